@@ -1,0 +1,1 @@
+"""One sentence becomes an agent and the checker for its work."""

@@ -1,0 +1,21 @@
+"""The port to whoever started the work. A frontend fills it in; a library call has nobody."""
+
+from typing import Literal
+
+Level = Literal["info", "ok", "warn"]
+
+
+class Operator:
+    """Nobody: hears nothing and agrees to nothing. Frontends override each method."""
+
+    interactive = False
+
+    def note(self, level: Level, code: str, message: str) -> None:
+        """Report something that needs no answer."""
+
+    def progress(self, label: str, done: int, total: int) -> None:
+        """Report bytes done of a long job. The job is over when `done` reaches `total`."""
+
+    def confirm(self, question: str, subject: object = None) -> bool:
+        """Show `subject`, then ask. Without a person the answer is no."""
+        return False

@@ -1,0 +1,39 @@
+"""The one type for what a person or a model must fix."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Severity = Literal["error", "warning", "note"]
+
+
+class Problem(Struct, frozen=True):
+    """An error for the operator, or a finding of a check. Only severity `error` blocks.
+
+    `message` is one sentence that starts in lower case and has no full stop. `path` names the
+    file or field. `hint` is a shell command that runs as it stands. `source` names the check.
+    """
+
+    code: str
+    message: str
+    path: str | None = None
+    hint: str | None = None
+    severity: Severity = "error"
+    details: str | None = None
+    source: str | None = None
+
+
+class SeatrialError(Exception):
+    """Raised for input or an environment that only the operator can fix."""
+
+    def __init__(
+        self,
+        code: str,
+        message: str,
+        *,
+        hint: str | None = None,
+        path: str | None = None,
+        details: str | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.problem = Problem(code, message, path, hint, details=details)

@@ -1,0 +1,1 @@
+"""Models: wire codecs, transport, prices and the embedded model."""
