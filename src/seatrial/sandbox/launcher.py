@@ -1,0 +1,225 @@
+"""The process that starts one confined command and outlives all of its descendants.
+
+It runs as a script under `python -I -S`, outside the sandbox, and imports little because every
+command waits for it. Standard input holds its orders. The one argument is a socket to Seatrial:
+when that closes, the command is killed; once everything has ended, the launcher writes
+`<started> <timed out> <status>` to it. The command never holds that socket.
+"""
+
+import _signal as signal  # type: ignore[import-not-found]  # `signal` would load `enum`
+import ctypes
+import marshal
+import os
+import resource
+import select
+import struct
+import sys
+import time
+
+# How long a command that timed out has between TERM and KILL.
+GRACE_SECONDS = 0.5
+# How often to look for a dead Seatrial whose socket is held open by a fork of it.
+POLL_SECONDS = 0.5
+
+PR_SET_PDEATHSIG, PR_SET_SECCOMP, PR_CAPBSET_DROP = 1, 22, 24
+PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS = 36, 38
+SECCOMP_MODE_FILTER = 2
+CAPABILITY_VERSION_3 = 0x20080522
+LANDLOCK_CREATE_RULESET, LANDLOCK_ADD_RULE, LANDLOCK_RESTRICT_SELF = 444, 445, 446
+LANDLOCK_RULE_PATH_BENEATH = 1
+
+# These tools cope with any depth and follow no link. A command may have locked its own folders.
+REMOVE = 'exec 2>/dev/null; rm -rf -- "$0" || { chmod -R u+rwX -- "$0"; rm -rf -- "$0"; }'
+
+libc = ctypes.CDLL(None, use_errno=True)
+
+
+class Orders:
+    parent: int
+    argv: list[str]
+    env: dict[str, str]
+    cwd: str
+    timeout: float
+    limits: dict[str, int]
+    scratch: str
+    system_path: str
+    # The arguments of `confine`, or None when `argv` is a wrapper that confines what it starts.
+    landlock: tuple[int, int, list[tuple[str, int]], bytes] | None
+
+
+def call(name: str, *arguments: int | bytes) -> int:
+    words = (ctypes.c_long(each) if isinstance(each, int) else each for each in arguments)
+    result: int = getattr(libc, name)(*words)
+    if result < 0:
+        code = ctypes.get_errno()
+        raise OSError(code, f"{name}({arguments[0]!r}): {os.strerror(code)}")
+    return result
+
+
+def prctl(option: int, value: int, data: int | bytes = 0) -> None:
+    call("prctl", option, value, data, 0, 0)
+
+
+def confine(handled: int, scoped: int, grants: list[tuple[str, int]], program: bytes) -> None:
+    attributes = struct.pack("=QQQ", handled, 0, scoped)
+    ruleset = call("syscall", LANDLOCK_CREATE_RULESET, attributes, len(attributes), 0)
+    for path, rights in grants:
+        try:
+            target = os.open(path, os.O_PATH | os.O_NOFOLLOW)
+        except (FileNotFoundError, PermissionError):
+            continue  # granting less is safe
+        rule = struct.pack("=Qi", rights, target)
+        call("syscall", LANDLOCK_ADD_RULE, ruleset, LANDLOCK_RULE_PATH_BENEATH, rule, 0)
+        os.close(target)
+    prctl(PR_SET_NO_NEW_PRIVS, 1)
+    call("syscall", LANDLOCK_RESTRICT_SELF, ruleset, 0)
+    drop_capabilities()
+    instructions = ctypes.create_string_buffer(program)
+    header = struct.pack("HP", len(program) // 8, ctypes.addressof(instructions))
+    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, header)
+
+
+def drop_capabilities() -> None:
+    # Only root can shrink the bounding set. Under no_new_privs nothing in it can be regained.
+    for capability in range(64):
+        libc.prctl(PR_CAPBSET_DROP, ctypes.c_long(capability), 0, 0, 0)
+    call("capset", struct.pack("=Ii", CAPABILITY_VERSION_3, 0), bytes(24))
+
+
+def become_command(orders: Orders, started: int) -> None:
+    """Runs in the child, and never returns."""
+    try:
+        os.setsid()
+        prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+        signal.set_wakeup_fd(-1)
+        for number in signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}:
+            signal.signal(number, signal.SIG_DFL)
+        os.dup2(started, 0)
+        os.chdir(orders.cwd)
+        for name, ceiling in orders.limits.items():
+            kind = getattr(resource, name)
+            soft, hard = (
+                ceiling if now == resource.RLIM_INFINITY else min(now, ceiling)
+                for now in resource.getrlimit(kind)
+            )
+            resource.setrlimit(kind, (soft, hard))
+        if orders.landlock:
+            confine(*orders.landlock)
+        os.execve(orders.argv[0], orders.argv, orders.env)
+    except BaseException as error:
+        print(error, file=sys.stderr, flush=True)
+    finally:
+        os._exit(1)
+
+
+def descendants() -> dict[int, int]:
+    """Every process below this one, with its process group."""
+    children: dict[int, dict[int, int]] = {}
+    for name in filter(str.isdigit, os.listdir("/proc")):
+        try:
+            with open(f"/proc/{name}/stat", "rb") as stat:
+                _, parent, group = stat.read().rpartition(b")")[2].split()[:3]
+        except (OSError, ValueError):
+            continue  # it has just ended
+        children.setdefault(int(parent), {})[int(name)] = int(group)
+    found: dict[int, int] = {}
+    pending = [os.getpid()]
+    while pending:
+        below = children.pop(pending.pop(), {})
+        found |= below
+        pending += below
+    return found
+
+
+def send(target: int, number: int) -> None:
+    try:
+        os.kill(target, number)
+    except (ProcessLookupError, PermissionError):
+        return
+
+
+class Family:
+    """The command and whatever it starts. Orphans come to this process, so none is lost."""
+
+    def __init__(self, orders: Orders, channel: int, started: int) -> None:
+        self.orders = orders
+        self.channel = channel
+        self.status: int | None = None
+        self.signals, wake = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+        signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
+        for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, lambda *_: None)
+        signal.pthread_sigmask(signal.SIG_SETMASK, ())
+        prctl(PR_SET_CHILD_SUBREAPER, 1)
+        self.command = os.fork()
+        if self.command == 0:
+            become_command(orders, started)
+
+    def reap(self) -> bool:
+        """Collect the dead, and say whether any process is left."""
+        try:
+            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                if ended[0] == self.command and self.status is None:
+                    code = os.waitstatus_to_exitcode(ended[1])
+                    self.status = code if code >= 0 else 128 - code
+        except ChildProcessError:
+            return False
+        return True
+
+    def outlasts(self, seconds: float) -> bool:
+        """Wait for the command's end or an order to stop. True if the time ran out first."""
+        deadline = time.monotonic() + seconds
+        watched = select.poll()
+        watched.register(self.signals, select.POLLIN)
+        watched.register(self.channel, select.POLLIN)
+        while self.reap() and self.status is None and os.getppid() == self.orders.parent:
+            if (left := deadline - time.monotonic()) <= 0:
+                return True
+            for source, _ in watched.poll(1000 * min(left, POLL_SECONDS)):
+                if source == self.channel or set(os.read(source, 4096)) != {signal.SIGCHLD}:
+                    return False
+        return False
+
+    def terminate(self) -> None:
+        for process in descendants():
+            # A wrapper would take the command down with it, before the grace period is over.
+            if process != self.command or self.orders.landlock:
+                send(process, signal.SIGTERM)
+
+    def kill(self) -> None:
+        while self.reap():
+            for process, group in descendants().items():
+                # A signal to a group also catches a member that is just forking. A group holds
+                # only descendants once the command has its own session.
+                if group > 1 and group != os.getpgrp():
+                    send(-group, signal.SIGKILL)
+                send(process, signal.SIGKILL)
+            if select.select([self.signals], [], [], 0.01)[0]:
+                os.read(self.signals, 4096)
+
+
+def main() -> None:
+    channel = int(sys.argv[1])
+    os.set_inheritable(channel, False)
+    orders = Orders()
+    vars(orders).update(marshal.loads(sys.stdin.buffer.read()))
+    has_started, started = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+    family = Family(orders, channel, started)
+    os.close(started)
+    try:
+        if timed_out := family.outlasts(orders.timeout):
+            family.terminate()
+            family.outlasts(GRACE_SECONDS)
+    finally:
+        family.kill()
+    remove = ["/bin/sh", "-c", REMOVE, orders.scratch]
+    os.waitpid(os.posix_spawn(remove[0], remove, {"PATH": orders.system_path}), 0)
+    report = f"{len(os.read(has_started, 1))} {timed_out:d} {family.status}"
+    try:
+        os.write(channel, report.encode())
+    finally:
+        os._exit(0)  # Seatrial may be gone, and the interpreter's shutdown only costs time
+
+
+if __name__ == "__main__":
+    main()

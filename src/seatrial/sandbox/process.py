@@ -1,0 +1,162 @@
+"""Seatrial's side of the launcher: starts it, gathers the output and reads its report."""
+
+import asyncio
+import marshal
+import os
+import socket
+import subprocess
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from msgspec import Struct, structs
+
+from seatrial.sandbox.environment import SYSTEM_PATH, limits
+from seatrial.sandbox.policy import Completed, invalid, unavailable
+
+LAUNCHER = Path(__file__).with_name("launcher.py")
+
+# Kept from each end of the output: the first error and the summary are what a reader needs.
+KEPT_BYTES = 512 * 1024
+# The most that a pipe holds, unless root raises the limit.
+READ_BYTES = 1024 * 1024
+# How long the launcher may take to clear up before it is taken to be stuck.
+CLEANUP_SECONDS = 30
+
+# The first program inside the sandbox. Its standard input is a pipe to the launcher, and it
+# reports the start there before the command exists, so the command cannot take that back.
+ANNOUNCE = ("/bin/sh", "-c", 'printf . >&0 && exec "$@" </dev/null', "sh")
+
+
+class Launch(Struct, frozen=True, kw_only=True):
+    """A backend's part of the launcher's orders. `argv` must lead to an `announced` command."""
+
+    argv: list[str]
+    env: dict[str, str]
+    cwd: str
+    scratch: str
+    landlock: tuple[int, int, list[tuple[str, int]], bytes] | None = None
+
+
+class Output:
+    """The head and the tail of a stream of any length."""
+
+    def __init__(self) -> None:
+        self.kept = bytearray()
+        self.dropped = 0
+
+    def add(self, chunk: bytes) -> None:
+        self.kept += chunk
+        if (excess := len(self.kept) - 2 * KEPT_BYTES) > 0:
+            del self.kept[KEPT_BYTES : KEPT_BYTES + excess]
+            self.dropped += excess
+
+    def text(self) -> str:
+        gap = f"\n[{self.dropped} bytes left out]\n".encode() if self.dropped else b""
+        return (self.kept[:KEPT_BYTES] + gap + self.kept[KEPT_BYTES:]).decode(errors="replace")
+
+
+def announced(argv: Sequence[str]) -> list[str]:
+    if isinstance(argv, str) or not argv or any("\0" in word for word in argv):
+        raise invalid("a command must be a list of one or more words with no NUL character")
+    return [*ANNOUNCE, *argv]
+
+
+def interpreter_variables() -> dict[str, str]:
+    """What this Python needs in order to start again."""
+    return {name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ}
+
+
+def memory_file(content: bytes) -> BinaryIO:
+    """Unlike a command line, it is not on show to other users."""
+    file = os.fdopen(os.memfd_create("seatrial"), "w+b")
+    file.write(content)
+    file.seek(0)
+    return file
+
+
+async def supervise(launch: Launch, timeout: float, inherit: Sequence[int] = ()) -> Completed:
+    """The launcher keeps the time, so the limit holds while this process is busy or suspended."""
+    if not timeout > 0:
+        raise invalid("a command's time limit must be above zero")
+    loop = asyncio.get_running_loop()
+    output = Output()
+    report = b""
+    with ExitStack() as stack:
+        try:
+            channel, launcher = _start(launch, timeout, inherit, stack)
+        except OSError as error:
+            raise unavailable("the sandbox could not start", str(error)) from error
+        assert launcher.stdout is not None
+        pipe = stack.enter_context(launcher.stdout).fileno()
+        os.set_blocking(pipe, False)
+
+        def read() -> None:
+            with suppress(BlockingIOError):
+                output.add(chunk := os.read(pipe, READ_BYTES))
+                if not chunk:
+                    loop.remove_reader(pipe)
+
+        try:
+            loop.add_reader(pipe, read)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(timeout + CLEANUP_SECONDS):
+                    report = await loop.sock_recv(channel, 64)
+            read()
+        finally:
+            loop.remove_reader(pipe)
+            late = _stop(channel, launcher)
+    return _completed(report or late, output.text())
+
+
+def _start(
+    launch: Launch, timeout: float, inherit: Sequence[int], stack: ExitStack
+) -> tuple[socket.socket, subprocess.Popen[bytes]]:
+    orders = structs.asdict(launch) | {
+        "parent": os.getpid(),
+        "timeout": timeout,
+        "limits": limits(),
+        "system_path": SYSTEM_PATH,
+    }
+    channel, far_end = socket.socketpair()
+    stack.enter_context(channel).setblocking(False)
+    with far_end, memory_file(marshal.dumps(orders)) as stdin:
+        return channel, subprocess.Popen(
+            [sys.executable, "-I", "-S", "-X", "utf8", LAUNCHER, str(far_end.fileno())],
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            pass_fds=(far_end.fileno(), *inherit),
+            cwd="/",
+            env=interpreter_variables(),
+            start_new_session=True,
+        )
+
+
+def _stop(channel: socket.socket, launcher: subprocess.Popen[bytes]) -> bytes:
+    """Wait until nothing is left, and return any unread report.
+
+    It blocks, as a rule for milliseconds, so that a second cancellation cannot cut it short.
+    """
+    report = b""
+    channel.settimeout(CLEANUP_SECONDS)
+    try:
+        channel.shutdown(socket.SHUT_WR)
+        while chunk := channel.recv(64):
+            report += chunk
+    except OSError:
+        launcher.kill()
+    launcher.wait()
+    return report
+
+
+def _completed(report: bytes, output: str) -> Completed:
+    if not report:
+        message = "the sandbox's launcher failed, so processes of the command may be left"
+        raise unavailable(message, output.strip() or None)
+    started, timed_out, status = map(int, report.split())
+    if not started and not timed_out:
+        raise unavailable("the sandbox could not start", output.strip() or f"exit status {status}")
+    return Completed(status, output, bool(timed_out))
