@@ -83,7 +83,7 @@ async def supervise(launch: Launch, timeout: float, inherit: Sequence[int] = ())
         raise invalid("a command's time limit must be above zero")
     loop = asyncio.get_running_loop()
     output = Output()
-    report = b""
+    reported = asyncio.Event()
     with ExitStack() as stack:
         try:
             channel, launcher = _start(launch, timeout, inherit, stack)
@@ -101,14 +101,16 @@ async def supervise(launch: Launch, timeout: float, inherit: Sequence[int] = ())
 
         try:
             loop.add_reader(pipe, read)
+            loop.add_reader(channel, reported.set)
             with suppress(TimeoutError):
                 async with asyncio.timeout(timeout + CLEANUP_SECONDS):
-                    report = await loop.sock_recv(channel, 64)
-            read()
+                    await reported.wait()
         finally:
             loop.remove_reader(pipe)
-            late = _stop(channel, launcher)
-    return _completed(report or late, output.text())
+            loop.remove_reader(channel)
+            report = _stop(channel, launcher)
+        read()
+    return _completed(report, output.text())
 
 
 def _start(
@@ -121,7 +123,7 @@ def _start(
         "system_path": SYSTEM_PATH,
     }
     channel, far_end = socket.socketpair()
-    stack.enter_context(channel).setblocking(False)
+    stack.enter_context(channel)
     with far_end, memory_file(marshal.dumps(orders)) as stdin:
         return channel, subprocess.Popen(
             [sys.executable, "-I", "-S", "-X", "utf8", LAUNCHER, str(far_end.fileno())],
@@ -136,7 +138,7 @@ def _start(
 
 
 def _stop(channel: socket.socket, launcher: subprocess.Popen[bytes]) -> bytes:
-    """Wait until nothing is left, and return any unread report.
+    """Wait until nothing is left, and return the launcher's report.
 
     It blocks, as a rule for milliseconds, so that a second cancellation cannot cut it short.
     """

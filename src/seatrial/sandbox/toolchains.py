@@ -33,7 +33,8 @@ VERSION_VARIABLES = ("PYENV_VERSION", "RBENV_VERSION", "NODENV_VERSION", "RUSTUP
 
 
 class Toolchains:
-    """The toolchains behind some PATH entries.
+    """The toolchains behind some PATH entries: the `paths` to grant, the `links` on the way to
+    them, their variables, and the `home_links` that they expect to find in the private home.
 
     Whatever lies in an `untrusted` folder may have been planted, so it can lead to a recognised
     installation elsewhere and to nothing else.
@@ -91,8 +92,11 @@ class Toolchains:
 
     def _add_rustup(self, cargo_home: str) -> None:
         rustup = os.path.abspath(os.environ.get("RUSTUP_HOME") or f"{self._home}/.rustup")
-        self.paths += [f"{rustup}/toolchains", f"{rustup}/settings.toml"]
-        self.env |= {"RUSTUP_HOME": rustup, "CARGO_NET_OFFLINE": "true"}
+        # Both tools write to their folders, so they get private ones that link to these parts.
+        for part in ("toolchains", "settings.toml"):
+            self.paths.append(f"{rustup}/{part}")
+            self.home_links[f".rustup/{part}"] = f"{rustup}/{part}"
+        self.env["CARGO_NET_OFFLINE"] = "true"
         if os.path.isdir(registry := f"{cargo_home}/registry"):
             self.home_links[".cargo/registry"] = registry
 
