@@ -4,8 +4,8 @@ It reads its settings, which hold the key, as one line of stdin. Once the model 
 its address and window as one line of stdout. Anything more on stdin, its end included, means stop:
 the kernel closes the pipe when the parent dies, however it dies.
 
-Loading a model holds Python's lock, so no thread could watch the pipe meanwhile. The process
-forks instead: one half serves, and the other only watches and kills.
+Native code may keep Python's lock while a model loads, and a thread could not watch the pipe
+then. The process forks instead: one half serves, and the other only watches and kills.
 """
 
 import json

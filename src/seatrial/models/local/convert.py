@@ -26,7 +26,7 @@ from seatrial.models.local.checkpoint import Config, Tensor, Tokenizer
 from seatrial.models.local.cores import usable_cores
 from seatrial.models.local.errors import unconvertible
 
-# A slice takes a few hundredths of a second, which bounds the wait after Ctrl-C.
+# Small, because Ctrl-C waits for the slices in hand and each thread holds one in memory.
 SLICE_WEIGHTS = 1 << 20
 # Four bits cost the most quality in the first and the last layer.
 EIGHT_BIT = ("token_embd.weight", "output.weight")
