@@ -1,1 +1,36 @@
-"""One sentence becomes an agent and the checker for its work."""
+"""One sentence becomes an agent and the checker for its work.
+
+The names here are the public API. They are imported on first use, so that the CLI starts quickly.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from seatrial.core.version import VERSION as __version__
+
+if TYPE_CHECKING:
+    from seatrial.agent import Agent
+    from seatrial.core.budget import Limits
+    from seatrial.core.exits import Exit
+    from seatrial.core.problem import Problem, SeatrialError
+    from seatrial.models.model import Model
+    from seatrial.runtime.result import Result
+
+__all__ = ["Agent", "Exit", "Limits", "Model", "Problem", "Result", "SeatrialError", "__version__"]
+
+_HOMES = {
+    "Agent": "agent",
+    "Exit": "core.exits",
+    "Limits": "core.budget",
+    "Model": "models.model",
+    "Problem": "core.problem",
+    "Result": "runtime.result",
+    "SeatrialError": "core.problem",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'seatrial' has no attribute '{name}'")
+        return getattr(import_module(f"seatrial.{_HOMES[name]}"), name)

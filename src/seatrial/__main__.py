@@ -1,0 +1,5 @@
+"""`python -m seatrial`."""
+
+from seatrial.frontends.cli import main
+
+main()

@@ -1,0 +1,122 @@
+"""What code can read off an English sentence, to narrow a model's choices and to check them."""
+
+import re
+from itertools import pairwise
+
+from seatrial.core.text import names
+
+_SMALL_WORDS = frozenset(
+    """a an the its it it's is are was be as of to in into on at by for from with and or if any
+    whether either that this their them they each all every one me my please what which who when
+    where how there has have about up out""".split()  # noqa: SIM905
+)
+_REQUEST_WORDS = frozenset(
+    """read given take look extract pull find get give return say tell list name show identify
+    decide check output report note also then text message input present available possible
+    answer json""".split()  # noqa: SIM905
+)
+_WORD = re.compile(r"[^\W_]+(?:[-'\u2019_+#&.][^\W_]+)*[+#]*")
+_BREAK = re.compile(r"[,;:()/\"`|\u201c\u201d]|\.(?:\s|$)|\b(?:or|and)\b", re.IGNORECASE)
+_BETWEEN_OPTIONS = re.compile(r"\W*(?:\b(?:or|and)\b\W*)?(?:(?:as|an?|the|for|to|about) )*\W*")
+_BEFORE_LABELS = re.compile(r"(?:\b(?:into|as|among|between|of|categories|labels)\b:?|[(:])\W*$")
+_OPTIONAL = re.compile(r"\bif (?:any|present|given|available|stated|there is one|it has one)\b")
+_QUESTION = re.compile(
+    r"\?|\b(?:whether|if|is it|is the|is this|does|flag|detect|check|spot|mark|or not|yes|true)\b"
+)
+_ARITHMETIC = re.compile(r"\b(?:count|sum|calculate|compute|average|add up|estimate|convert)\b")
+_STEM_LETTERS = 4  # enough to tell words apart, few enough to join "urgent" and "urgency"
+_PHRASE_WORDS = 4
+
+
+def words(text: str) -> list[str]:
+    return _WORD.findall(text)
+
+
+def slug(text: str, most: int = 4) -> str:
+    kept = [w for w in words(text.casefold()) if w not in _SMALL_WORDS][:most]
+    return re.sub(r"[\W_]+", "-", re.sub(r"['\u2019]s\b", "", " ".join(kept)))[:60] or "agent"
+
+
+def phrases(sentence: str) -> list[str]:
+    """Each run of a few words that neither starts nor ends with a small word."""
+    found = [
+        " ".join(run)
+        for part in map(words, _BREAK.split(sentence))
+        for size in range(1, _PHRASE_WORDS + 1)
+        for run in (part[start : start + size] for start in range(len(part) - size + 1))
+        if len(part) == 1 or _SMALL_WORDS.isdisjoint({run[0].casefold(), run[-1].casefold()})
+    ]
+    return list(dict.fromkeys(found))
+
+
+def integers(sentence: str) -> list[int]:
+    return sorted({int(number) for number in re.findall(r"(?<![\w.])\d{1,6}(?!\w)", sentence)})
+
+
+def may_list_options(sentence: str) -> bool:
+    return re.search(r"\bor\b|[,/|]|\b(?:into|between)\b.*\band\b", sentence.casefold()) is not None
+
+
+def lists_alternatives(sentence: str) -> bool:
+    """Whether it has the form "x, y or z", which is nearly always a set of labels."""
+    return re.search(r"\w, \w+(?: \w+)?,? or (?!not\b)\w", sentence) is not None
+
+
+def asks_yes_or_no(sentence: str) -> bool:
+    return _QUESTION.search(_OPTIONAL.sub("", sentence.casefold())) is not None
+
+
+def asks_for_arithmetic(sentence: str) -> bool:
+    return _ARITHMETIC.search(re.sub(r"\bthe \w+", "", sentence.casefold())) is not None
+
+
+def list_fault(options: list[str], sentence: str) -> str | None:
+    """Why `options` are not exactly a list that the sentence gives, if they are not."""
+    if len({option.casefold() for option in options}) < len(options):
+        return "an option is repeated"
+    # Remarks in brackets may explain the options, or the brackets may hold the list itself.
+    faults = [_list_fault(options, text) for text in (sentence, re.sub(r"\(.*?\)", "", sentence))]
+    return None if None in faults else faults[0]
+
+
+def _list_fault(options: list[str], sentence: str) -> str | None:
+    longest_first = sorted(options, key=len, reverse=True)
+    pattern = rf"(?<!\w)(?:{'|'.join(map(re.escape, longest_first))})(?!\w)"
+    text, hits = sentence.casefold(), list(re.finditer(pattern, sentence))
+    for start in range(len(hits) - len(options) + 1):
+        run = hits[start : start + len(options)]
+        gaps = [text[left.end() : right.start()] for left, right in pairwise(run)]
+        joined = all(gap.strip() and _BETWEEN_OPTIONS.fullmatch(gap) for gap in gaps)
+        if not joined or {hit[0] for hit in run} != set(options):
+            continue
+        before, after = text[: run[0].start()], text[run[-1].end() :]
+        closed = re.search(r"\b(?:or|and)\b", gaps[-1])
+        if re.search(r"(?:\bor|[,/|])\W*$", before) or re.match(r"\W*(?:or\b|[/|])", after):
+            return "the sentence lists more options than these"
+        if not closed and re.match(r"\W*,\W*(?!and\b|then\b)\w", after) and ")" not in after[:2]:
+            return "the sentence lists more options than these"
+        if re.search(r"\bor\b|[/|]", "".join(gaps)) or _BEFORE_LABELS.search(before):
+            return None
+    return f"the sentence does not list {names(options)} as options to choose from"
+
+
+def stems(text: str) -> set[str]:
+    parts = re.findall(r"[^\W_]+", text.casefold())
+    return {part[:_STEM_LETTERS].rstrip("s") for part in parts if part not in _SMALL_WORDS} - {""}
+
+
+def uncovered(sentence: str, covered: str) -> list[str]:
+    """The items of the sentence's lists that share no word with `covered`."""
+    known, filler = stems(covered), stems(" ".join(_REQUEST_WORDS))
+    parts = re.split(r"[,;]|\band\b", re.sub(r"\(.*?\)", "", sentence))
+    return [
+        part.strip(" .")
+        for part in parts[1:]
+        if stems(part) - filler and stems(part).isdisjoint(known)
+    ]
+
+
+def echoes(text: str, sentence: str, run: int = 5) -> bool:
+    """Whether `text` repeats `run` words of the sentence in a row."""
+    said, asked = " ".join(words(text.casefold())), words(sentence.casefold())
+    return any(" ".join(asked[i : i + run]) in said for i in range(len(asked) - run + 1))

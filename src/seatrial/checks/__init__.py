@@ -1,0 +1,1 @@
+"""The verifier, and the ready-made checks that it runs."""

@@ -1,0 +1,118 @@
+"""An agent's checks as a whole: what they need, and what they can see."""
+
+from collections.abc import Iterable
+
+from seatrial.checks.function import FunctionCheck
+from seatrial.core.fields import is_blank, leaves, name_of
+from seatrial.core.messages import Json
+from seatrial.core.text import shorten
+from seatrial.folder import format as fmt
+from seatrial.folder.schema import compile_schema
+
+AnyCheck = fmt.Check | FunctionCheck
+
+SCHEMA = "schema"
+"""The name of the check that an output schema implies."""
+
+
+class Checker:
+    """With `edits_files`, scripts are taken to judge the files."""
+
+    def __init__(
+        self,
+        checks: Iterable[AnyCheck],
+        schema: dict[str, Json] | None = None,
+        blind_spots: Iterable[str] = (),
+        edits_files: bool = False,
+    ) -> None:
+        self.checks = tuple(checks)
+        self.schema = schema
+        self.validator = compile_schema(schema) if schema is not None else None
+        self._blind_spots = set(blind_spots)
+        self._edits_files = edits_files
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (SCHEMA,) * bool(self.validator) + tuple(map(describe, self.checks))
+
+    @property
+    def commands(self) -> list[str]:
+        return [check.run for check in self.checks if isinstance(check, fmt.Command)]
+
+    @property
+    def runs_code(self) -> bool:
+        return any(isinstance(check, fmt.Command | fmt.Script) for check in self.checks)
+
+    @property
+    def judges_answer(self) -> bool:
+        return self.validator is not None or any(map(self.reads_answer, self.checks))
+
+    @property
+    def judges_files(self) -> bool:
+        """That some files stayed as they were says nothing about the ones that changed."""
+        return any(self.reads_files(c) and not isinstance(c, fmt.Unchanged) for c in self.checks)
+
+    @property
+    def has_baseline(self) -> bool:
+        return self.judges_files and not all(map(self.reads_answer, self.checks))
+
+    def reads_answer(self, check: AnyCheck) -> bool:
+        if isinstance(check, FunctionCheck):
+            return check.reads_answer
+        if isinstance(check, fmt.Script):
+            return self.schema is not None or not self._edits_files
+        return not self.reads_files(check)
+
+    def reads_files(self, check: AnyCheck) -> bool:
+        match check:
+            case FunctionCheck():
+                return check.reads_files
+            case fmt.Script():
+                return self._edits_files
+            case fmt.Pattern():
+                return check.path is not None
+        return not isinstance(check, fmt.Grounded | fmt.NotEmpty | fmt.Compare)
+
+    def unchecked(self, output: Json) -> tuple[str, ...]:
+        """The fields of `output` whose value no check could judge.
+
+        A schema, a pattern or a rule holds a value's form, not whether it is the right one. Nor
+        can grounding tell that an empty field should have been filled. Code is trusted to judge
+        every field that is not a declared blind spot.
+        """
+        if self.schema is None:
+            return ()
+        own_code = (fmt.Script, FunctionCheck)
+        coded = any(isinstance(c, own_code) and self.reads_answer(c) for c in self.checks)
+        grounded = {
+            c.field for c in self.checks if isinstance(c, fmt.Grounded) and c.match != "numbers"
+        }
+        fields = ((name_of(place), value) for place, value in leaves(output))
+        return tuple(
+            dict.fromkeys(
+                name
+                for name, value in fields
+                if name in self._blind_spots
+                or not (coded or (name in grounded and not is_blank(value)))
+            )
+        )
+
+
+def describe(check: AnyCheck) -> str:
+    """A short name for people, which tells the checks of one agent apart."""
+    match check:
+        case FunctionCheck():
+            return check.name
+        case fmt.Command():
+            subject = check.run
+        case fmt.Grounded():
+            subject = check.field
+        case fmt.Compare():
+            subject = f"{check.left} {check.op} {check.right}"
+        case fmt.Pattern():
+            subject = f"{check.field or check.path or ''} {check.regex}"
+        case fmt.NotEmpty():
+            subject = ""
+        case _:
+            subject = check.path
+    return shorten(f"{check.__struct_config__.tag} {subject}", 120)

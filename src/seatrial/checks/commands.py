@@ -1,0 +1,85 @@
+"""Checks that run in the sandbox: a command, or a script of the agent's."""
+
+import os
+import re
+import shlex
+from pathlib import PurePosixPath
+
+import msgspec
+
+from seatrial.core.messages import Json
+from seatrial.core.problem import Problem, SeatrialError
+from seatrial.core.text import head_and_tail, shorten
+from seatrial.folder import format as fmt
+from seatrial.sandbox import Completed
+from seatrial.workspace.commandline import read_command
+from seatrial.workspace.site import Site
+
+OUTPUT_CHARACTERS = 4000
+_INTERPRETERS = {".py": "python3", ".sh": "bash", ".js": "node", ".mjs": "node"}
+_NOT_LAUNCHED = (126, 127)  # the shell's own statuses
+_MISSING = "not-launched"  # printed in place of a script that cannot be started
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+
+
+async def command(check: fmt.Command, site: Site, first: bool) -> list[Problem]:
+    """On the `first` run nothing is the model's doing, so a check that cannot start is an error."""
+    done = await site.shell.run(check.run, check.timeout)
+    if first and done.status and (reason := _why_broken(check.run, done, site)):
+        raise _unavailable(check.run, reason, done)
+    return _findings(check.run, check.timeout, done)
+
+
+async def script(check: fmt.Script, site: Site, task: str, output: Json) -> list[Problem]:
+    """The script gets one argument: the path of a JSON file with `input` and `output`."""
+    submission = site.shared / "submission.json"
+    submission.write_bytes(msgspec.json.encode({"input": task, "output": output}))
+    file = site.shared / check.path
+    interpreter = _INTERPRETERS.get(file.suffix)
+    words = [*filter(None, [interpreter]), str(file), str(submission)]
+    probe = f"command -v {shlex.quote(words[0])} >/dev/null || {{ echo {_MISSING}; exit 127; }}"
+    done = await site.shell.run(f"{probe}; exec {shlex.join(words)}", check.timeout)
+    done = msgspec.structs.replace(done, output=done.output.replace(f"{site.shared}/", ""))
+    if done.status in _NOT_LAUNCHED and done.output.strip() == _MISSING:
+        reason = f"`{interpreter}` is not on `PATH`" if interpreter else "it is not executable"
+        raise _unavailable(check.path, reason, None)
+    return _findings(check.path, check.timeout, done)
+
+
+def _findings(name: str, timeout: float, done: Completed) -> list[Problem]:
+    name = shorten(name, 120)
+    details = head_and_tail(_COLOUR.sub("", done.output).strip(), OUTPUT_CHARACTERS) or None
+    if done.timed_out:
+        return [Problem("CHECK_TIMEOUT", f"`{name}` ran for over {timeout:g} s", details=details)]
+    if done.status:
+        return [Problem("CHECK_FAILED", f"`{name}` exited with {done.status}", details=details)]
+    return []
+
+
+def _why_broken(text: str, done: Completed, site: Site) -> str | None:
+    line = read_command(text)
+    if re.search(r"^\S*sh: -c: line \d+: (syntax error|unexpected EOF)", done.output, re.MULTILINE):
+        return "the shell cannot parse it"
+    for program in sorted(line.programs):
+        if re.search(rf"sh: .*\b{re.escape(program)}: (command )?not found", done.output):
+            return f"`{program}` is not on `PATH`"
+    for module in sorted(line.modules):
+        missing = re.search(rf": No module named {re.escape(module)}$", done.output, re.MULTILINE)
+        if missing and site.stage.judge.forbids(f"{module}.py", None, b""):
+            return f"the Python on `PATH` has no module `{module}`"
+    for path in sorted(site.stage.judge.scripts):
+        if PurePosixPath(path).name not in done.output:
+            continue
+        if not os.path.lexists(site.stage.root / path):
+            return f"`{path}` does not exist, and the task does not ask for it by name"
+        if done.status in _NOT_LAUNCHED and not os.access(site.stage.root / path, os.X_OK):
+            return f"`{path}` is not executable" if "ermission denied" in done.output else None
+    return None
+
+
+def _unavailable(name: str, reason: str, done: Completed | None) -> SeatrialError:
+    return SeatrialError(
+        "CHECK_UNAVAILABLE",
+        f"the check `{shorten(name, 120)}` cannot run: {reason}",
+        details=head_and_tail(done.output.strip(), OUTPUT_CHARACTERS) if done else None,
+    )

@@ -1,0 +1,1 @@
+"""One table of typed commands. Frontends are derived from it."""

@@ -1,0 +1,56 @@
+"""What a frontend gives a command, and how a command fails."""
+
+import shlex
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from seatrial.core.events import Event
+from seatrial.core.exits import Exit
+from seatrial.core.operator import Operator
+from seatrial.core.problem import Problem
+
+TOOL = "seatrial"
+
+_STATUS_OF_CODE = {
+    2: ("INVALID_ARGUMENT", "MISSING_ARGUMENT", "INVALID_AGENT"),
+    3: ("NOT_FOUND",),
+    4: ("PERMISSION_DENIED",),
+    5: ("CONFLICT",),
+    6: ("CHECK_FAILED", "BUILD_FAILED"),
+    8: ("SANDBOX_UNAVAILABLE", "CHECK_UNAVAILABLE", "DISK_FULL", "IO_ERROR", "UNREADABLE_RUN"),
+    130: ("ABORTED",),
+}
+_STATUS_OF_EXIT = {
+    6: (Exit.FAILURE_STREAK, Exit.STALLED, Exit.NO_ACTION, Exit.HOOK_STOPPED),
+    7: (Exit.MAX_TURNS, Exit.TIME_LIMIT, Exit.COST_LIMIT, Exit.CONTEXT_EXHAUSTED),
+    8: (Exit.PRECONDITION_FAILED, Exit.AUTHORLESS_FAILURE, Exit.MODEL_ERROR),
+    9: (Exit.WAITING,),
+    130: (Exit.ABORTED,),
+}
+
+
+class Context(Struct, frozen=True):
+    """`arguments` are the words after the tool's name. `stdin` gives `None` on a terminal."""
+
+    arguments: tuple[str, ...]
+    operator: Operator
+    watch: Callable[[Event], None]
+    stdin: Callable[[], str | None]
+
+    def again(self, *more: str) -> str:
+        """The same command, with more options."""
+        end = self.arguments.index("--") if "--" in self.arguments else len(self.arguments)
+        return shlex.join((TOOL, *self.arguments[:end], *more, *self.arguments[end:]))
+
+
+class Failure(Exception):
+    """A command's error. `extras` stand beside the message; `ending` is a run's exit."""
+
+    def __init__(self, problem: Problem, ending: Exit | None = None, **extras: object) -> None:
+        super().__init__(problem.message)
+        self.problem = problem
+        self.extras = {"exit": ending, **extras}
+        by_code = next((n for n, codes in _STATUS_OF_CODE.items() if problem.code in codes), 1)
+        by_exit = next((n for n, exits in _STATUS_OF_EXIT.items() if ending in exits), by_code)
+        self.status = by_code if problem.code == "CONFLICT" else by_exit

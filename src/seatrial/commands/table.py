@@ -1,0 +1,107 @@
+"""Every command. Handlers are imported when they run, so that help is quick."""
+
+from collections.abc import Awaitable, Callable
+from importlib import import_module
+from typing import Any
+
+from msgspec import Struct
+
+from seatrial.commands import parameters
+from seatrial.commands.context import Context
+
+Handler = Callable[[Any, Context], Awaitable[object]]
+
+
+class Command(Struct, frozen=True):
+    """`handler` is `module:function`. Its return annotation is the type of the command's data."""
+
+    name: str
+    description: str
+    parameters: type[parameters.Parameters]
+    handler: str
+    examples: tuple[str, ...]
+
+    def load(self) -> Handler:
+        module, function = self.handler.split(":")
+        handler: Handler = getattr(import_module(f"seatrial.commands.{module}"), function)
+        return handler
+
+
+GROUPS = {"runs": "Past and waiting runs."}
+
+_RUN_ID = "20260105-093000-0a1b2c3d4e"
+
+COMMANDS = (
+    Command(
+        "new",
+        "Build an agent and its checker from a sentence.",
+        parameters.New,
+        "new:new",
+        (
+            'new "Sort a support email into billing, bug or other"',
+            'new "Convert data.csv into data.json" --dir convert --model local --json',
+        ),
+    ),
+    Command(
+        "check",
+        "Prove an agent's checker on its cases, without a model.",
+        parameters.Check,
+        "check:check",
+        ("check support-email", "check support-email --record --json"),
+    ),
+    Command(
+        "run",
+        "Run an agent once, and enforce its checks.",
+        parameters.Run,
+        "work:run",
+        (
+            'run support-email "I was charged twice for order A-1042"',
+            "run support-email --json < email.txt",
+        ),
+    ),
+    Command(
+        "do",
+        "Do a task on this folder's files with the general agent.",
+        parameters.Do,
+        "work:do",
+        (
+            'do "make the failing test pass" --check "python -m pytest -q"',
+            'do "add a docstring to main.py" --apply --json',
+        ),
+    ),
+    Command(
+        "runs list",
+        "List runs, newest first.",
+        parameters.RunsList,
+        "runs:list_runs",
+        ("runs list", "runs list --limit 5 --json"),
+    ),
+    Command(
+        "runs show",
+        "Show how a run went.",
+        parameters.OneRun,
+        "runs:show",
+        (f"runs show {_RUN_ID}", f"runs show {_RUN_ID} --json"),
+    ),
+    Command(
+        "runs diff",
+        "Show the changes that a run made.",
+        parameters.OneRun,
+        "runs:diff",
+        (f"runs diff {_RUN_ID}", f"runs diff {_RUN_ID} --json"),
+    ),
+    Command(
+        "runs apply",
+        "Move a run's waiting changes into its workspace.",
+        parameters.RunsApply,
+        "runs:apply",
+        (f"runs apply {_RUN_ID}", f"runs apply {_RUN_ID} --overwrite --json"),
+    ),
+    Command(
+        "doctor",
+        "Show the sandbox, keys and model that a run would use.",
+        parameters.Doctor,
+        "doctor:doctor",
+        ("doctor", "doctor --json"),
+    ),
+)

@@ -1,0 +1,119 @@
+"""`decide`: the next step of a run, from its state alone."""
+
+from msgspec import Struct
+
+from seatrial.core.events import Ended
+from seatrial.core.exits import Exit, Guidance
+from seatrial.core.messages import ToolCall
+from seatrial.core.problem import Problem
+from seatrial.core.state import State
+
+
+class Prepare(Struct, frozen=True):
+    """Find what the run needs, while that still costs nothing."""
+
+
+class CallModel(Struct, frozen=True):
+    pass
+
+
+class RunCall(Struct, frozen=True):
+    call: ToolCall
+
+
+class SkipCall(Struct, frozen=True):
+    """Answer a call without running it, so that every call has exactly one result."""
+
+    call: ToolCall
+    reason: str
+
+
+class Verify(Struct, frozen=True):
+    """Judge `answer` and the newest revision, or with no answer the untouched workspace."""
+
+    answer: str | None
+
+
+class Guide(Struct, frozen=True):
+    guidance: Guidance
+
+
+class Review(Struct, frozen=True):
+    """Ask a person about changes that no check has judged."""
+
+
+class Promote(Struct, frozen=True):
+    pass
+
+
+Step = Prepare | CallModel | RunCall | SkipCall | Verify | Guide | Review | Promote
+
+
+def decide(state: State) -> Step | Ended:
+    """First match wins. Pending calls are answered before any exit."""
+    rules = state.rules
+    stop = _forced_exit(state)
+    if state.pending:
+        call = state.pending[0]
+        if stop:
+            return SkipCall(call, f"the run ended ({stop.exit})")
+        if state.cut_off and len(state.pending) == 1:
+            return SkipCall(call, "the call was cut off by the output limit")
+    if stop:
+        return stop
+    if state.prepared is None:
+        return Prepare()
+    if rules.promotion == "in_place" and state.revision != state.promoted:
+        return Promote()
+    if state.pending:
+        return RunCall(state.pending[0])
+    if state.answer is not None:
+        return _finish(state, state.answer)
+    if isinstance(state.due, Exit):
+        return _ended(state.due, _ladder_message(state, state.due))
+    if rules.limits.turns is not None and state.turns >= rules.limits.turns:
+        return _ended(Exit.MAX_TURNS, f"the run reached its turn cap of {rules.limits.turns}")
+    if rules.limits.usd is not None and state.cost.usd >= rules.limits.usd:
+        return _cost_limit(state)
+    if rules.baseline and state.baseline is None:
+        return Verify(None)
+    return Guide(state.due) if state.due else CallModel()
+
+
+def _forced_exit(state: State) -> Ended | None:
+    if state.failure:
+        return Ended(exit=state.failure.exit, problem=state.failure.problem)
+    cap = state.rules.limits.usd
+    return _cost_limit(state) if cap is not None and state.cost.usd > cap else None
+
+
+def _finish(state: State, answer: str) -> Step | Ended:
+    if state.rules.gated and not state.accepted:
+        return Verify(answer)
+    if state.revision == state.promoted:
+        return Ended(exit=Exit.COMPLETED)
+    if state.rules.promotion != "ask" or state.approved:
+        return Promote()
+    if state.approved is None:
+        return Review()
+    return _ended(Exit.WAITING, "no check judged the changes, so they wait for a person")
+
+
+def _cost_limit(state: State) -> Ended:
+    spent, cap = state.cost.usd, state.rules.limits.usd
+    return _ended(Exit.COST_LIMIT, f"the run spent ${spent:.4f} of its ${cap:g} cap")
+
+
+def _ladder_message(state: State, exit: Exit) -> str:
+    if exit is Exit.NO_ACTION:
+        return f"the model gave {state.empty_turns} empty replies in a row"
+    if exit is Exit.MODEL_ERROR:
+        return f"{state.cut_offs} replies in a row were cut off by the output limit"
+    if state.failures.rung is not exit or state.verdict is None:
+        return "the model kept repeating the same tool calls with the same results"
+    how = "the same way again" if exit is Exit.STALLED else f"{state.failures.count} times"
+    return f"the checks failed {how}: {state.verdict.findings[0].message}"
+
+
+def _ended(exit: Exit, message: str) -> Ended:
+    return Ended(exit=exit, problem=Problem(exit.upper(), message))

@@ -1,0 +1,44 @@
+"""The closed sets of ways in which a run ends, or goes on."""
+
+from enum import StrEnum
+
+
+class Exit(StrEnum):
+    """How a run ended."""
+
+    COMPLETED = "completed"
+    WAITING = "waiting"
+    ABORTED = "aborted"
+    MAX_TURNS = "max_turns"
+    TIME_LIMIT = "time_limit"
+    COST_LIMIT = "cost_limit"
+    CONTEXT_EXHAUSTED = "context_exhausted"
+    NO_ACTION = "no_action"
+    HOOK_STOPPED = "hook_stopped"
+    FAILURE_STREAK = "failure_streak"
+    STALLED = "stalled"
+    MODEL_ERROR = "model_error"
+    AUTHORLESS_FAILURE = "authorless_failure"
+    PRECONDITION_FAILED = "precondition_failed"
+
+
+class Guidance(StrEnum):
+    """What the harness may tell the model between turns. Each has a prompt of the same name."""
+
+    BASELINE = "baseline"
+    NUDGE = "nudge"
+    DEMAND = "demand"
+    REWORD = "reword"
+    FINAL_WARNING = "final_warning"
+    REPETITION = "repetition"
+    CUT_OFF = "cut_off"
+
+
+class Continuation(StrEnum):
+    """Why the model was called again."""
+
+    NEXT_TURN = "next_turn"
+    NO_ACTION_NUDGE = "no_action_nudge"
+    VERIFY_FAILED = "verify_failed"
+    GUIDANCE_INJECTED = "guidance_injected"
+    OUTPUT_LIMIT_RESUME = "output_limit_resume"

@@ -1,0 +1,51 @@
+"""Order findings by root cause, and tell when two failures are the same one."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+
+from seatrial.core.problem import Problem
+
+# Earlier codes tend to cause later ones, so feedback leads with them. Other codes come last.
+_PRIORITY = ("CHECK_CRASHED", "CHECK_TIMEOUT", "NOT_JSON", "SCHEMA", "FILE_MISSING", "FILE_INVALID")
+
+# What differs between two runs of one failing check. Measured values stay.
+_NOISE = re.compile(
+    r"""
+      \d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?  # timestamps
+    | \b\d{1,2}:\d\d:\d\d(?:\.\d+)?\b                                     # clock times
+    | \b\d+(?:\.\d+)?\ ?(?:ns|[µum]s|s|secs?|seconds?)\b                  # durations
+    | \bduration_ms:?\ [\d.]+
+    | /(?:tmp|var/tmp|var/folders)/[^\s'":,)]*                            # temporary paths
+    | \b0x[0-9a-f]{8,}\b                                                  # object addresses
+    """,
+    re.VERBOSE,
+)
+
+
+def by_priority(findings: Iterable[Problem]) -> tuple[Problem, ...]:
+    """Errors first, the likeliest root cause leading. Equal input gives equal order."""
+
+    def rank(finding: Problem) -> tuple[bool, int, str, str, str]:
+        place = _PRIORITY.index(finding.code) if finding.code in _PRIORITY else len(_PRIORITY)
+        return finding.severity != "error", place, finding.code, finding.path or "", finding.message
+
+    return tuple(sorted(findings, key=rank))
+
+
+def signature(findings: Iterable[Problem]) -> str:
+    """A digest of the errors that ignores their order, times and temporary paths."""
+    errors = (finding for finding in findings if finding.severity == "error")
+    return fingerprint(*sorted(fingerprint(e.code, e.path, e.message, e.details) for e in errors))
+
+
+def fingerprint(*texts: str | None) -> str:
+    """A short digest of what a command printed, without its noise."""
+    # Runners pad their summary lines to a width, so a longer duration means fewer fillers.
+    steady = (re.sub(r"([=_-])\1{2,}", r"\1", _NOISE.sub("", text or "")) for text in texts)
+    return digest(*steady)
+
+
+def digest(*texts: str) -> str:
+    """A short digest of exactly these texts."""
+    return hashlib.sha256("\0".join(texts).encode(errors="replace")).hexdigest()[:16]

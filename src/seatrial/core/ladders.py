@@ -1,0 +1,74 @@
+"""Repeated failure changes control flow: reword, demand, exit.
+
+Each ladder is a small record, advanced by `fold` and read by `decide`. A ladder exits only from
+the rung after its warning, and `decide` delivers a warning before it calls the model again, so no
+run ends for ignoring something that it was never told.
+"""
+
+from msgspec import Struct
+
+from seatrial.core.exits import Exit, Guidance
+
+REWORDS = 2  # failed verifications that get plain feedback; the next gets the final warning
+REPEATS_TO_WARN = 3  # twice may be a deliberate second look
+REPEATS_TO_STALL = 5
+CYCLE_CALLS = 4  # the longest round of calls that is recognised when it repeats
+CUT_OFFS = 3  # replies in a row that may hit the output limit
+
+Rung = Guidance | Exit | None
+
+
+def silence_rung(empty_turns: int) -> Rung:
+    return (None, Guidance.NUDGE, Guidance.DEMAND, Exit.NO_ACTION)[min(empty_turns, 3)]
+
+
+def cut_off_rung(cut_offs: int) -> Rung:
+    return Guidance.CUT_OFF if cut_offs <= CUT_OFFS else Exit.MODEL_ERROR
+
+
+class Failures(Struct, frozen=True):
+    """Failed verifications since the last pass. An edit alone resets nothing."""
+
+    count: int = 0
+    signature: str = ""
+    subject: str = ""
+    rung: Rung = None
+
+    def after(self, signature: str, subject: str) -> "Failures":
+        same = signature == self.signature
+        warned = self.rung is Guidance.FINAL_WARNING
+        rung: Rung
+        if same and (warned or subject == self.subject):
+            rung = Exit.STALLED
+        elif warned:
+            rung = Exit.FAILURE_STREAK
+        elif same or self.count >= REWORDS:
+            rung = Guidance.FINAL_WARNING
+        else:
+            rung = Guidance.REWORD
+        return Failures(self.count + 1, signature, subject, rung)
+
+
+class Repeats(Struct, frozen=True):
+    """The latest calls, each a digest of its arguments, its result and the revision it left."""
+
+    recent: tuple[str, ...] = ()
+    warned: bool = False
+
+    def after(self, call: str) -> "Repeats":
+        recent = (*self.recent, call)[-CYCLE_CALLS * REPEATS_TO_STALL :]
+        return Repeats(recent, self.warned and _repeats(recent, REPEATS_TO_WARN))
+
+    @property
+    def rung(self) -> Rung:
+        if self.warned:
+            return Exit.STALLED if _repeats(self.recent, REPEATS_TO_STALL) else None
+        return Guidance.REPETITION if _repeats(self.recent, REPEATS_TO_WARN) else None
+
+
+def _repeats(calls: tuple[str, ...], times: int) -> bool:
+    """Whether `calls` ends with one call, or one short round of calls, `times` over."""
+    return any(
+        calls[-size * times :] == calls[-size:] * times
+        for size in range(1, min(CYCLE_CALLS, len(calls) // times) + 1)
+    )

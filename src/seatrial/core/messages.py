@@ -1,0 +1,59 @@
+"""The conversation, in our own types. A codec converts them at the model boundary."""
+
+from typing import Any
+
+from msgspec import Struct
+
+Json = Any
+"""JSON that belongs to the user or to a provider: an answer, a schema, an opaque block."""
+
+
+class ToolCall(Struct, frozen=True):
+    """`arguments` is the text that the model wrote, which may not be JSON."""
+
+    id: str
+    name: str
+    arguments: str
+    opaque: dict[str, Json] = {}
+
+
+class User(Struct, frozen=True, tag="user", tag_field="role"):
+    text: str
+
+
+class Assistant(Struct, frozen=True, tag="assistant", tag_field="role", omit_defaults=True):
+    """`opaque` holds what the provider wants sent back unchanged, such as reasoning."""
+
+    text: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    opaque: dict[str, Json] = {}
+
+
+class ToolResult(Struct, frozen=True, tag="tool", tag_field="role", omit_defaults=True):
+    call_id: str
+    text: str
+    failed: bool = False
+
+
+Message = User | Assistant | ToolResult
+
+
+class ToolSpec(Struct, frozen=True):
+    """A tool as the model sees it."""
+
+    name: str
+    description: str
+    schema: dict[str, Json]
+
+
+class Request(Struct, frozen=True):
+    """One model call, whatever the provider.
+
+    `variation` asks for variety, each number another. Hosted models vary by themselves.
+    """
+
+    system: str
+    messages: tuple[Message, ...]
+    tools: tuple[ToolSpec, ...] = ()
+    output_schema: dict[str, Json] | None = None
+    variation: int | None = None

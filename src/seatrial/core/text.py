@@ -1,0 +1,37 @@
+"""Small rules for text that comes from people, models and programs."""
+
+import difflib
+from collections.abc import Iterable
+
+
+def nearest(word: str, known: Iterable[str]) -> str | None:
+    """The known name that `word` is most like."""
+    by_folded = {name.casefold(): name for name in known}
+    found = difflib.get_close_matches(word.casefold(), by_folded, n=1, cutoff=0)
+    return by_folded[found[0]] if found else None
+
+
+def shorten(text: str, limit: int) -> str:
+    """One line of at most `limit` characters, for quoting in a message."""
+    line = " ".join(text[: limit * 8].split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def head_and_tail(text: str, limit: int) -> str:
+    """About `limit` characters. Programs put their verdict last, so the tail gets more."""
+    if len(text) <= limit:
+        return text
+    head, tail = text[: limit // 3], text[-(2 * limit // 3) :]
+    return f"{head}\n[{len(text) - len(head) - len(tail):,} characters left out]\n{tail}"
+
+
+def encodable(text: str) -> str:
+    """`text` without lone surrogates, which UTF-8 cannot carry and providers refuse."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def names(items: Iterable[str], limit: int = 10) -> str:
+    """A list for a message: each name in backticks, and a count of those left out."""
+    listed = list(items)
+    shown = ", ".join(f"`{item}`" for item in listed[:limit])
+    return shown if len(listed) <= limit else f"{shown} and {len(listed) - limit} more"

@@ -1,0 +1,1 @@
+"""The agent folder. It is data: loading it runs nothing."""

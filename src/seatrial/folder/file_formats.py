@@ -1,0 +1,67 @@
+"""The file formats that a check can parse."""
+
+import ast
+import csv
+import io
+import tomllib
+import warnings
+from pathlib import PurePosixPath
+
+from seatrial.core import strict_json
+from seatrial.core.messages import Json
+from seatrial.folder.format import FileFormat
+from seatrial.folder.load import decode_text
+
+_SUFFIXES: dict[str, FileFormat] = {
+    ".json": "json",
+    ".jsonl": "jsonl",
+    ".csv": "csv",
+    ".tsv": "csv",
+    ".toml": "toml",
+    ".py": "python",
+}
+
+
+def format_of(path: str) -> FileFormat:
+    return _SUFFIXES.get(PurePosixPath(path).suffix.lower(), "text")
+
+
+def parse_file(format: FileFormat, data: bytes) -> Json:
+    """The data in the file; for CSV, its rows with the header first. Raises `ValueError`."""
+    try:
+        if format == "python":
+            with warnings.catch_warnings(action="ignore"):
+                ast.parse(data)
+        text = decode_text(data, "replace" if format in ("text", "python", "csv") else "strict")
+        match format:
+            case "json":
+                return strict_json.parse(text)
+            case "jsonl":
+                return [strict_json.parse(line) for line in text.split("\n") if line.strip()]
+            case "toml":
+                return tomllib.loads(text)
+            case "csv":
+                return _rows(text)
+        return text
+    except SyntaxError as error:
+        raise ValueError(f"{error.msg} on line {error.lineno}") from None
+    except (csv.Error, RecursionError, MemoryError) as error:
+        raise ValueError(str(error) or "it is nested too deeply") from None
+
+
+def syntax_fault(format: FileFormat, data: bytes) -> str | None:
+    try:
+        parse_file(format, data)
+    except ValueError as error:
+        return str(error)
+    return None
+
+
+def _rows(text: str) -> list[list[str]]:
+    delimiter = max(",;\t|", key=text.lstrip().partition("\n")[0].count)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True)
+    rows = [row for row in reader if any(cell.strip() for cell in row)]
+    for number, row in enumerate(rows, 1):
+        if len(row) != len(rows[0]):
+            raise ValueError(f"row {number} has {len(row)} cells, the header {len(rows[0])}")
+    return rows

@@ -1,0 +1,144 @@
+"""The records that an agent folder holds."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from seatrial.core.budget import Limits
+from seatrial.core.messages import Json
+
+FOLDER_FORMAT = 1
+
+MANIFEST = "agent.toml"
+INSTRUCTIONS = "instructions.md"
+CHECKS = "checks"
+CASES = "cases"
+EVIDENCE = "evidence.json"
+
+CHECK_TIMEOUT_S = 300  # a test suite's worth; a hung check must not hang the run
+
+ToolName = Literal["Bash", "Edit", "Glob", "Grep", "List", "MakeDir", "Read", "Write"]
+FileFormat = Literal["text", "json", "jsonl", "csv", "toml", "python"]
+Match = Literal["quote", "number", "date", "numbers"]
+
+Text = Annotated[str, Meta(pattern=r"\S")]
+Seconds = Annotated[float, Meta(gt=0, le=86_400)]
+
+
+class _Check(Struct, frozen=True, tag_field="kind", forbid_unknown_fields=True, omit_defaults=True):
+    pass
+
+
+class Grounded(_Check, frozen=True, tag="grounded"):
+    """The field's value occurs in the input. With `numbers`, each number in its text does."""
+
+    field: Text
+    match: Match = "quote"
+
+
+class NotEmpty(_Check, frozen=True, tag="not_empty"):
+    """At least one field of the answer holds something."""
+
+
+class Compare(_Check, frozen=True, tag="compare"):
+    """A rule between two fields."""
+
+    left: Text
+    op: Literal["<", "<=", "==", "!=", ">=", ">"]
+    right: Text
+
+
+class Pattern(_Check, frozen=True, tag="pattern"):
+    """A regular expression is found in a field, in a file, or with neither in the whole answer."""
+
+    regex: Text
+    field: Text | None = None
+    path: Text | None = None
+
+
+class FileExists(_Check, frozen=True, tag="file_exists"):
+    """The file is there, is not blank, and parses."""
+
+    path: Text
+    format: FileFormat = "text"
+
+
+class GroundedFile(_Check, frozen=True, tag="grounded_file"):
+    """Each value in a JSON, JSONL or CSV file occurs in the file `source`."""
+
+    path: Text
+    source: Text
+
+
+class Unchanged(_Check, frozen=True, tag="unchanged"):
+    """No file that the glob matches was changed, added or removed."""
+
+    path: Text
+
+
+class Command(_Check, frozen=True, tag="command"):
+    """A shell command exits 0 in the sandbox."""
+
+    run: Text
+    timeout: Seconds = CHECK_TIMEOUT_S
+
+
+class Script(_Check, frozen=True, tag="script"):
+    """A program under `checks/` exits 0 in the sandbox."""
+
+    path: Text
+    timeout: Seconds = CHECK_TIMEOUT_S
+
+
+Check = (
+    Grounded
+    | NotEmpty
+    | Compare
+    | Pattern
+    | FileExists
+    | GroundedFile
+    | Unchanged
+    | Command
+    | Script
+)
+
+
+class Manifest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    """`agent.toml`. `blind_spots` names fields and files that no check is expected to judge."""
+
+    format: int
+    name: Text
+    purpose: Text
+    model: Text | None = None
+    tools: tuple[ToolName, ...] = ()
+    protect: tuple[Text, ...] = ()
+    unprotect: tuple[Text, ...] = ()
+    blind_spots: tuple[Text, ...] = ()
+    limits: Limits = Limits()
+    output: dict[str, Json] | None = None
+    checks: tuple[Check, ...] = ()
+
+
+class Work(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    """What an agent hands in: an answer, and files by path. A file that is `None` is deleted."""
+
+    output: Json = None
+    files: dict[str, str | None] = {}
+
+
+class Case(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    """One file of `cases/`. `files` is the workspace at the start."""
+
+    input: Text
+    reference: Work
+    files: dict[str, str] = {}
+    wrong: tuple[Work, ...] = ()
+    author: str = "user"
+
+
+class Folder(Struct, frozen=True, kw_only=True):
+    """An agent folder's content. Cases are keyed by their file's stem."""
+
+    manifest: Manifest
+    instructions: str
+    cases: dict[str, Case] = {}

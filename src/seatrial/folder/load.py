@@ -1,0 +1,148 @@
+"""Read an agent folder, and refuse one that does not hold together."""
+
+import codecs
+import re
+import shlex
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+
+from seatrial.core import strict_json
+from seatrial.core.fields import WHOLE, declared_fields
+from seatrial.core.problem import SeatrialError
+from seatrial.folder import format as fmt
+from seatrial.folder.records import require_known, to_record
+from seatrial.folder.schema import compile_schema
+
+MAX_FILE_BYTES = 1 << 20  # hand-written files; anything larger is a mistake
+
+
+def load_folder(path: Path, *, with_cases: bool = False) -> fmt.Folder:
+    """A run does not need `cases/`, so a fault there does not stop one."""
+    if not (path / fmt.MANIFEST).is_file():
+        raise SeatrialError(
+            "NOT_FOUND",
+            f"`{path}` is not an agent folder: it has no `{fmt.MANIFEST}`",
+            hint="seatrial new --help",
+            path=str(path),
+        )
+    with _blame(path, fmt.MANIFEST) as file:
+        manifest = _parse_manifest(read_text(file))
+        check_manifest(manifest, path)
+    with _blame(path, fmt.INSTRUCTIONS) as file:
+        if not (instructions := read_text(file).strip()):
+            raise ValueError("it is empty")
+    cases = {}
+    for name in sorted(_case_names(path)) if with_cases else ():
+        with _blame(path, f"{fmt.CASES}/{name}") as file:
+            cases[file.stem] = _parse_case(file)
+    return fmt.Folder(manifest=manifest, instructions=instructions, cases=cases)
+
+
+def check_manifest(manifest: fmt.Manifest, folder: Path | None) -> None:
+    """Raises `ValueError` for a check that names a field, file or script that cannot exist."""
+    if manifest.output is not None:
+        compile_schema(manifest.output)
+    fields = declared_fields(manifest.output) if manifest.output else {WHOLE}
+    for index, check in enumerate(manifest.checks):
+        where = f"checks[{index}]"
+        for key in ("field", "left", "right"):
+            if (field := getattr(check, key, None)) is not None:
+                require_known("field", field, sorted(fields), where)
+        for key in ("path", "source"):
+            if (path := getattr(check, key, None)) is not None:
+                require_relative(path)
+        if isinstance(check, fmt.Pattern):
+            _check_pattern(check, where)
+        if isinstance(check, fmt.Script):
+            _check_script(check, folder, where)
+
+
+def require_relative(path: str) -> None:
+    pure = PurePosixPath(path)
+    if pure.is_absolute() or ".." in pure.parts or not pure.parts or "\0" in path:
+        raise ValueError(f"the path `{path}` must be relative and stay inside its folder")
+
+
+def read_text(file: Path, errors: str = "strict") -> str:
+    """UTF-8, or UTF-16 behind its byte-order mark, with any line ends. Raises `ValueError`."""
+    with file.open("rb") as stream:
+        data = stream.read(MAX_FILE_BYTES + 1)
+    if len(data) > MAX_FILE_BYTES:
+        raise ValueError(f"it is larger than {MAX_FILE_BYTES:,} bytes")
+    return decode_text(data, errors)
+
+
+def decode_text(data: bytes, errors: str = "strict") -> str:
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = data.decode("utf-16" if wide else "utf-8-sig", errors)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ValueError(f"line {line} is not UTF-8 text") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+@contextmanager
+def _blame(folder: Path, name: str) -> Iterator[Path]:
+    file = folder / name
+    try:
+        yield file
+    except (ValueError, RecursionError, OSError, SeatrialError) as error:
+        reason = str(getattr(error, "strerror", None) or error)
+        if isinstance(error, RecursionError):
+            reason = "it is nested too deeply"
+        raise SeatrialError(
+            "INVALID_AGENT",
+            f"`{file}`: {reason[0].lower()}{reason[1:]}",
+            hint=f"seatrial check {shlex.quote(str(folder))}",
+            path=str(file),
+        ) from None
+
+
+def _parse_manifest(text: str) -> fmt.Manifest:
+    table = tomllib.loads(text)
+    found = table.get("format", fmt.FOLDER_FORMAT)
+    if found != fmt.FOLDER_FORMAT:
+        raise ValueError(f"it has format `{found}`; this version reads format {fmt.FOLDER_FORMAT}")
+    return to_record(table, fmt.Manifest)
+
+
+def _case_names(folder: Path) -> list[str]:
+    return [file.name for file in (folder / fmt.CASES).glob("*") if not file.name.startswith(".")]
+
+
+def _parse_case(file: Path) -> fmt.Case:
+    if file.suffix.lower() != ".json":
+        raise ValueError("a case is a `.json` file")
+    case = to_record(strict_json.parse(read_text(file)), fmt.Case)
+    check_case(case)
+    return case
+
+
+def check_case(case: fmt.Case) -> None:
+    """Raises `ValueError` unless the case's files can all be written inside one folder."""
+    for work in (case.reference, *case.wrong):
+        paths = {PurePosixPath(path) for path in (*case.files, *work.files)}
+        for path in paths:
+            require_relative(str(path))
+            if not paths.isdisjoint(path.parents):
+                raise ValueError(f"`{path}` lies under a path that is a file")
+
+
+def _check_pattern(check: fmt.Pattern, where: str) -> None:
+    if check.field and check.path:
+        raise ValueError(f"`{where}` has both `field` and `path`")
+    try:
+        re.compile(check.regex)
+    except re.error as error:
+        raise ValueError(f"`{where}.regex` is not a regular expression: {error}") from None
+
+
+def _check_script(check: fmt.Script, folder: Path | None, where: str) -> None:
+    script = (folder / check.path).resolve() if folder else None
+    if not (folder and script and script.is_relative_to(folder.resolve() / fmt.CHECKS)):
+        raise ValueError(f"the script `{check.path}` of `{where}` must lie under `{fmt.CHECKS}/`")
+    if not script.is_file():
+        raise ValueError(f"the script `{check.path}` of `{where}` does not exist")

@@ -1,0 +1,58 @@
+"""Turn a person's JSON or TOML into records, with errors that say what to change."""
+
+from collections.abc import Collection
+from typing import TypeVar
+
+import msgspec
+from msgspec import inspect
+
+from seatrial.core.messages import Json
+from seatrial.core.text import nearest, shorten
+
+Record = TypeVar("Record")
+
+
+def to_record(value: Json, kind: type[Record]) -> Record:
+    """Raises `ValueError`. An unknown key or name is reported with the nearest known one."""
+    _check_names(value, inspect.type_info(kind), "")
+    try:
+        return msgspec.convert(value, kind)
+    except msgspec.ValidationError as error:
+        message = str(error).replace(" - at `$.", " at `")
+        message = message.replace(r"`str` matching regex '\\S'", "text that is not blank")
+        raise ValueError(message[0].lower() + message[1:]) from None
+
+
+def require_known(what: str, name: object, known: Collection[str], where: str) -> None:
+    """Raises `ValueError` unless `name` is one of `known`."""
+    if not (isinstance(name, str) and name in known):
+        place = f" in `{where.removeprefix('.')}`" if where else ""
+        raise ValueError(
+            f"unknown {what} `{shorten(str(name), 60)}`{place}; "
+            f"the nearest known one is `{nearest(str(name), known)}`"
+        )
+
+
+def _check_names(value: Json, info: inspect.Type, where: str) -> None:
+    match info, value:
+        case inspect.UnionType(), dict():
+            structs = {t.tag: t for t in info.types if isinstance(t, inspect.StructType)}
+            tag_field = next((struct.tag_field for struct in structs.values()), None)
+            if tag_field in value:
+                require_known(str(tag_field), value[tag_field], list(map(str, structs)), where)
+                _check_names(value, structs[value[tag_field]], where)
+            elif tag_field:
+                known = {str(tag_field)} | {f.name for s in structs.values() for f in s.fields}
+                for key in value:
+                    require_known("key", key, sorted(known), where)
+        case inspect.StructType(), dict():
+            fields = {field.encode_name: field.type for field in info.fields}
+            for key, item in value.items():
+                if key != info.tag_field:
+                    require_known("key", key, fields or [str(info.tag_field)], where)
+                    _check_names(item, fields[key], f"{where}.{key}")
+        case inspect.VarTupleType(), list():
+            for index, item in enumerate(value):
+                _check_names(item, info.item_type, f"{where}[{index}]")
+        case inspect.LiteralType(), str():
+            require_known("value", value, list(map(str, info.values)), where)

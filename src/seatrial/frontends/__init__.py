@@ -1,0 +1,1 @@
+"""Frontends parse and render. They decide nothing."""

@@ -1,0 +1,75 @@
+"""What the two renderings share: the streams, and the floor for diagnostics."""
+
+import contextlib
+import sys
+from abc import ABC, abstractmethod
+from typing import TextIO
+
+from seatrial.commands.context import Failure
+from seatrial.core import events as ev
+from seatrial.core.operator import Level, Operator
+from seatrial.core.text import shorten
+from seatrial.frontends.mode import LEVELS, Mode
+
+_PROGRESS_STEPS = 10  # lines for one long job, where no bar can be drawn
+
+
+class Output(Operator, ABC):
+    def __init__(self, mode: Mode) -> None:
+        self.mode = mode
+        self.interactive = mode.interactive
+        self._steps: dict[str, int] = {}
+
+    @abstractmethod
+    def data(self, data: object) -> None: ...
+
+    @abstractmethod
+    def error(self, failure: Failure) -> None: ...
+
+    @abstractmethod
+    def _diagnostic(self, level: Level, code: str, message: str) -> None: ...
+
+    def shows(self, level: Level) -> bool:
+        return LEVELS.index(level) >= LEVELS.index(self.mode.floor)
+
+    def note(self, level: Level, code: str, message: str) -> None:
+        if self.shows(level):
+            self._diagnostic(level, code, message)
+
+    def progress(self, label: str, done: int, total: int) -> None:
+        step = _PROGRESS_STEPS * done // max(total, 1)
+        if self._steps.get(label) != step:
+            self._steps[label] = step
+            bar = "#" * step + "-" * (_PROGRESS_STEPS - step)
+            self.note("ok", "PROGRESS", f"{label} [{bar}] {done / 1e9:.1f} of {total / 1e9:.1f} GB")
+
+    def watch(self, event: ev.Event) -> None:
+        """A person sees each step. A program sees them only with `--verbose`."""
+        level: Level = "info" if self.mode.machine else "ok"
+        if self.shows(level):
+            for code, message in _steps(event):
+                self.note(level, code, message)
+
+    @staticmethod
+    def write(stream: TextIO | None, text: str) -> None:
+        """UTF-8 whatever the locale. A closed stderr must not end the work that it reports on."""
+        if stream is None:
+            return
+        with contextlib.suppress(*[OSError] * (stream is sys.stderr)):
+            stream.buffer.write(text.encode(errors="replace"))
+            stream.flush()
+
+
+def _steps(event: ev.Event) -> list[tuple[str, str]]:
+    match event:
+        case ev.Started():
+            return [("RUN", f"run {event.run_id} on {event.model}")]
+        case ev.Replied():
+            return [("CALL", f"{c.name} {shorten(c.arguments, 90)}") for c in event.message.calls]
+        case ev.CallFinished() if event.result.failed:
+            return [("CALL_FAILED", f"  {shorten(event.result.text, 140)}")]
+        case ev.Verified():
+            when = "before any work, the checks" if event.baseline else "the checks"
+            verdict = "pass" if event.passed else f"fail: {event.findings[0].message}"
+            return [("CHECKS", f"{when} {verdict}")]
+    return []

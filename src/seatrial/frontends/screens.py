@@ -1,0 +1,187 @@
+"""What each command's data looks like to a person."""
+
+import json
+import textwrap
+from collections.abc import Iterable
+
+from seatrial.builder.plan import Declaration
+from seatrial.commands.context import Failure
+from seatrial.commands.doctor import Report
+from seatrial.commands.new import NewAgent
+from seatrial.commands.runs import Applied, RunDetails, RunDiff, RunRecord
+from seatrial.core.budget import Cost
+from seatrial.core.operator import Level
+from seatrial.core.problem import Problem
+from seatrial.core.text import names, shorten
+from seatrial.runtime.performer import Proposal
+from seatrial.runtime.result import Result
+from seatrial.trial.proof import Proof
+
+Line = tuple[str, str | None]
+"""Text and its colour."""
+
+_Row = tuple[str, str | Iterable[str] | None]
+_DIFF_COLORS = {"+": "green", "-": "red", "@": "cyan"}
+_LISTED_FINDINGS = 10
+
+
+def screen(data: object) -> list[Line]:
+    """The data itself, which goes to stdout."""
+    match data:
+        case Result():
+            return [(_output(data), None)]
+        case Declaration():
+            return _table(_declaration(data))
+        case NewAgent():
+            rows = [*_declaration(data.declaration), *_proof(data.proof), ("next", data.next)]
+            return _table(rows)
+        case Proof():
+            return _table(_proof(data)) + _problems(data.findings)
+        case Proposal() | RunDiff():
+            lines = data.diff.split("\n")[:-1]
+            return [(line, _DIFF_COLORS.get(line[:1])) for line in lines]
+        case Applied():
+            return [(path, None) for path in data.changed]
+        case RunDetails():
+            return _table(_details(data)) + _problems(data.result.findings if data.result else ())
+        case Report():
+            return _table(_report(data)) + _problems(data.problems)
+        case list():
+            return [(_record(record), None) for record in data]
+    raise TypeError(f"no screen shows a {type(data).__name__}")
+
+
+def summary(data: object) -> list[tuple[Level, str]]:
+    """What there is to say about the data, which goes to stderr."""
+    match data:
+        case Result():
+            notes: list[tuple[Level, str]] = []
+            if data.changed:
+                notes.append(("ok", f"changed {names(data.changed)}"))
+            if data.unchecked:
+                notes.append(("ok", f"no check could judge {names(data.unchecked)}"))
+            spent = f"{data.turns} turn{'s' * (data.turns != 1)}, {_usd(data.cost)}"
+            verdict = "verified" if data.verified else "completed, but not verified"
+            return [*notes, ("ok" if data.verified else "warn", f"{verdict} ({spent})")]
+        case NewAgent():
+            return [("ok", f"built `{data.path}` ({_usd(data.cost)})")]
+        case Applied() if data.changed:
+            kept = f"; your versions are in `{data.overwritten}`" if data.overwritten else ""
+            return [("ok", f"applied, {'verified' if data.verified else 'not verified'}{kept}")]
+        case Applied() | RunDiff() if not data.changed:
+            return [("ok", "the run has no changes waiting")]
+        case []:
+            return [("ok", "there are no runs yet")]
+    return []
+
+
+def failure_lines(failure: Failure) -> list[Line]:
+    """What follows an error's message."""
+    problem, extras = failure.problem, failure.extras
+    lines: list[Line] = [(textwrap.indent(problem.details, "  "), None)] if problem.details else []
+    if isinstance(findings := extras.get("findings"), tuple):
+        lines += _problems(findings)
+    if isinstance(pending := extras.get("pending"), tuple):
+        lines.append((f"  not applied: {names(pending)}", None))
+    lines += [(f"  {key}: {extras[key]}", None) for key in ("stage", "draft") if extras.get(key)]
+    return [*lines, (f"  hint: {problem.hint}", "cyan")]
+
+
+def _output(result: Result) -> str:
+    output = result.output
+    return output if isinstance(output, str) else json.dumps(output, indent=2, ensure_ascii=False)
+
+
+def _declaration(declared: Declaration) -> list[_Row]:
+    return [
+        ("purpose", declared.purpose),
+        ("input", declared.input),
+        ("output", declared.output),
+        ("action space", declared.action_space),
+        ("verifier", f"{declared.verifier}: {', '.join(declared.checks)}"),
+        ("tools", ", ".join(declared.tools) or "none"),
+        ("skills", ", ".join(declared.skills) or "none"),
+        ("delegation", declared.delegation),
+        ("access", declared.access),
+        ("model", declared.model),
+        ("limits", f"{declared.limits.turns} turns and ${declared.limits.usd:g} a run"),
+        ("assumptions", declared.assumptions),
+        ("left out", declared.left_out),
+    ]
+
+
+def _proof(proof: Proof) -> list[_Row]:
+    authors = f", written by {names(proof.case_authors)}" if proof.cases else ""
+    blind: dict[str, list[str]] = {}
+    for survivor in proof.survivors:
+        blind.setdefault(survivor.target, []).append(survivor.corruption)
+    return [
+        ("level", proof.level),
+        ("cases", f"{proof.cases}{authors}; {proof.references_passed} references pass"),
+        ("wrong work", f"{proof.rejected} of {proof.corruptions} corruptions rejected"),
+        ("cannot see", [f"`{target}`: {', '.join(kinds)}" for target, kinds in blind.items()]),
+    ]
+
+
+def _record(run: RunRecord) -> str:
+    return f"{run.run_id}  {run.exit:<19}  {run.agent:<20}  {shorten(run.task, 50)}"
+
+
+def _details(run: RunDetails) -> list[_Row]:
+    rows: list[_Row] = [
+        ("run", run.run_id),
+        ("exit", run.exit),
+        ("agent", run.agent),
+        ("task", shorten(run.task, 400)),
+        ("model", run.model),
+        ("spent", f"{run.turns} turns, {_usd(run.cost)}"),
+        ("workspace", run.workspace),
+        ("sandbox", run.sandbox),
+        ("checks", run.checks),
+    ]
+    if result := run.result:
+        rows += [
+            ("verified", "yes" if result.verified else "no"),
+            ("output", None if result.output is None else _output(result).split("\n")),
+            ("changed", result.changed),
+            ("not applied", result.pending),
+            ("problem", result.problem.message if result.problem else None),
+        ]
+    return [*rows, ("journal", run.journal)]
+
+
+def _report(report: Report) -> list[_Row]:
+    sandbox, local = report.sandbox, report.local
+    state = "ready" if local.ready else "not downloaded"
+    return [
+        ("version", f"{report.version} on Python {report.python}"),
+        ("state", report.state_folder),
+        ("sandbox", sandbox.backend or "none"),
+        ("backends", [f"{p.name}: {'works' if p.works else p.reason}" for p in sandbox.backends]),
+        ("enforced", sandbox.enforced),
+        ("not enforced", sandbox.not_enforced),
+        ("keys", [f"{key}: {'set' if found else 'not set'}" for key, found in report.keys.items()]),
+        ("model", report.model),
+        ("local model", f"{state if local.installed else 'extra not installed'} ({local.path})"),
+    ]
+
+
+def _problems(problems: Iterable[Problem]) -> list[Line]:
+    lines: list[Line] = []
+    for problem in list(problems)[:_LISTED_FINDINGS]:
+        lines.append((f"  - {problem.message}", "red" if problem.severity == "error" else "yellow"))
+        more = (problem.details, problem.hint and f"hint: {problem.hint}")
+        lines += [(textwrap.indent(text, "    "), None) for text in more if text]
+    return lines
+
+
+def _table(rows: list[_Row]) -> list[Line]:
+    lines: list[Line] = []
+    for label, value in rows:
+        for index, text in enumerate([value] if isinstance(value, str) else value or ()):
+            lines.append((f"{'' if index else label:<13} {text}", None))
+    return lines
+
+
+def _usd(cost: Cost) -> str:
+    return f"{'about ' * cost.estimated}${cost.usd:.4f}" if cost.usd else "free"

@@ -1,0 +1,59 @@
+"""Turn Ctrl-C, SIGTERM and a closed terminal into an orderly end."""
+
+import signal
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from types import FrameType
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+received: list[int] = []
+"""The signals that came, in order."""
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """For code that blocks on a person or a pipe, where a cancellation could never land."""
+
+    def interrupt(number: int, _: FrameType | None) -> None:
+        received.append(number)
+        raise KeyboardInterrupt
+
+    with _handled_by(interrupt):
+        yield
+
+
+def run_until_signal(work: Callable[[], Awaitable[object]]) -> object:
+    """The first signal cancels the work, which then cleans up. A third one ends it at once."""
+    import asyncio
+
+    async def guarded() -> object:
+        loop, task = asyncio.get_running_loop(), asyncio.current_task()
+
+        def cancel(number: int, _: FrameType | None) -> None:
+            received.append(number)
+            if len(received) > 2:
+                raise KeyboardInterrupt
+            if task and len(received) == 1:
+                task.cancel()
+                loop.call_soon_threadsafe(lambda: None)  # wakes the loop
+
+        with _handled_by(cancel):
+            return await work()
+
+    try:
+        return asyncio.run(guarded())
+    except asyncio.CancelledError:
+        raise KeyboardInterrupt from None
+
+
+@contextmanager
+def _handled_by(handler: Callable[[int, FrameType | None], None]) -> Iterator[None]:
+    # `nohup` ignores SIGHUP on purpose.
+    numbers = [n for n in _SIGNALS if n != signal.SIGHUP or signal.getsignal(n) != signal.SIG_IGN]
+    before = {number: signal.signal(number, handler) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, previous in before.items():
+            signal.signal(number, previous)

@@ -1,0 +1,34 @@
+"""Server-sent events, from bytes that may be split anywhere."""
+
+import re
+
+_LINE_END = re.compile(rb"\r\n|\n|\r")
+
+
+class EventStream:
+    def __init__(self) -> None:
+        self._line = bytearray()
+        self._data: list[bytes] = []
+        self._after_cr = False
+
+    def feed(self, chunk: bytes) -> list[bytes]:
+        """The data of each event that `chunk` completes. Comments are not events."""
+        if not chunk:
+            return []
+        skip, self._after_cr = self._after_cr, chunk.endswith(b"\r")
+        *ended, rest = _LINE_END.split(chunk.removeprefix(b"\n") if skip else chunk)
+        events = []
+        for piece in ended:
+            line = bytes(self._line + piece).removeprefix(b"\xef\xbb\xbf")
+            self._line.clear()
+            if line.startswith(b"data:"):
+                self._data.append(line[5:].removeprefix(b" "))
+            elif not line and self._data:
+                events.append(b"\n".join(self._data))
+                self._data = []
+        self._line += rest
+        return events
+
+    def close(self) -> list[bytes]:
+        """Some servers leave out the blank line after their last event."""
+        return self.feed(b"\r\n\r\n")

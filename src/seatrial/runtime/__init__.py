@@ -1,0 +1,1 @@
+"""The driver: it performs the steps that the core decides on."""

@@ -1,0 +1,179 @@
+"""Take a tool call through the seven stages. Whatever goes wrong comes back as a result."""
+
+import copy
+from collections.abc import Awaitable, Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+import jsonschema_rs
+import msgspec
+
+from seatrial.core import strict_json
+from seatrial.core.events import Stage
+from seatrial.core.messages import Json, ToolCall, ToolSpec
+from seatrial.core.problem import SeatrialError
+from seatrial.core.text import encodable, head_and_tail, names, nearest, shorten
+from seatrial.runtime.os_problem import DISK_FULL
+from seatrial.store.blobs import sha256
+from seatrial.tools.tool import Denied, Tool, ToolError
+from seatrial.workspace.site import Site
+
+PREVIEW_CHARACTERS = 2000
+
+Hook = Callable[[str, dict[str, Json]], Awaitable[dict[str, Json] | None]]
+"""Sees a tool's name and input before the call. It may return new input, or raise `Denied`."""
+
+
+class Outcome(msgspec.Struct, frozen=True):
+    """`wrote` says that the stage may have changed."""
+
+    text: str
+    failed: bool = False
+    rejected: Stage | None = None
+    wrote: bool = False
+
+
+class _Offered:
+    def __init__(self, tool: Tool[Any]) -> None:
+        self.tool = tool
+        self.spec = tool.spec()
+
+    @cached_property
+    def validator(self) -> jsonschema_rs.Draft202012Validator:
+        return jsonschema_rs.Draft202012Validator(self.spec.schema)
+
+
+class Dispatcher:
+    def __init__(
+        self, tools: Sequence[Tool[Any]], site: Site | None = None, hooks: Sequence[Hook] = ()
+    ) -> None:
+        self._offered = {tool.name: _Offered(tool) for tool in tools}
+        self._site, self._hooks = site, hooks
+        self.specs: tuple[ToolSpec, ...] = tuple(entry.spec for entry in self._offered.values())
+
+    async def dispatch(self, call: ToolCall, window: int | None = None) -> Outcome:
+        """Raises only for what no model could fix: a sandbox that is gone, or a full disk."""
+        stage: Stage = "schema"
+        wrote, tool = False, None
+        try:
+            offered = self._find(call.name)
+            tool, given = offered.tool, _parse(call.arguments)
+            arguments = _typed(offered, given)
+            stage = "validate"
+            tool.validate(arguments)
+            stage = "sanitise"
+            given = _without_private(offered, given)
+            stage = "backfill"
+            observed = self._backfill(tool, arguments, given) if self._hooks else given
+            stage = "hooks"
+            for hook in self._hooks:
+                if (rewritten := await hook(tool.name, copy.deepcopy(observed))) is not None:
+                    arguments = _typed(offered, rewritten)
+                    tool.validate(arguments)
+                    observed = self._backfill(tool, arguments, rewritten)
+            stage = "permission"
+            tool.permit(arguments)
+            stage = "call"
+            wrote = not tool.read_only(arguments)
+            text = await tool.call(arguments, _cap(tool, window))
+            return Outcome(self._fit(text, _cap(tool, window)), wrote=wrote)
+        except Exception as error:
+            if _is_authorless(error):
+                raise
+            if stage == "call" and isinstance(error, Denied):
+                stage = "permission"
+            text = self._fit(self._describe(error), _cap(tool, window))
+            if stage == "call":
+                return Outcome(text, failed=True, wrote=wrote)
+            return Outcome(f"Not run ({stage}): {text}", failed=True, rejected=stage)
+
+    def _find(self, name: str) -> _Offered:
+        if name in self._offered:
+            return self._offered[name]
+        if not self._offered:
+            raise ToolError("there are no tools. Reply without a tool call.")
+        raise ToolError(
+            f"there is no tool `{shorten(name, 80)}`. The nearest is "
+            f"`{nearest(name, self._offered)}`; the tools are {names(self._offered, 40)}."
+        )
+
+    def _backfill(self, tool: Tool[Any], arguments: Any, given: dict[str, Json]) -> dict[str, Json]:
+        """Observers get the absolute path, so that they cannot be misled by a relative one."""
+        if self._site is None or (path := tool.path(arguments)) is None:
+            return given
+        key = "file_path" if "file_path" in given else "path"
+        try:
+            place = self._site.view.locate(path)
+        except SeatrialError:
+            return given  # the permission stage refuses it
+        return given | {key: str(self._site.stage.workspace / place.shown)}
+
+    def _describe(self, error: Exception) -> str:
+        text = str(error) if isinstance(error, ToolError) else f"{type(error).__name__}: {error}"
+        if self._site:
+            text = text.replace(str(self._site.stage.root), str(self._site.stage.workspace))
+        return text
+
+    def _fit(self, text: str, cap: int) -> str:
+        text = encodable(text) if text.strip() else "Done, with no output."
+        if len(text) <= cap:
+            return text
+        if self._site is None or "Read" not in self._offered:
+            return head_and_tail(text, cap - 100)
+        file = self._site.shared / f"result-{sha256(text.encode())[:12]}.txt"
+        file.write_bytes(text.encode())
+        preview = head_and_tail(text, PREVIEW_CHARACTERS)
+        return f"{preview}\n[The whole result is in {file}. Read shows it in pages.]"
+
+
+def _cap(tool: Tool[Any] | None, window: int | None) -> int:
+    """With a small window, one result gets about an eighth of it."""
+    cap = tool.cap if tool else Tool.cap
+    return min(cap, max(window // 2, 2 * PREVIEW_CHARACTERS)) if window else cap
+
+
+def _is_authorless(error: Exception) -> bool:
+    if isinstance(error, SeatrialError):
+        return error.problem.code == "SANDBOX_UNAVAILABLE"
+    return isinstance(error, OSError) and error.errno in DISK_FULL
+
+
+def _parse(text: str) -> dict[str, Json]:
+    try:
+        given = strict_json.parse(text)
+    except ValueError as error:
+        raise ToolError(
+            f"the arguments are not valid JSON, or were cut off ({error}). Send the call again."
+        ) from None
+    if not isinstance(given, dict):
+        raise ToolError("the arguments must be a JSON object. Send the call again.")
+    return given
+
+
+def _without_private(offered: _Offered, given: dict[str, Json]) -> dict[str, Json]:
+    """Keys that start with an underscore belong to the harness, unless the tool declares them."""
+    declared = offered.spec.schema["properties"]
+    return {key: value for key, value in given.items() if key in declared or key[:1] != "_"}
+
+
+def _typed(offered: _Offered, given: dict[str, Json]) -> Any:
+    schema = offered.spec.schema
+    required = schema.get("required", ())
+    kept = {
+        key: value
+        for key, value in _without_private(offered, given).items()
+        if value is not None or key in required
+    }
+    faults = [
+        "".join(f"`{part}`: " for part in error.instance_path[:1]) + shorten(error.message, 160)
+        for error in offered.validator.iter_errors(kept)
+    ]
+    try:
+        if not faults:
+            return msgspec.convert(kept, offered.tool.arguments, strict=False)
+    except msgspec.ValidationError as error:
+        faults.append(str(error))
+    raise ToolError(
+        f"{'; '.join(faults[:5])}. You sent {names(given) or 'no keys'}; "
+        f"{offered.tool.name} takes {names(schema['properties'], 40) or 'none'}."
+    )

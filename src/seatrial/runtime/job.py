@@ -1,0 +1,115 @@
+"""What to run: an agent, whichever way it was defined, and the options of one run."""
+
+from collections.abc import Callable
+from pathlib import Path, PurePosixPath
+
+from msgspec import Struct, field
+
+from seatrial.checks.checker import Checker
+from seatrial.core.budget import Limits
+from seatrial.core.events import Event, Promotion, Rules
+from seatrial.core.operator import Operator
+from seatrial.folder import format as fmt
+from seatrial.prompts import prompt
+from seatrial.tools.builtin import NAMES
+from seatrial.tools.function import FunctionTool
+from seatrial.workspace.judge import Judge
+from seatrial.workspace.site import Layout
+
+EDITING_TOOLS = frozenset({"Bash", "Edit", "MakeDir", "Write"})
+
+
+class Job(Struct, frozen=True, kw_only=True):
+    """`explain_output` is off when the instructions already show the answer's form."""
+
+    name: str
+    instructions: str
+    checker: Checker
+    builtins: tuple[str, ...] = ()
+    functions: tuple[FunctionTool, ...] = ()
+    limits: Limits = Limits()
+    protect: tuple[str, ...] = ()
+    unprotect: tuple[str, ...] = ()
+    folder: Path | None = None
+    explain_output: bool = True
+    variation: int | None = None
+
+    @property
+    def tool_names(self) -> tuple[str, ...]:
+        return (*sorted(set(self.builtins)), *sorted(tool.name for tool in self.functions))
+
+    @property
+    def uses_workspace(self) -> bool:
+        return bool(self.builtins) or any(map(self.checker.reads_files, self.checker.checks))
+
+    @property
+    def runs_code(self) -> bool:
+        return "Bash" in self.builtins or self.checker.runs_code
+
+    def layout(self, workspace: Path, task: str, *, hold_unchanged: bool = True) -> Layout:
+        """With `hold_unchanged`, files that must stay as they are cannot be written at all."""
+        checks = self.checker.checks
+        held = [c.path for c in checks if isinstance(c, fmt.Unchanged) and hold_unchanged]
+        made = [c.path for c in checks if isinstance(c, fmt.FileExists)]
+        judge = Judge(
+            workspace,
+            self.checker.commands if self.checker.runs_code else None,
+            protect=(*self.protect, *held),
+            unprotect=self.unprotect,
+            task=task,
+        )
+        wanted = tuple(str(PurePosixPath(path)) for path in (*made, *self.unprotect))
+        return Layout(workspace=workspace, judge=judge, agent=self.folder, wanted=wanted)
+
+
+class Options(Struct, frozen=True, kw_only=True):
+    """`watch` is told of each event once it is stored."""
+
+    workspace: Path = Path()
+    apply: bool = False
+    in_place: bool = False
+    operator: Operator = field(default_factory=Operator)
+    watch: Callable[[Event], None] | None = None
+
+
+def rules_for(job: Job, options: Options) -> Rules:
+    checker = job.checker
+    promotion: Promotion = "ask"
+    if options.in_place:
+        promotion = "in_place"
+    elif checker.judges_files:
+        promotion = "verified"
+    elif options.apply:
+        promotion = "always"
+    return Rules(
+        limits=job.limits,
+        gated=bool(checker.names),
+        judges_answer=checker.judges_answer,
+        judges_files=checker.judges_files,
+        baseline=checker.has_baseline,
+        promotion=promotion,
+    )
+
+
+def folder_job(folder: fmt.Folder, path: Path | None, extra: tuple[fmt.Check, ...] = ()) -> Job:
+    manifest = folder.manifest
+    edits_files = not EDITING_TOOLS.isdisjoint(manifest.tools)
+    checks = (*manifest.checks, *extra)
+    return Job(
+        name=manifest.name,
+        instructions=folder.instructions,
+        checker=Checker(checks, manifest.output, manifest.blind_spots, edits_files),
+        builtins=manifest.tools,
+        limits=manifest.limits,
+        protect=manifest.protect,
+        unprotect=manifest.unprotect,
+        folder=path and path.resolve(),
+    )
+
+
+def general_agent() -> fmt.Folder:
+    """The agent behind `do`."""
+    manifest = fmt.Manifest(
+        format=fmt.FOLDER_FORMAT, name="general", purpose="Do a task on files", tools=NAMES
+    )
+    return fmt.Folder(manifest=manifest, instructions=prompt("system/general"))

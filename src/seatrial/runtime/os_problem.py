@@ -1,0 +1,25 @@
+"""Say what an error of the operating system means to the operator."""
+
+import errno
+import os
+import shlex
+from pathlib import Path
+
+from seatrial.core.problem import Problem
+from seatrial.core.text import encodable
+
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_DENIED = (errno.EACCES, errno.EPERM, errno.EROFS)
+
+
+def os_problem(error: OSError) -> Problem:
+    named = isinstance(error.filename, str | bytes | os.PathLike)
+    path = encodable(os.fsdecode(error.filename)) if named else None
+    where = f" at `{path}`" if path else ""
+    folder = next((p for p in Path(path or "").absolute().parents if os.path.isdir(p)), "/")
+    quoted = f" {shlex.quote(str(folder))}" if path else ""
+    if error.errno in DISK_FULL:
+        return Problem("DISK_FULL", f"the disk is full{where}", path, f"df -h{quoted}")
+    code = "PERMISSION_DENIED" if error.errno in _DENIED else "IO_ERROR"
+    reason = (error.strerror or str(error) or type(error).__name__).lower()
+    return Problem(code, f"{reason}{where}", path, f"ls -ld{quoted}")

@@ -1,0 +1,58 @@
+"""How a run ended, as its caller sees it."""
+
+from msgspec import Struct
+
+from seatrial.core.budget import Cost, Usage
+from seatrial.core.exits import Exit
+from seatrial.core.messages import Json
+from seatrial.core.problem import Problem
+from seatrial.core.state import State
+from seatrial.store.runs import RunFolder
+from seatrial.workspace.changes import changed_paths, changes_between
+
+
+class Result(Struct, frozen=True, kw_only=True):
+    """`output` is `None` unless the run got to its end: refused work is not handed out.
+
+    `unchecked` names the output's fields whose value no check could judge. `changed` are paths that
+    reached the workspace, and `pending` those that are only in `stage`. `already_passing` says
+    that the checks passed before any work was done.
+    """
+
+    run_id: str
+    exit: Exit
+    verified: bool
+    unchecked: tuple[str, ...]
+    output: Json
+    turns: int
+    changed: tuple[str, ...]
+    usage: Usage
+    cost: Cost
+    already_passing: bool = False
+    pending: tuple[str, ...] = ()
+    stage: str | None = None
+    findings: tuple[Problem, ...] = ()
+    problem: Problem | None = None
+
+
+def result_of(folder: RunFolder, state: State) -> Result:
+    assert state.ended, "the run has not ended"
+    finished = state.ended.exit in (Exit.COMPLETED, Exit.WAITING)
+    verdict = state.verdict if finished and state.accepted else None
+    pending = changed_paths(changes_between(state.promoted, state.revision, folder.blobs))
+    return Result(
+        run_id=folder.id,
+        exit=state.ended.exit,
+        verified=finished and state.verified,
+        unchecked=verdict.unchecked if verdict else (),
+        output=verdict.output if verdict else state.answer if finished else None,
+        turns=state.turns,
+        changed=state.changed,
+        usage=state.usage,
+        cost=Cost(round(state.cost.usd, 8), state.cost.estimated),
+        already_passing=state.passed_before,
+        pending=pending,
+        stage=state.prepared.stage if pending and state.prepared else None,
+        findings=state.verdict.findings if state.verdict else (),
+        problem=state.ended.problem,
+    )

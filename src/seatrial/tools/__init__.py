@@ -1,0 +1,1 @@
+"""Tools, one to a file."""

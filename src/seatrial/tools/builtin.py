@@ -1,0 +1,32 @@
+"""The built-in tools, by name."""
+
+from collections.abc import Iterable
+from typing import Any, get_args
+
+from seatrial.folder.format import ToolName
+from seatrial.tools.bash import Bash
+from seatrial.tools.edit import Edit
+from seatrial.tools.files import Files, FileTool
+from seatrial.tools.glob import Glob
+from seatrial.tools.grep import Grep
+from seatrial.tools.list import List
+from seatrial.tools.make_dir import MakeDir
+from seatrial.tools.read import Read
+from seatrial.tools.tool import Tool
+from seatrial.tools.write import Write
+from seatrial.workspace.site import Site
+
+NAMES: tuple[ToolName, ...] = get_args(ToolName)
+
+_FILE_TOOLS: dict[str, type[FileTool[Any]]] = {
+    tool.name: tool for tool in (Edit, Glob, Grep, List, MakeDir, Read, Write)
+}
+
+
+def builtin_tools(names: Iterable[str], site: Site) -> list[Tool[Any]]:
+    """Sorted, so that the prompt's prefix does not depend on the order given."""
+    files = Files(site.view)
+    return [
+        Bash(site.shell) if name == Bash.name else _FILE_TOOLS[name](files)
+        for name in sorted(set(names))
+    ]

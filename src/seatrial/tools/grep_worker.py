@@ -1,0 +1,30 @@
+"""The search behind Grep, run as a script: a pattern, a limit and files come as JSON on stdin."""
+
+import json
+import re
+import sys
+from collections.abc import Iterator
+
+_LINE_CHARACTERS = 300  # enough to recognise a line; minified files have far longer ones
+
+
+def _matches(pattern: re.Pattern[str], files: list[tuple[str, str]]) -> Iterator[str]:
+    for shown, real in files:
+        try:
+            with open(real, encoding="utf-8-sig", errors="replace") as stream:
+                for number, line in enumerate(stream, 1):
+                    if "\0" in line:
+                        break
+                    if pattern.search(line):
+                        yield f"{shown}:{number}:{line.rstrip()[:_LINE_CHARACTERS]}\n"
+        except OSError:
+            yield f"{shown}: cannot be read\n"
+
+
+if __name__ == "__main__":
+    expression, limit, listed = json.load(sys.stdin)
+    for count, match in enumerate(_matches(re.compile(expression), listed)):
+        if count == limit:
+            sys.stdout.buffer.write(b"[more lines match; narrow the search]\n")
+            break
+        sys.stdout.buffer.write(match.encode(errors="replace"))

@@ -1,0 +1,65 @@
+"""What every tool declares."""
+
+from abc import ABC, abstractmethod
+from typing import Generic, TypeVar
+
+import msgspec
+
+from seatrial.core.messages import Json, ToolSpec
+from seatrial.folder.schema import subschemas
+
+RESULT_CAP = 50_000  # characters: a large source file, or an eighth of a common window
+
+Arguments = TypeVar("Arguments", bound=msgspec.Struct)
+
+
+class ToolError(Exception):
+    """A failure to tell the model about. The message names what to do next."""
+
+
+class Denied(ToolError):
+    """The policy does not allow the call."""
+
+
+class Tool(ABC, Generic[Arguments]):
+    """A tool that declares nothing else is taken to write."""
+
+    name: str
+    description: str
+    arguments: type[Arguments]
+    cap = RESULT_CAP
+
+    def spec(self) -> ToolSpec:
+        return ToolSpec(self.name, self.description, _schema(self.arguments))
+
+    def read_only(self, arguments: Arguments) -> bool:
+        return False
+
+    def path(self, arguments: Arguments) -> str | None:
+        """The path that the call is about, if it is about one."""
+        return None
+
+    def validate(self, arguments: Arguments) -> None:
+        """Cheap checks that touch no file. Raises `ToolError`."""
+        return
+
+    def permit(self, arguments: Arguments) -> None:
+        """Raises `Denied` if the policy forbids the call."""
+        return
+
+    @abstractmethod
+    async def call(self, arguments: Arguments, cap: int) -> str:
+        """`cap` is the room for the result. A longer one goes to disk."""
+
+
+def _schema(arguments: type[msgspec.Struct]) -> dict[str, Json]:
+    """Without titles and empty defaults: a small model pays seconds for every token."""
+    (reference,), known = msgspec.json.schema_components([arguments])
+    schema: dict[str, Json] = known.pop(reference["$ref"].rpartition("/")[2])
+    schema.pop("description", None)
+    schema |= {"additionalProperties": False} | ({"$defs": known} if known else {})
+    for _, part in subschemas(schema):
+        part.pop("title", None)
+        if part.get("default", True) in (None, ""):
+            del part["default"]
+    return schema

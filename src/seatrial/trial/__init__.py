@@ -1,0 +1,1 @@
+"""Evidence about an agent: the proof of its checker."""

@@ -1,0 +1,71 @@
+"""Hand finished work to an agent's real verifier, without a model."""
+
+import json
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from seatrial.checks.verifier import Verifier
+from seatrial.core.events import Verified
+from seatrial.folder.format import Case, Work
+from seatrial.runtime.job import Job
+from seatrial.sandbox import choose_sandbox
+from seatrial.store.blobs import Blobs
+from seatrial.workspace.changes import remove
+from seatrial.workspace.site import Site
+
+
+class Bench:
+    """One case's input and files, ready for any number of pieces of work."""
+
+    def __init__(self, job: Job, case: Case, site: Site | None) -> None:
+        self._job, self._site = job, site
+        self._verifier = Verifier(job.checker, case.input, site)
+
+    async def baseline(self) -> Verified:
+        """As at the start of a run: raises `SeatrialError` for a check that cannot be launched."""
+        self._place({})
+        return await self._verifier.verify(None)
+
+    async def judge(self, work: Work) -> Verified:
+        self._place(work.files)
+        if self._job.checker.schema is None and isinstance(work.output, str | None):
+            return await self._verifier.verify(work.output or "")
+        return await self._verifier.verify(json.dumps(work.output))
+
+    def _place(self, files: dict[str, str | None]) -> None:
+        if self._site:
+            self._site.stage.discard()
+            _write(self._site.stage.root, files)
+            self._site.stage.settle()
+
+
+@asynccontextmanager
+async def open_bench(job: Job, case: Case) -> AsyncIterator[Bench]:
+    if not (job.uses_workspace or job.checker.runs_code):
+        yield Bench(job, case, None)
+        return
+    sandbox = await choose_sandbox() if job.checker.runs_code else None
+    with tempfile.TemporaryDirectory(prefix="seatrial-") as name:
+        top = Path(name).resolve()
+        (workspace := top / "workspace").mkdir()
+        _write(workspace, dict(case.files))
+        layout = job.layout(workspace, case.input, hold_unchanged=False)
+        site = Site(layout, top / "work", Blobs(top / "blobs"), sandbox)
+        try:
+            await site.fill()
+            yield Bench(job, case, site)
+        finally:
+            site.close(keep=False)
+
+
+def _write(folder: Path, files: dict[str, str | None]) -> None:
+    for path, content in files.items():
+        if content is None:
+            remove(folder / path)
+            continue
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(content.encode())
+        if content.startswith("#!"):
+            (folder / path).chmod(0o755)

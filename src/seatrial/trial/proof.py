@@ -1,0 +1,138 @@
+"""Prove a checker: it must pass each reference, and reject the corruptions of each."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct, field
+
+from seatrial.core.problem import Problem
+from seatrial.folder import format as fmt
+from seatrial.runtime.job import Job, folder_job
+from seatrial.trial.bench import open_bench
+from seatrial.trial.corruptions import CUT_SHORT, EMPTY, INVENTED, KNOWN_WRONG, corruptions
+
+Level = Literal["well-formed", "checker proven"]
+
+ACCEPTS_WRONG = "ACCEPTS_WRONG_WORK"
+_LEAK_CHARACTERS = 40  # a shorter input could stand in the instructions by chance
+
+
+class Survivor(Struct, frozen=True):
+    """A kind of wrong work that the checker passed, and in how many cases."""
+
+    corruption: str
+    target: str
+    cases: int
+
+
+class Proof(Struct, frozen=True, kw_only=True):
+    """`unchecked` names the fields and files whose rightness no check can tell."""
+
+    level: Level
+    cases: int
+    case_authors: tuple[str, ...]
+    references_passed: int
+    corruptions: int
+    rejected: int
+    survivors: tuple[Survivor, ...]
+    unchecked: tuple[str, ...]
+    findings: tuple[Problem, ...]
+
+    @property
+    def errors(self) -> list[Problem]:
+        return [finding for finding in self.findings if finding.severity == "error"]
+
+
+class _Tally(Struct):
+    passed: int = 0
+    tried: Counter[tuple[str, str]] = field(default_factory=Counter)
+    survived: Counter[tuple[str, str]] = field(default_factory=Counter)
+    forbidden: dict[tuple[str, str], str] = {}  # survivors that had to fail, each with a case
+    rejecting: set[str | None] = set()
+    unchecked: list[str] = []
+    findings: list[Problem] = []
+
+
+async def prove(folder: fmt.Folder, path: Path | None) -> Proof:
+    """Every gate that needs no model. Raises `SeatrialError` if a check cannot be run."""
+    job = folder_job(folder, path)
+    tally = _Tally()
+    for name, case in folder.cases.items() if job.checker.names else ():
+        await _try_case(job, f"{fmt.CASES}/{name}.json", case, folder.manifest.blind_spots, tally)
+    findings = [*tally.findings, *_leaks(folder)]
+    for (kind, target), where in tally.forbidden.items():
+        subject = "" if kind in (EMPTY, KNOWN_WRONG) else f" in `{target}`"
+        advice = None if not subject else f"Add a check, or list `{target}` in `blind_spots`."
+        message = f"the checker passes wrong work: {kind}{subject} (`{where}`)"
+        findings.append(Problem(ACCEPTS_WRONG, message, target, details=advice))
+    if tally.passed:
+        findings += [
+            Problem("REJECTS_NOTHING", f"the check `{name}` rejected nothing", fmt.MANIFEST)
+            for name in job.checker.names
+            if name not in tally.rejecting
+        ]
+    # Telling whole work from none is not enough: some check must look at what the work says.
+    sees_content = any(
+        k[0] in (INVENTED, CUT_SHORT) and k not in tally.survived for k in tally.tried
+    )
+    if not (findings or sees_content):
+        findings.append(Problem("NOT_PROVEN", _why_unproven(job, folder), severity="warning"))
+    return Proof(
+        level="well-formed" if findings else "checker proven",
+        cases=len(folder.cases),
+        case_authors=tuple(sorted({case.author for case in folder.cases.values()})),
+        references_passed=tally.passed,
+        corruptions=tally.tried.total(),
+        rejected=tally.tried.total() - tally.survived.total(),
+        survivors=tuple(Survivor(*key, count) for key, count in tally.survived.items()),
+        unchecked=tuple(dict.fromkeys((*tally.unchecked, *folder.manifest.blind_spots))),
+        findings=tuple(findings),
+    )
+
+
+async def _try_case(
+    job: Job, where: str, case: fmt.Case, blind_spots: tuple[str, ...], tally: _Tally
+) -> None:
+    async with open_bench(job, case) as bench:
+        verdict = await bench.judge(case.reference)
+        if not verdict.passed:
+            first = verdict.findings[0]
+            message = f"the reference of `{where}` is rejected: {first.message}"
+            tally.findings.append(
+                Problem("REJECTS_REFERENCE", message, where, details=first.details)
+            )
+            return
+        tally.passed += 1
+        tally.unchecked += verdict.unchecked
+        for corruption in corruptions(case, job.checker):
+            key = corruption.kind, corruption.target
+            verdict = await bench.judge(corruption.work)
+            tally.tried[key] += 1
+            tally.rejecting.update(finding.source for finding in verdict.findings)
+            if verdict.passed:
+                tally.survived[key] += 1
+                waived = corruption.target in blind_spots and key[0] not in (EMPTY, KNOWN_WRONG)
+                if corruption.must_fail and not waived:
+                    tally.forbidden.setdefault(key, where)
+
+
+def _leaks(folder: fmt.Folder) -> list[Problem]:
+    """A case that the instructions quote is no longer unseen."""
+    instructions = " ".join(folder.instructions.split())
+    inputs = {name: " ".join(case.input.split()) for name, case in folder.cases.items()}
+    return [
+        Problem("CASE_LEAKED", f"the instructions quote the case `{name}`", fmt.INSTRUCTIONS)
+        for name, text in inputs.items()
+        if len(text) >= _LEAK_CHARACTERS
+        and text in instructions
+        and text not in " ".join(folder.manifest.purpose.split())
+    ]
+
+
+def _why_unproven(job: Job, folder: fmt.Folder) -> str:
+    if not job.checker.names:
+        return "the agent has no checks, so a person must judge its work"
+    if not folder.cases:
+        return f"there are no cases in `{fmt.CASES}/` to prove the checker on"
+    return "the checker sees only the form of the work, so wrong content can pass"

@@ -1,0 +1,1 @@
+"""The workspace and its staged copy: what the model sees, and how its changes get out."""

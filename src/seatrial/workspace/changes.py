@@ -1,0 +1,106 @@
+"""A revision is the list of paths at which the stage differs from the workspace."""
+
+import os
+import shutil
+import stat
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from seatrial.core.events import UNCHANGED
+from seatrial.store.blobs import Blobs, sha256
+
+MAX_FILE_BYTES = 64 << 20  # files are held in memory; larger ones are read-only and not staged
+
+
+class Entry(Struct, frozen=True, omit_defaults=True):
+    """What is at a path. A link's content is its target. `other` is never staged or promoted."""
+
+    kind: Literal["file", "link", "folder", "other"]
+    digest: str = ""
+    executable: bool = False
+
+
+FOLDER = Entry("folder")
+OTHER = Entry("other")
+
+
+class Change(Struct, frozen=True):
+    path: str
+    before: Entry | None
+    after: Entry | None
+
+
+def read_entry(path: str | Path) -> tuple[Entry | None, bytes]:
+    """What is at `path`, and its content. A link is not followed."""
+    try:
+        status = os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None, b""
+    if stat.S_ISDIR(status.st_mode):
+        return FOLDER, b""
+    if stat.S_ISLNK(status.st_mode):
+        data = os.fsencode(os.readlink(path))
+        return Entry("link", sha256(data)), data
+    if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_FILE_BYTES:
+        return OTHER, b""
+    with open(path, "rb") as stream:
+        data = stream.read()
+    return Entry("file", sha256(data), bool(status.st_mode & stat.S_IXUSR)), data
+
+
+def write_entry(path: str | Path, entry: Entry, data: bytes) -> None:
+    """Make `entry` at a path where nothing is."""
+    if entry.kind == "folder":
+        os.mkdir(path)
+    elif entry.kind == "link":
+        os.symlink(os.fsdecode(data), path)
+    else:
+        mode = 0o777 if entry.executable else 0o666
+        with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as stream:
+            stream.write(data)
+
+
+def remove(path: Path) -> None:
+    """Remove whatever is at `path`, read-only folders included. A link is not followed."""
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    path.chmod(0o700)
+    for parent, folders, _ in os.walk(path):
+        for folder in (os.path.join(parent, name) for name in folders):
+            if not os.path.islink(folder):
+                os.chmod(folder, 0o700)
+    shutil.rmtree(path)
+
+
+def save_revision(changes: list[Change], blobs: Blobs) -> str:
+    return blobs.put(msgspec.json.encode(changes)) if changes else UNCHANGED
+
+
+def load_revision(revision: str, blobs: Blobs) -> list[Change]:
+    if revision == UNCHANGED:
+        return []
+    return msgspec.json.decode(blobs.get(revision), type=list[Change])
+
+
+def changes_between(old: str, new: str, blobs: Blobs) -> list[Change]:
+    """What turns a workspace that has revision `old` into one that has `new`."""
+    was, now = ({c.path: c for c in load_revision(revision, blobs)} for revision in (old, new))
+    steps = (
+        Change(
+            path,
+            was[path].after if path in was else now[path].before,
+            now[path].after if path in now else was[path].before,
+        )
+        for path in sorted(was.keys() | now.keys())
+    )
+    return [step for step in steps if step.before != step.after]
+
+
+def changed_paths(changes: list[Change]) -> tuple[str, ...]:
+    """The paths worth naming: a folder is left out when a change inside it implies it."""
+    parents = {os.path.dirname(change.path) for change in changes}
+    return tuple(change.path for change in changes if change.path not in parents)

@@ -1,0 +1,47 @@
+"""Show changes as a unified diff that `git apply` takes."""
+
+import difflib
+import re
+
+from seatrial.store.blobs import Blobs
+from seatrial.workspace.changes import FOLDER, Change, Entry
+
+_MAX_DIFF_BYTES = 1 << 20  # difflib is quadratic at worst, and nobody reads more
+
+
+def unified_diff(changes: list[Change], blobs: Blobs) -> str:
+    return "".join(_file_diff(change, blobs) for change in changes)
+
+
+def _file_diff(change: Change, blobs: Blobs) -> str:
+    before, after = (None if entry == FOLDER else entry for entry in (change.before, change.after))
+    if before is None and after is None:
+        return ""
+    old_name = f"a/{change.path}" if before else "/dev/null"
+    new_name = f"b/{change.path}" if after else "/dev/null"
+    header = f"diff --git a/{change.path} b/{change.path}\n{_modes(before, after)}"
+    old, new = (_lines(entry, blobs) for entry in (before, after))
+    if old is None or new is None:
+        return f"{header}Binary files {old_name} and {new_name} differ\n"
+    lines = difflib.unified_diff(old, new, old_name, new_name)
+    unended = "\n\\ No newline at end of file\n"
+    return header + "".join(line if line.endswith("\n") else line + unended for line in lines)
+
+
+def _modes(before: Entry | None, after: Entry | None) -> str:
+    old, new = (
+        entry and ("120000" if entry.kind == "link" else "100755" if entry.executable else "100644")
+        for entry in (before, after)
+    )
+    if old == new:
+        return ""
+    if old and new:
+        return f"old mode {old}\nnew mode {new}\n"
+    return f"deleted file mode {old}\n" if old else f"new file mode {new}\n"
+
+
+def _lines(entry: Entry | None, blobs: Blobs) -> list[str] | None:
+    data = blobs.get(entry.digest) if entry else b""
+    if b"\0" in data or len(data) > _MAX_DIFF_BYTES:
+        return None
+    return re.findall(r"[^\n]*\n|[^\n]+", data.decode(errors="replace"))

@@ -1,0 +1,131 @@
+"""Decide how each path of a workspace enters the stage."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Iterable
+from enum import Enum, auto
+from pathlib import Path, PurePosixPath
+
+from pathspec import GitIgnoreSpec
+
+# Tools rebuild these, and a stale or planted one could change what a check sees.
+_CACHES = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".coverage"}
+_REPOSITORIES = {".git", ".hg", ".svn", ".jj"}
+_SECRETS = {".env", ".envrc", ".netrc", ".pypirc", ".git-credentials", ".ssh", ".aws", ".gnupg"}
+_ENV_SAMPLES = (".example", ".sample", ".template", ".dist")
+
+
+class Role(Enum):
+    TRACKED = auto()  # copied, and its changes are promoted
+    IGNORED = auto()  # there to be read; its changes are dropped
+    ABSENT = auto()  # a secret or a cache: not in the stage at all
+
+
+class Roles:
+    """Follows the workspace's `.gitignore` files as they were at the start.
+
+    `wanted` paths are tracked although git ignores them. `omitted` ones are absent.
+    """
+
+    def __init__(self, workspace: Path, wanted: Iterable[str], omitted: Iterable[str]) -> None:
+        self._workspace = workspace
+        self._omitted = set(omitted)
+        self._wanted = {str(PurePosixPath(path)) for path in wanted}
+        self._kept = {
+            str(part)
+            for path in map(PurePosixPath, (*self._wanted, *_tracked_by_git(workspace)))
+            for part in (path, *path.parents)
+        }
+        self._outer = _outer_rules(workspace)
+        self._rules: dict[str, GitIgnoreSpec] = {}
+
+    def enter(self, folder: str) -> None:
+        """Read the rules of an original folder, before asking about what it holds."""
+        if rules := _read_rules(self._workspace / folder / ".gitignore"):
+            self._rules[folder] = rules
+
+    def of(self, path: str, is_folder: bool) -> Role:
+        """The role of `path`, given that its parent is tracked."""
+        name = path.rpartition("/")[2]
+        original = f"{self._workspace}/{path}"
+        if path in self._omitted or name in _REPOSITORIES:
+            return Role.ABSENT
+        if is_folder and (name == "node_modules" or os.path.exists(f"{original}/pyvenv.cfg")):
+            return Role.IGNORED
+        if name in _SECRETS or (name.startswith(".env.") and not name.endswith(_ENV_SAMPLES)):
+            return Role.ABSENT
+        if path in self._kept:
+            return Role.TRACKED
+        if name in _CACHES or (is_folder and os.path.exists(f"{original}/CACHEDIR.TAG")):
+            return Role.ABSENT
+        inside_wanted = any(path.startswith(f"{wanted}/") for wanted in self._wanted)
+        return Role.IGNORED if self._ignores(path, is_folder) > inside_wanted else Role.TRACKED
+
+    def _ignores(self, path: str, is_folder: bool) -> bool:
+        """The nearest file that has a say decides, as in git."""
+        target = path + "/" * is_folder
+        folder = path
+        while folder:
+            folder = folder.rpartition("/")[0]
+            if folder in self._rules:
+                verdict = self._rules[folder].check_file(target[len(folder) :].lstrip("/")).include
+                if verdict is not None:
+                    return verdict
+        verdicts = (rules.check_file(prefix + target).include for prefix, rules in self._outer)
+        return next((verdict for verdict in verdicts if verdict is not None), False)
+
+
+def git_program(workspace: Path) -> str | None:
+    """The machine's git, never one that the workspace holds."""
+    git = shutil.which("git")
+    return git if git and not Path(git).absolute().is_relative_to(workspace) else None
+
+
+def _repository(workspace: Path) -> Path | None:
+    return next((p for p in (workspace, *workspace.parents) if os.path.exists(p / ".git")), None)
+
+
+def _read_rules(file: Path) -> GitIgnoreSpec | None:
+    try:
+        lines = file.read_text(encoding="utf-8-sig", errors="surrogateescape").splitlines()
+    except OSError:
+        return None
+    return GitIgnoreSpec.from_lines(filter(_is_pattern, lines))
+
+
+def _is_pattern(line: str) -> bool:
+    try:
+        GitIgnoreSpec.from_lines([line])
+    except ValueError:
+        return False  # git passes over such a line too
+    return True
+
+
+def _outer_rules(workspace: Path) -> list[tuple[str, GitIgnoreSpec]]:
+    """Rules from above the workspace, nearest first, each with the workspace's path from there."""
+    if (top := _repository(workspace)) is None:
+        return []
+    files = [(p, p / ".gitignore") for p in workspace.parents if p.is_relative_to(top)]
+    found = []
+    for base, file in (*files, (top, top / ".git/info/exclude")):
+        if rules := _read_rules(file):
+            prefix = "" if base == workspace else f"{workspace.relative_to(base)}/"
+            if prefix and rules.match_file(prefix):
+                return []  # the repository ignores this whole workspace, so it has no say in it
+            found.append((prefix, rules))
+    return found
+
+
+def _tracked_by_git(workspace: Path) -> list[str]:
+    """Files that are committed although a rule ignores them."""
+    git = git_program(workspace)
+    if git is None or _repository(workspace) is None:
+        return []
+    listing = subprocess.run(
+        [git, "-c", "core.fsmonitor=false", "ls-files", "-zci", "--exclude-standard"],
+        cwd=workspace,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+    )
+    return [os.fsdecode(path) for path in listing.stdout.split(b"\0") if path]

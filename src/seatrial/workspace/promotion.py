@@ -1,0 +1,122 @@
+"""Move a revision into the workspace: all of it or none, and never over a newer edit."""
+
+import os
+import secrets
+import stat
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path, PurePosixPath
+
+from seatrial.core.problem import SeatrialError
+from seatrial.core.text import names
+from seatrial.store.blobs import Blobs
+from seatrial.workspace.changes import FOLDER, Change, Entry, read_entry, remove, write_entry
+
+
+def conflicts(changes: list[Change], workspace: Path) -> list[str]:
+    """The paths at which the workspace is neither as the run found it nor as the run left it."""
+    changed = {change.path for change in changes}
+    return [change.path for change in changes if _conflicts(change, workspace, changed)]
+
+
+def promote(changes: list[Change], workspace: Path, blobs: Blobs) -> None:
+    """Any failure, Ctrl-C included, puts everything back. After a kill, a second call finishes."""
+    _refuse_conflicts(changes, workspace)
+    todo = [change for change in changes if _current(workspace, change.path) != change.after]
+    holding = workspace / f".seatrial-{secrets.token_hex(4)}"
+    holding.mkdir()
+    try:
+        # Everything that needs disk space happens before the first file of the user's moves.
+        for index, change in enumerate(todo):
+            if change.after and change.after != FOLDER:
+                _prepare(holding / f"new{index}", change.after, workspace / change.path, blobs)
+        _refuse_conflicts(changes, workspace)
+        with ExitStack() as undo:
+            _swap(todo, workspace, holding, undo.callback)
+            undo.pop_all()
+    finally:
+        remove(holding)
+
+
+def _swap(
+    todo: list[Change], workspace: Path, holding: Path, undo: Callable[[Callable[[], None]], object]
+) -> None:
+    for index, change in reversed(list(enumerate(todo))):  # what a folder holds, then the folder
+        target, kept = workspace / change.path, holding / f"old{index}"
+        if _current(workspace, change.path) is None:
+            continue
+        undo(partial(_move_back, kept, target))
+        if change.before == FOLDER or change.after in (None, FOLDER) or not _link(target, kept):
+            target.rename(kept)
+    for index, change in enumerate(todo):
+        target = workspace / change.path
+        if change.after is None:
+            continue
+        if not os.path.lexists(target):
+            undo(partial(remove, target))
+        if change.after == FOLDER:
+            target.mkdir()
+        else:
+            (holding / f"new{index}").replace(target)
+
+
+def _link(target: Path, kept: Path) -> bool:
+    """Keep a file under a second name, so that its own name is never missing."""
+    try:
+        os.link(target, kept, follow_symlinks=False)
+    except OSError:
+        return False
+    return True
+
+
+def _move_back(kept: Path, target: Path) -> None:
+    if os.path.lexists(kept):
+        kept.replace(target)
+
+
+def _prepare(file: Path, entry: Entry, target: Path, blobs: Blobs) -> None:
+    write_entry(file, entry, blobs.get(entry.digest))
+    if entry.kind != "file":
+        return
+    if target.is_file() and not target.is_symlink():
+        old = target.stat()
+        mode = stat.S_IMODE(old.st_mode)
+        if bool(mode & stat.S_IXUSR) != entry.executable:
+            mode = mode | (mode & 0o444) >> 2 if entry.executable else mode & ~0o111
+        if os.geteuid() == 0:
+            os.chown(file, old.st_uid, old.st_gid)
+        file.chmod(mode)
+    with file.open("rb") as stream:
+        os.fsync(stream.fileno())
+
+
+def _refuse_conflicts(changes: list[Change], workspace: Path) -> None:
+    if paths := conflicts(changes, workspace):
+        raise SeatrialError(
+            "CONFLICT", f"{names(paths)} changed in the workspace during the run", path=paths[0]
+        )
+
+
+def _conflicts(change: Change, workspace: Path, changed: set[str]) -> bool:
+    path = PurePosixPath(change.path)
+    if path.is_absolute() or ".." in path.parts:
+        return True
+    current = _current(workspace, change.path)
+    if current == change.after:
+        return False
+    parent = str(path.parent)
+    if current != change.before or (
+        parent not in changed and _current(workspace, parent) != FOLDER
+    ):
+        return True
+    # A folder goes only with all that it holds, and it may hold files that the run never saw.
+    held = os.listdir(workspace / path) if current == FOLDER else ()
+    return any(f"{path}/{name}" not in changed and name != "__pycache__" for name in held)
+
+
+def _current(workspace: Path, path: str) -> Entry | None:
+    """What the workspace holds at `path`. Whatever lies behind a link is not in the workspace."""
+    if any((workspace / parent).is_symlink() for parent in PurePosixPath(path).parents):
+        return None
+    return read_entry(workspace / path)[0]

@@ -1,0 +1,73 @@
+"""Where one run works: a stage, the view of it, and a shell on it."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from msgspec import Struct
+
+from seatrial.core.problem import SeatrialError
+from seatrial.folder import format as fmt
+from seatrial.sandbox import Sandbox
+from seatrial.store.blobs import Blobs
+from seatrial.store.home import state_folder
+from seatrial.workspace.changes import remove
+from seatrial.workspace.ignore import Roles
+from seatrial.workspace.judge import Judge
+from seatrial.workspace.shell import Shell, give_private_repository
+from seatrial.workspace.stage import Stage
+from seatrial.workspace.view import View
+
+_AGENT_FILES = (fmt.MANIFEST, fmt.INSTRUCTIONS, fmt.CHECKS, fmt.CASES, fmt.EVIDENCE)
+
+
+class Layout(Struct, frozen=True, kw_only=True):
+    """`agent` is the agent's folder. `wanted` paths are promoted even if git ignores them."""
+
+    workspace: Path
+    judge: Judge
+    agent: Path | None = None
+    wanted: tuple[str, ...] = ()
+
+
+class Site:
+    """Lives in the new folder `scratch`. Commands and tools may read `shared`, but not write it."""
+
+    def __init__(
+        self, layout: Layout, scratch: Path, blobs: Blobs, sandbox: Sandbox | None
+    ) -> None:
+        workspace = layout.workspace
+        if scratch.is_relative_to(workspace):  # the sandbox hides all of the original
+            if Path(tempfile.gettempdir()).resolve().is_relative_to(workspace):
+                message = f"the workspace `{workspace}` holds the state and temporary folders"
+                raise SeatrialError("INVALID_ARGUMENT", message)
+            scratch = Path(tempfile.mkdtemp(prefix="seatrial-")).resolve()
+        self._layout, self._scratch, self._sandbox = layout, scratch, sandbox
+        self.shared = scratch / "shared"
+        self.shared.mkdir(parents=True)
+        agent_files = [layout.agent / name for name in _AGENT_FILES] if layout.agent else []
+        self._hidden = [state_folder(), *agent_files]
+        omitted = [str(p.relative_to(workspace)) for p in self._hidden if workspace in p.parents]
+        roles = Roles(workspace, layout.wanted, omitted)
+        mounts = sandbox is not None and sandbox.mounts
+        self.stage = Stage(workspace, scratch / "stage", blobs, roles, layout.judge, mounts)
+        self.view = View(self.stage, readable=[self.shared], hidden=self._hidden)
+        self._shell: Shell | None = None
+
+    async def fill(self) -> None:
+        await self.stage.fill()
+        if (agent := self._layout.agent) and (agent / fmt.CHECKS).is_dir():
+            shutil.copytree(agent / fmt.CHECKS, self.shared / fmt.CHECKS)
+        if self._sandbox:
+            await give_private_repository(self.stage)
+            self._shell = Shell(self._sandbox, self.stage, self.shared, self._hidden)
+
+    @property
+    def shell(self) -> Shell:
+        assert self._shell, "the site was made without a sandbox"
+        return self._shell
+
+    def close(self, *, keep: bool) -> None:
+        self.stage.close()
+        if not keep:
+            remove(self._scratch)

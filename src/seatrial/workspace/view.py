@@ -1,0 +1,82 @@
+"""Paths as the model sees them: the workspace's own, backed by the stage."""
+
+import os
+from collections import deque
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from seatrial.core.problem import SeatrialError
+from seatrial.workspace.stage import Stage
+
+_MAX_LINKS = 40  # the kernel's own limit
+
+
+class Place(Struct, frozen=True):
+    """`shown` is relative to the workspace when inside it. `real` is where the bytes are."""
+
+    shown: str
+    real: Path
+    staged: bool
+
+
+class View:
+    """Gives file tools no more than a sandboxed command gets.
+
+    `readable` folders lie outside the workspace. `hidden` paths may lie in an exposed folder.
+    """
+
+    def __init__(self, stage: Stage, readable: Sequence[Path], hidden: Sequence[Path]) -> None:
+        self.stage = stage
+        self._readable = readable
+        self._hidden = [path for path in hidden if stage.workspace in path.parents]
+
+    def locate(self, given: str) -> Place:
+        """Resolve `given`, links included. Raises `PERMISSION_DENIED` for a path outside."""
+        workspace = self.stage.workspace
+        if "\0" in given:
+            raise SeatrialError("INVALID_ARGUMENT", "a path cannot hold a NUL character")
+        current, parts, links = Path("/"), deque((workspace / given).parts), 0
+        while parts:
+            part = parts.popleft()
+            current = current.parent if part == ".." else current / part
+            real = self._place(current).real
+            if os.path.islink(real):
+                if (links := links + 1) > _MAX_LINKS:
+                    raise SeatrialError("INVALID_ARGUMENT", f"`{given}` is a loop of links")
+                current = current.parent
+                parts.extendleft(reversed(real.readlink().parts))
+        if not any(current.is_relative_to(root) for root in (workspace, *self._readable)):
+            raise SeatrialError("PERMISSION_DENIED", f"`{given}` is outside the workspace")
+        if self._hides(current):
+            raise SeatrialError("PERMISSION_DENIED", f"`{given}` is not open to the model")
+        return self._place(current)
+
+    def files(self, top: Place) -> Iterator[Place]:
+        """The files under `top`, in order. Links, caches and read-only folders are not entered."""
+        if top.real.is_file():
+            yield top
+            return
+        for parent, folders, files in os.walk(top.real):
+            shown = Path(top.shown, os.path.relpath(parent, top.real))
+            folders[:] = sorted(
+                name
+                for name in folders
+                if not (top.staged and self.stage.refusal(str(shown / name), None))
+            )
+            for name in sorted(files):
+                place = self._place(path := self.stage.workspace / shown / name)
+                if place.real.is_file() and not (place.real.is_symlink() or self._hides(path)):
+                    yield place
+
+    def _hides(self, path: Path) -> bool:
+        return any(path.is_relative_to(hidden) for hidden in self._hidden)
+
+    def _place(self, path: Path) -> Place:
+        if not path.is_relative_to(self.stage.workspace):
+            return Place(str(path), path, staged=False)
+        relative = path.relative_to(self.stage.workspace)
+        if self.stage.exposed.isdisjoint(map(str, (relative, *relative.parents))):
+            return Place(str(relative), self.stage.root / relative, staged=True)
+        return Place(str(relative), path, staged=False)
