@@ -122,7 +122,7 @@ def _replied(state: State, event: ev.Replied) -> State:
         pending=message.calls,
         cut_off=event.cut_off,
         cut_offs=state.cut_offs + 1 if event.cut_off else 0,
-        empty_turns=state.empty_turns + 1 if empty else 0,
+        empty_turns=state.empty_turns + (not event.cut_off) if empty else 0,
     )
     if event.cut_off:
         return replace(state, due=cut_off_rung(state.cut_offs))

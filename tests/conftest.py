@@ -1,0 +1,103 @@
+import asyncio
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from functools import cache
+
+import pytest
+from scripted import Scripted
+
+from seatrial.sandbox import survey
+
+_AMBIENT = ("CI", "AI_AGENT", "AGENT", "CLAUDECODE", "CURSOR_AGENT", "GEMINI_CLI")
+_AMBIENT += ("NO_COLOR", "FORCE_COLOR", "CLICOLOR")
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path_factory, monkeypatch):
+    """No test can reach a real model, the user's state, or a `.env` of the checkout."""
+    for name in list(os.environ):
+        if name in _AMBIENT or name.startswith("SEATRIAL_") or name.endswith("_API_KEY"):
+            monkeypatch.delenv(name)
+    top = tmp_path_factory.mktemp("seatrial")
+    monkeypatch.setenv("SEATRIAL_HOME", str(top / "state"))
+    monkeypatch.setenv("SEATRIAL_CACHE", str(top / "cache"))
+    monkeypatch.setenv("HF_ENDPOINT", "http://127.0.0.1:9")
+    monkeypatch.setenv("PATH", f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}")
+    (top / "work").mkdir()
+    monkeypatch.chdir(top / "work")
+    return top
+
+
+@pytest.fixture
+def work(isolated):
+    """The current folder, which is the default workspace."""
+    return isolated / "work"
+
+
+@pytest.fixture
+def server():
+    scripted = Scripted()
+    yield scripted
+    scripted.close()
+
+
+@cache
+def _probes():
+    return {probe.name: probe for probe in asyncio.run(survey())}
+
+
+@pytest.fixture(params=["bwrap", "landlock"])
+def each_backend(request, monkeypatch):
+    probe = _probes()[request.param]
+    if not probe.works:
+        pytest.skip(f"{probe.name} does not start here: {probe.reason}")
+    monkeypatch.setenv("SEATRIAL_SANDBOX", probe.name)
+    return probe.name
+
+
+@pytest.fixture
+def any_backend():
+    if not any(probe.works for probe in _probes().values()):
+        pytest.skip("no sandbox starts here")
+
+
+@dataclass
+class Outcome:
+    status: int
+    stdout: str
+    stderr: str
+
+    @property
+    def data(self):
+        assert self.status == 0, self.stderr
+        return json.loads(self.stdout)["data"]
+
+    @property
+    def error(self):
+        """The one error, after checking what every error must be."""
+        *diagnostics, last = map(json.loads, self.stderr.splitlines())
+        error = last["error"]
+        assert self.stdout == ""
+        assert all(list(line) == ["diagnostic"] for line in diagnostics)
+        assert error["exit_code"] == self.status != 0
+        assert error["code"] != "INTERNAL_ERROR", error
+        assert error["hint"] and error["message"] and error["timestamp"].endswith("Z")
+        return error
+
+
+@pytest.fixture
+def cli():
+    """Run the real command in a process of its own."""
+
+    def run(*arguments, stdin=b"", **options):
+        command = [sys.executable, "-m", "seatrial", *arguments]
+        done = subprocess.run(command, input=stdin, capture_output=True, timeout=120, **options)
+        outcome = Outcome(done.returncode, done.stdout.decode(), done.stderr.decode())
+        assert "Traceback" not in outcome.stderr
+        return outcome
+
+    run.outcome = Outcome
+    return run

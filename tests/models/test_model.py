@@ -1,0 +1,106 @@
+import pytest
+from scripted import Raw, Reply, error
+
+from seatrial import Agent, Model, SeatrialError
+from seatrial.core.budget import Usage
+from seatrial.models.keys import find_key
+from seatrial.models.model import PROVIDERS, default_name
+from seatrial.models.prices import price
+
+
+def test_the_model_is_chosen_in_the_stated_order(work, monkeypatch):
+    assert default_name(None, [work]) == "local"
+    (work / ".env").write_text("OPENAI_API_KEY=\nDEEPSEEK_API_KEY=d\n")
+    assert default_name(None, [work]).startswith("deepseek/")
+    monkeypatch.setenv("OPENAI_API_KEY", "o")
+    assert default_name(None, [work]).startswith("openai/")
+    assert default_name("deepseek/own", [work]) == "deepseek/own"
+    monkeypatch.setenv("SEATRIAL_MODEL", "local")
+    assert default_name("deepseek/own", [work]) == "local"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"K=sk-1",
+        b"\xef\xbb\xbfK=sk-1\r\n",
+        b"# caf\xe9\nnot a line\nexport K = 'sk-1' # mine\n",
+        "K=sk-1\r\n".encode("utf-16"),
+    ],
+)
+def test_env_files_are_read_as_people_save_them(work, content, capfd):
+    (work / ".env").write_bytes(content)
+    assert find_key("K", [work]) == "sk-1"
+    assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "said"),
+    [
+        ("opnai/gpt", {}, "`openai`"),
+        ("gpt-4.1", {}, "needs a provider"),
+        ("openai/", {}, "empty"),
+        ("m", {"base_url": "localhost:80"}, "must look like"),
+        ("m", {"base_url": "http://h:x/"}, "must look like"),
+        ("m", {"base_url": "http://u:secret@h/"}, "password"),
+    ],
+)
+def test_a_bad_model_is_refused(name, options, said):
+    with pytest.raises(SeatrialError, match=said):
+        Model(name, **options)
+
+
+def test_a_providers_key_goes_only_to_that_provider(server, work):
+    (work / ".env").write_text("OPENAI_API_KEY=sk-mine\n")
+    Agent("x", model=server.model).run_sync("hi")
+    Agent("x", model=Model("openai/gpt-4.1", base_url=server.url)).run_sync("hi")
+    assert [headers["authorization"] for headers in server.headers] == [None, "Bearer sk-mine"]
+
+
+def test_a_refused_key_ends_the_run_at_once_and_is_stored_nowhere(server, isolated):
+    server.plays(error(401, "sk-secret is wrong"))
+    model = Model("m", base_url=server.url, api_key="sk-secret")
+    result = Agent("x", model=model).run_sync("hi")
+    assert (result.exit, len(server.requests)) == ("authorless_failure", 1)
+    (journal,) = isolated.glob("state/runs/*/journal.jsonl")
+    assert "is wrong" in journal.read_text()
+    assert "sk-secret" not in journal.read_text() + repr(result) + repr(model)
+
+
+def test_passing_faults_are_retried_and_partial_output_is_dropped(server):
+    half = 'data: {"choices": [{"delta": {"content": "half"}}]}\n\n'
+    server.plays(error(429), Raw(half, content_type="text/event-stream", drop=True), "whole")
+    result = Agent("x", model=server.model).run_sync("hi")
+    assert (result.output, result.turns, len(server.requests)) == ("whole", 1, 3)
+
+
+@pytest.mark.parametrize(
+    ("reply", "exit", "requests"),
+    [
+        (error(503), "model_error", 4),
+        (error(400), "model_error", 1),
+        (error(400, code="context_length_exceeded"), "context_exhausted", 1),
+    ],
+)
+def test_lasting_faults_end_the_run(server, reply, exit, requests):
+    result = Agent("x", model=server.plays(reply).model).run_sync("hi")
+    assert (result.exit, len(server.requests)) == (exit, requests)
+
+
+def test_a_reply_can_be_asked_for_whole(server):
+    model = Model("m", base_url=server.url, stream=False)
+    assert Agent("x", model=model).run_sync("hi").output == "Done."
+    assert "stream" not in server.requests[0]
+
+
+def test_cached_tokens_are_charged_once_and_for_less():
+    openai = PROVIDERS["openai"]
+    assert price(openai, "gpt-4.1", Usage(1000, 900, 0)).usd == pytest.approx(0.00065)
+    for provider in PROVIDERS.values():
+        assert not price(provider, provider.default_model, Usage(1, 0, 1)).estimated
+
+
+def test_a_server_that_reports_no_usage_still_counts_against_the_cap(server):
+    result = Agent("x", model=server.plays(Reply("hi", usage=None)).model).run_sync("hi")
+    assert result.cost.usd > 0
+    assert result.cost.estimated

@@ -1,0 +1,127 @@
+"""A scripted model: a real chat-completions server on loopback that records what it is sent."""
+
+import json
+import threading
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from seatrial import Model
+
+
+@dataclass
+class Reply:
+    text: str = ""
+    calls: list = field(default_factory=list)
+    finish: str | None = None
+    usage: tuple | None = (100, 10)
+
+
+@dataclass
+class Raw:
+    """A response exactly as given. With `drop`, it claims more bytes than it sends."""
+
+    body: str
+    status: int = 200
+    content_type: str = "application/json"
+    headers: dict = field(default_factory=dict)
+    drop: bool = False
+
+
+def call(name, **arguments):
+    return Reply(calls=[(name, json.dumps(arguments))])
+
+
+def bash(command):
+    return call("Bash", command=command)
+
+
+def write(path, content):
+    return call("Write", file_path=path, content=content)
+
+
+def error(status, message="no", code=None, **headers):
+    body = json.dumps({"error": {"message": message, "code": code}})
+    return Raw(body, status, headers={"Retry-After": "0", **headers})
+
+
+class Scripted:
+    """Each entry is text, JSON, a `Reply`, a `Raw`, or a function of the request giving one.
+
+    The last entry repeats.
+    """
+
+    def __init__(self):
+        self.script, self.requests, self.headers = ["Done."], [], []
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.owner = self
+        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+        self.model = Model("scripted", base_url=self.url)
+        self.options = ["--model", "scripted", "--base-url", self.url]
+        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+
+    def plays(self, *script):
+        self.script, self.requests = list(script), []
+        return self
+
+    def said(self, index=-1):
+        """The newest message of a request."""
+        return self.requests[index]["messages"][-1]["content"]
+
+    @property
+    def results(self):
+        return [m["content"] for m in self.requests[-1]["messages"] if m["role"] == "tool"]
+
+    def close(self):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def respond(self, request):
+        self.requests.append(request)
+        entry = self.script[min(len(self.requests), len(self.script)) - 1]
+        entry = entry(request) if callable(entry) else entry
+        if isinstance(entry, Raw):
+            return entry
+        if not isinstance(entry, Reply):
+            entry = Reply(entry if isinstance(entry, str) else json.dumps(entry))
+        return _encode(entry, len(self.requests), request.get("stream"))
+
+
+def _encode(reply, turn, stream):
+    calls = [
+        {"index": n, "id": f"c{turn}_{n}", "function": {"name": name, "arguments": arguments}}
+        for n, (name, arguments) in enumerate(reply.calls)
+    ]
+    finish = reply.finish or ("tool_calls" if calls else "stop")
+    usage = reply.usage and {"prompt_tokens": reply.usage[0], "completion_tokens": reply.usage[1]}
+    message = {"content": reply.text, "tool_calls": calls}
+    if not stream:
+        choice = {"message": message, "finish_reason": finish}
+        return Raw(json.dumps({"choices": [choice], "usage": usage}))
+    events = [
+        {"choices": [{"delta": message}]},
+        {"choices": [{"delta": {}, "finish_reason": finish}]},
+        {"choices": [], "usage": usage},
+    ]
+    body = "".join(f"data: {json.dumps(event)}\n\n" for event in events) + "data: [DONE]\n\n"
+    return Raw(body, content_type="text/event-stream")
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        owner = self.server.owner
+        owner.headers.append(self.headers)
+        raw = owner.respond(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        body = raw.body.encode()
+        try:
+            self.send_response(raw.status)
+            self.send_header("Content-Type", raw.content_type)
+            self.send_header("Content-Length", str(len(body) + raw.drop))
+            for name, value in raw.headers.items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(body)
+        except ConnectionError:
+            pass  # the client was interrupted
+
+    def log_message(self, *_):
+        pass

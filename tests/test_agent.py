@@ -1,0 +1,191 @@
+"""The Python API."""
+
+import asyncio
+import json
+from typing import Literal
+
+import pytest
+from scripted import Reply, call, write
+
+from seatrial import Agent, Exit, Limits, Result, SeatrialError
+from seatrial.core import events as ev
+from seatrial.core.state import fold_all
+from seatrial.store.journal import read_journal
+from seatrial.store.runs import find_run
+
+COUNT = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
+
+
+def fetch(id: int, form: Literal["short", "long"] = "short") -> dict:
+    """Return one record.
+
+    Args:
+        id: Number of the record.
+    """
+    if id < 0:
+        raise RuntimeError("the store is offline")
+    return {"id": id, "form": form}
+
+
+def test_only_the_given_functions_are_offered_and_their_results_go_back(server):
+    async def ping() -> None:
+        """Say nothing."""
+
+    server.plays(call("fetch", id=7, form=None), call("ping"), "All fetched.")
+    result = Agent("Fetch.", model=server.model, tools=[ping, fetch]).run_sync("go")
+    assert (result.exit, result.output, result.verified) == ("completed", "All fetched.", False)
+    assert (result.turns, result.usage.input_tokens) == (3, 300)
+    assert server.results == ['{"id":7,"form":"short"}', "Done, with no output."]
+    first, second = (tool["function"] for tool in server.requests[0]["tools"])
+    assert (first["description"], second["name"]) == ("Return one record.", "ping")
+    assert first["parameters"]["properties"]["id"]["description"] == "Number of the record."
+    assert server.requests[0]["messages"][0] == server.requests[2]["messages"][0]
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "said"),
+    [
+        ("fetc", "{}", "Not run (schema): there is no tool `fetc`. The nearest is `fetch`"),
+        ("fetch", '{"id": oops', "not valid JSON"),
+        ("fetch", "[1]", "must be a JSON object"),
+        ("fetch", '{"idd": 1}', "You sent `idd`; fetch takes `id`, `form`"),
+        ("fetch", '{"id": "x"}', '`id`: "x" is not of type "integer"'),
+        ("fetch", '{"id": -1}', "RuntimeError: the store is offline"),
+        ("fetch", "[" * 100_000, "nested deeper"),
+    ],
+    ids=range(7),
+)
+def test_every_failure_of_a_call_is_a_result(server, name, arguments, said):
+    server.plays(Reply(calls=[(name, arguments)]), "ok")
+    assert Agent("x", model=server.model, tools=[fetch]).run_sync("go").exit is Exit.COMPLETED
+    assert said in server.said()
+
+
+def test_a_huge_result_is_capped(server):
+    def dump() -> str:
+        return "\ud800" + "x" * 1_000_000
+
+    Agent("x", model=server.plays(call("dump"), "ok").model, tools=[dump]).run_sync("go")
+    assert 40_000 < len(server.said()) <= 50_000
+
+
+def test_a_function_check_sends_its_finding_back(server):
+    def even(output, task):
+        return None if output["n"] % 2 == 0 else f"{output['n']} is odd, for {task}"
+
+    server.plays("no json", {"n": 3}, '```json\n{"n": 4}\n```')
+    result = Agent("x", model=server.model, output=COUNT, checks=[even]).run_sync("me")
+    assert (result.output, result.verified, result.unchecked) == ({"n": 4}, True, ())
+    assert "not JSON" in server.said(1)
+    assert "3 is odd, for me" in server.said(2)
+    _, events = read_journal(find_run(result.run_id).journal)
+    why = [event.continuation for event in events if isinstance(event, ev.Replied)]
+    assert why == ["next_turn", "verify_failed", "verify_failed"]
+
+
+@pytest.mark.parametrize(
+    ("check", "exit"),
+    [
+        (lambda output: False, "stalled"),
+        (lambda output: ["a", "b"], "stalled"),
+        (lambda output: 1 / 0, "stalled"),
+        (lambda output: 0, "authorless_failure"),
+    ],
+)
+def test_refused_work_is_not_handed_out(server, check, exit):
+    result = Agent("x", model=server.model, checks=[check]).run_sync("go")
+    assert (result.exit, result.output, result.verified) == (exit, None, False)
+
+
+def test_a_check_of_the_answer_does_not_vouch_for_files(server, work):
+    agent = Agent("x", model=server.model, tools=["Write"], checks=[lambda output: True])
+    server.plays(write("a", "1"), "ok")
+    assert agent.run_sync("go").exit == "waiting"
+    server.plays(write("a", "1"), "ok")
+    result = agent.run_sync("go", apply=True)
+    assert (result.changed, result.verified) == (("a",), False)
+
+
+def test_a_function_can_judge_the_stage(server, work):
+    def holds_two(workspace):
+        return (workspace / "a").exists() and (workspace / "a").read_text() == "2"
+
+    server.plays(write("a", "1"), "ok", write("a", "2"), "ok")
+    result = Agent("x", model=server.model, tools=["Write"], checks=[holds_two]).run_sync("go")
+    assert (result.verified, (work / "a").read_text()) == (True, "2")
+
+
+def test_caps_end_the_run(server):
+    def run(**limits):
+        server.plays(lambda request: call("fetch", id=len(request["messages"])))
+        return Agent("x", model=server.model, tools=[fetch], limits=Limits(**limits)).run_sync("go")
+
+    assert (run(turns=3).exit, len(server.requests)) == ("max_turns", 3)
+    result = run(turns=None, usd=0.001)
+    assert (result.exit, result.turns, result.cost.estimated) == ("cost_limit", 2, True)
+
+
+def test_events_are_the_journal_and_then_the_result(server):
+    async def gather():
+        agent = Agent("x", model=server.plays(call("fetch", id=1), "ok").model, tools=[fetch])
+        return [event async for event in agent.events("go")]
+
+    *events, result = asyncio.run(gather())
+    assert isinstance(result, Result)
+    journal = find_run(result.run_id).journal
+    assert events == read_journal(journal)[1]
+    assert json.loads(journal.read_text().splitlines()[0])["format"] == 1
+
+
+def test_a_cancelled_run_answers_every_call(server, isolated):
+    async def cancel():
+        entered = asyncio.Event()
+
+        async def hang() -> None:
+            entered.set()
+            await asyncio.Event().wait()
+
+        server.plays(Reply(calls=[("fetch", '{"id": 1}'), ("hang", "{}"), ("fetch", '{"id": 2}')]))
+        task = asyncio.create_task(Agent("x", model=server.model, tools=[fetch, hang]).run("go"))
+        await entered.wait()
+        task.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await task
+
+    asyncio.run(cancel())
+    state = fold_all(read_journal(next(isolated.glob("state/runs/*/journal.jsonl")))[1])
+    assert state.ended.exit == "aborted"
+    assert [result.failed for result in state.history[2:]] == [False, True, True]
+
+
+def test_runs_of_one_agent_do_not_mix(server):
+    async def many():
+        agent = Agent("x", model=server.plays(lambda r: r["messages"][1]["content"]).model)
+        return await asyncio.gather(*(agent.run(f"t{n}") for n in range(5)))
+
+    assert [result.output for result in asyncio.run(many())] == [f"t{n}" for n in range(5)]
+
+
+def test_a_missing_key_is_an_ending():
+    result = Agent("x", model="openai/gpt-4.1").run_sync("go")
+    assert (result.exit, result.problem.code) == ("precondition_failed", "MISSING_KEY")
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: Limits(turns=0),
+        lambda: Limits(usd=float("nan")),
+        lambda: Agent("x", tools=["Reed"]),
+        lambda: Agent("x", tools=[lambda: 1]),
+        lambda: Agent("x", tools=[fetch, fetch]),
+        lambda: Agent("x", checks="true"),
+        lambda: Agent("x", checks=[lambda a, b: True]),
+        lambda: Agent("x", output={"typ": "object"}),
+        lambda: Agent("x", model="openai/m").run_sync(" "),
+        lambda: Agent.load("nowhere"),
+    ],
+)
+def test_bad_arguments_raise(make):
+    with pytest.raises(SeatrialError):
+        make()
