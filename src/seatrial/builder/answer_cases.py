@@ -11,11 +11,13 @@ from seatrial.checks import answers
 from seatrial.checks.grounding import Source
 from seatrial.core.messages import Json
 from seatrial.folder import format as fmt
+from seatrial.prompts import prompt
 
 FEWEST_CASES, USUAL_CASES, MOST_CASES = 2, 3, 6  # each takes a small model about ten seconds
 INPUT_CHARACTERS = 400
 VALUE_CHARACTERS = 80
 _FEWEST_WORDS = 4
+_COPIED_WORDS = 7  # this many in a row from the prompt's examples are no chance
 
 
 async def write_cases(sentence: str, contract: Contract, asker: Asker) -> list[fmt.Case]:
@@ -99,8 +101,9 @@ def _faults(
         faults.append(f"`text` must be a whole {contract.input}, in one to three sentences")
     if read.echoes(case.input, sentence):
         faults.append(f"`text` must be the {contract.input} itself, not a request about one")
-    if any(case.input == other.input for other in earlier):
-        faults.append("`text` was written before; write another")
+    copied = read.echoes(case.input, prompt("builder/answer_case"), _COPIED_WORDS)
+    if copied or any(case.input == other.input for other in earlier):
+        faults.append(f"`text` was written before; write a new {contract.input}")
     for field in (field for field in contract.fields if field.labels):
         name, label = field.name.replace("_", "[ _]"), re.escape(str(output[field.name]))
         if re.search(rf"{name}\W*[:=]\W*{label}", case.input, re.IGNORECASE):

@@ -1,5 +1,6 @@
 """Ask for the fields of an answer job, and hold the reply against the sentence."""
 
+import re
 from collections import Counter
 
 import msgspec
@@ -54,12 +55,17 @@ def _schema(sentence: str) -> Schema:
         bounds = one_of(numbers if len(numbers) > 1 else [0, *numbers])
         kind = one_of(["scale"])
         shapes.append(record({"name": _NAME, "kind": kind, "low": bounds, "high": bounds}))
-    return record({"input": phrases, "fields": several({"anyOf": shapes}, 1, MAX_FIELDS)})
+    fields = several({"anyOf": shapes}, 1, MAX_FIELDS)
+    return record({"input": one_of(read.things(sentence)), "fields": fields})
 
 
 def _contract(reply: Json, sentence: str) -> Contract:
     contract = msgspec.convert(reply, Contract)
-    return replace(contract, fields=tuple(_mended(field, sentence) for field in contract.fields))
+    fields = tuple(_mended(field, sentence) for field in contract.fields)
+    # In "a ticket's priority", the input is the ticket.
+    owner, *owned = re.split(r"['\u2019]s ", contract.input)
+    asked = read.stems(" ".join(owned)) & read.stems(" ".join(field.name for field in fields))
+    return Contract(owner if asked else contract.input, fields)
 
 
 def _mended(field: Field, sentence: str) -> Field:

@@ -7,19 +7,22 @@ from seatrial.builder import sentence as read
 from seatrial.builder.asker import Asker, Unanswered
 from seatrial.builder.file_contract import FileContract
 from seatrial.builder.plan import Declaration, Plan
-from seatrial.builder.shapes import Schema, record, several, text
+from seatrial.builder.shapes import Schema, one_of, record, several, text
 from seatrial.checks.checker import Checker
 from seatrial.core.messages import Json
 from seatrial.core.text import head_and_tail, names
 from seatrial.folder import format as fmt
+from seatrial.folder.file_formats import format_of
 from seatrial.folder.load import check_case
 from seatrial.functions import Function
 from seatrial.prompts import prompt
 from seatrial.runtime.job import folder_job
 from seatrial.trial.bench import open_bench
 
-CASES = 2  # whole files are slow for a small model to write
-FILE_CHARACTERS = 1200
+# One case each. A small model writes files slowly, and without a subject it copies the example.
+_SUBJECTS = ("prices", "books")
+# Left unbounded, a small model adds rows to a table for ever.
+TABLE_LINES, FILE_LINES, LINE_CHARACTERS = 4, 20, 240
 STEP_CHARACTERS = 200
 _DETAIL_CHARACTERS = 800
 _PATH = {"type": "string", "pattern": "^([a-z_]{1,20}/)?[A-Za-z_]{1,30}[.][a-z]{1,5}$"}
@@ -27,7 +30,11 @@ _PATH = {"type": "string", "pattern": "^([a-z_]{1,20}/)?[A-Za-z_]{1,30}[.][a-z]{
 
 class _File(msgspec.Struct):
     path: str
-    content: str
+    lines: list[str]
+
+    @property
+    def content(self) -> str:
+        return "".join(f"{line}\n" for line in self.lines)
 
 
 class FilePlan(Plan):
@@ -69,7 +76,7 @@ class FilePlan(Plan):
 
     async def write_cases(self, asker: Asker) -> list[fmt.Case]:
         cases: list[fmt.Case] = []
-        for _ in range(CASES):
+        for _ in _SUBJECTS:
             try:
                 cases.append(await self._write_case(asker, cases))
             except Unanswered:
@@ -109,12 +116,11 @@ class FilePlan(Plan):
         async def lint(reply: Json) -> list[str]:
             return await self._faults(case_of(reply), earlier)
 
-        lines = [f"Job: {self._sentence}"]
+        lines = [f"Job: {self._sentence}", f"Subject: {_SUBJECTS[len(earlier)]}"]
         if contract.command:
             lines.append(f"`{contract.command}` must fail on `before` and pass on `after`.")
         question = "\n".join(lines)
-        variation = len(earlier) or None  # the first is the model's best effort
-        return case_of(await asker.ask("file_case", question, record(shape), lint, variation))
+        return case_of(await asker.ask("file_case", question, record(shape), lint, len(earlier)))
 
     async def _faults(self, case: fmt.Case, earlier: list[fmt.Case]) -> list[str]:
         try:
@@ -140,6 +146,8 @@ def _files(paths: list[str], free: bool) -> Schema:
     """Exactly these files, or with `free` a few of the model's choice."""
     if not paths and not free:
         return several({"type": "null"}, 0, 0)
-    path = _PATH if free else {"type": "string", "enum": paths}
-    file = record({"path": path, "content": text(FILE_CHARACTERS)})
+    path = _PATH if free else one_of(paths)
+    tables = not free and all(format_of(path) in ("csv", "jsonl") for path in paths)
+    line = {"type": "string", "maxLength": LINE_CHARACTERS}
+    file = record({"path": path, "lines": several(line, 1, TABLE_LINES if tables else FILE_LINES)})
     return several(file, max(len(paths), 1), len(paths) + 2 * free)

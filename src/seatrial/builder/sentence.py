@@ -49,6 +49,17 @@ def phrases(sentence: str) -> list[str]:
     return list(dict.fromkeys(found))
 
 
+def things(sentence: str) -> list[str]:
+    """The phrases that could name a thing: not the opening verb, and nothing with an article."""
+    opening = words(sentence)[0]
+    named = [
+        phrase
+        for phrase in phrases(sentence)
+        if words(phrase)[0] != opening and {"a", "an", "the"}.isdisjoint(phrase.split())
+    ]
+    return [*named, "text"]
+
+
 def integers(sentence: str) -> list[int]:
     return sorted({int(number) for number in re.findall(r"(?<![\w.])\d{1,6}(?!\w)", sentence)})
 

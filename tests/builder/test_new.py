@@ -1,0 +1,151 @@
+"""`new`, with a scripted model. This proves the plumbing; `benchmarks/` tries a real model."""
+
+import json
+import shlex
+from pathlib import Path
+
+import pytest
+from scripted import write
+from trees import BUGGY, FIXED, plant, snapshot
+
+from seatrial.folder.load import load_folder
+
+SENTENCE = "Tag a parcel note as lost or late, and get its tracking number"
+ANSWER = {"kind": "answer"}
+CHOICE = {"name": "status", "kind": "choice", "options": ["lost", "late"]}
+NUMBER = {"name": "tracking_number", "kind": "number"}
+MEANINGS = {"status": {"lost": "never came", "late": "is still on its way"}}
+
+
+def contract(*fields):
+    return {"input": "parcel note", "fields": list(fields)}
+
+
+def case(label, number, text="Where is my parcel {}? Please look."):
+    facts = {"tracking_number": number}
+    return {"is": {"status": label}, "because": "x", "facts": facts, "text": text.format(number)}
+
+
+CASES = [case("lost", "PX-1"), case("late", "PX-2"), case("lost", "PX-3")]
+
+
+def files(**named):
+    return [{"path": path, "lines": content.splitlines()} for path, content in named.items()]
+
+
+@pytest.fixture
+def new(cli, server):
+    return lambda sentence=SENTENCE, *more: cli("new", sentence, *more, *server.options)
+
+
+def test_a_sentence_becomes_a_proven_agent_that_runs(new, cli, server, work):
+    server.plays(ANSWER, contract(CHOICE, NUMBER), *CASES, MEANINGS)
+    data = new().data
+    assert (data["path"], data["level"]) == ("parcel-note", "checker proven")
+    assert (data["proof"]["case_authors"], data["proof"]["unchecked"]) == (["scripted"], ["status"])
+    assert [path.name for path in work.iterdir()] == ["parcel-note"]
+    assert "PX-" not in json.dumps(server.requests[-1])
+    assert "never came" in (work / "parcel-note/instructions.md").read_text()
+    assert cli("check", "parcel-note").data == data["proof"]
+
+    server.plays(*({"status": "late", "tracking_number": number} for number in ("7", "007")))
+    outcome = cli(*shlex.split(data["next"].replace("TASK", "'007 is late'"))[1:])
+    assert outcome.data["output"] == {"status": "late", "tracking_number": "007"}
+    assert outcome.stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("fields", "said"),
+    [
+        ([CHOICE | {"options": ["lost", "stolen"]}, NUMBER], "breaks the schema"),
+        ([CHOICE | {"options": ["parcel", "late"]}, NUMBER], "does not list"),
+        ([CHOICE, NUMBER, NUMBER], "is repeated"),
+        ([CHOICE], 'no field answers "get its tracking number"'),
+    ],
+)
+def test_a_faulty_contract_goes_back(new, server, fields, said):
+    server.plays(ANSWER, contract(*fields), contract(CHOICE, NUMBER), *CASES, MEANINGS)
+    assert new().data["level"] == "checker proven"
+    assert said in server.said(2)
+
+
+def test_a_part_that_stays_unanswered_is_reported(new, server):
+    plain = [{key: value for key, value in each.items() if key != "facts"} for each in CASES]
+    server.plays(ANSWER, contract(CHOICE), contract(CHOICE), *plain, MEANINGS)
+    outcome = new()
+    assert "tracking number" in outcome.data["declaration"]["left_out"][0]
+    assert "LEFT_OUT" in outcome.stderr
+
+
+def test_a_contract_that_stays_wrong_fails_with_the_reason(new, server, work):
+    server.plays(ANSWER, contract(CHOICE, CHOICE, NUMBER))
+    error = new().error
+    assert (error["exit_code"], snapshot(work)) == (6, {})
+    assert "`status` is repeated" in error["message"]
+
+
+def test_without_usable_cases_only_a_draft_is_kept(new, cli, server, work):
+    server.plays(ANSWER, contract(CHOICE, NUMBER), case("lost", "PX-1", "It has not come yet."))
+    error = new().error
+    assert (error["exit_code"], snapshot(work)) == (6, {})
+    assert load_folder(Path(error["draft"])).manifest.purpose == SENTENCE
+    assert cli(*shlex.split(error["hint"])[1:]).data["level"] == "well-formed"
+
+
+def test_a_derived_name_never_replaces_a_folder(new, server, work):
+    before = snapshot(plant(work, {"parcel-note/mine": ""}))
+    server.plays(ANSWER, contract(CHOICE, NUMBER))
+    error = new().error
+    assert (error["exit_code"], len(server.requests), snapshot(work)) == (5, 2, before)
+    assert error["hint"].endswith("--dir parcel-note-2")
+
+
+def test_all_questions_share_one_cap(new, server, work):
+    server.plays(ANSWER, contract(CHOICE, NUMBER), *CASES, MEANINGS)
+    error = new(SENTENCE, "--max-usd", "0.002").error
+    assert (error["exit"], len(server.requests), snapshot(work)) == ("cost_limit", 3, {})
+
+
+@pytest.mark.parametrize(("kind", "said"), [("outside", "network"), ("files", "names no file")])
+def test_a_job_that_nothing_could_judge_is_refused(new, server, kind, said):
+    server.plays({"kind": kind})
+    assert said in new("Make things better").error["message"]
+
+
+def test_a_conversion_job(new, cli, server, work, any_backend):
+    def example(name):
+        before, after = f"n,v\n{name},1\n", json.dumps([{"n": name, "v": 1}])
+        return {"before": files(**{"in.csv": before}), "after": files(**{"out.json": after})}
+
+    roles = {"files": {"in.csv": "read", "out.json": "create"}, "only_converts": True}
+    steps = {"steps": ["Read it.", "Write it."]}
+    server.plays({"kind": "files"}, roles, example("ab"), example("cd"), steps)
+    assert new("Turn in.csv into out.json", "--dir", "a").data["level"] == "checker proven"
+
+    plant(work, {"in.csv": "n,v\nzed,7\n"})
+    invented, right = ('[{"n": "zed", "v": %d}]' % value for value in (8, 7))  # noqa: UP031
+    server.plays(write("in.csv", ""), write("out.json", invented), "ok", write("out.json", right), "ok")
+    data = cli("run", "a", *server.options).data
+    assert (data["verified"], data["changed"]) == (True, ["out.json"])
+    assert (work / "out.json").read_text() == right
+
+
+def test_a_job_behind_a_command(new, server, work, any_backend):
+    start = BUGGY | {"test_calc.py": BUGGY["test_calc.py"] + "test_add()\n"}
+
+    def example(fixed):
+        return {"before": files(**start), "after": files(**{"calc.py": fixed})}
+
+    examples = map(example, (BUGGY["calc.py"], FIXED, FIXED.replace("a + b", "b + a")))
+    server.plays({"kind": "files"}, *examples, {"steps": ["Run it.", "Fix it."]})
+    assert new("Fix the code until `python test_calc.py` passes").data["level"] == "checker proven"
+    assert "exited with 1" in server.said(2)
+
+
+def test_prose_that_no_check_can_judge_is_not_called_proven(new, server, work):
+    notes = ({"before": [], "after": files(**{"NOTES.md": f"Some {n} notes."})} for n in "ab")
+    roles = {"files": {"NOTES.md": "create"}, "only_converts": False}
+    server.plays({"kind": "files"}, roles, *notes, {"steps": ["Look.", "Write."]})
+    outcome = new("Write NOTES.md about the project")
+    assert (outcome.data["level"], outcome.data["proof"]["unchecked"]) == ("well-formed", ["NOTES.md"])
+    assert "NOT_PROVEN" in outcome.stderr

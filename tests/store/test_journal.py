@@ -1,0 +1,37 @@
+import pytest
+
+from seatrial import Agent, SeatrialError
+from seatrial.core import events as ev
+from seatrial.runtime.past import read_run
+from seatrial.store.journal import Journal, read_journal
+from seatrial.store.runs import find_run
+
+
+@pytest.fixture
+def run(server):
+    return find_run(Agent("x", model=server.model).run_sync("go").run_id)
+
+
+def test_a_torn_line_costs_only_itself(run):
+    _, events = read_journal(run.journal)
+    run.journal.write_bytes(run.journal.read_bytes()[:-9])
+    assert read_run(run).status == "crashed"
+    with Journal(run.journal) as journal:
+        assert read_run(run).status == "running"
+        journal.append(ev.Reviewed(approved=True))
+    assert read_journal(run.journal)[1] == [*events[:-1], ev.Reviewed(approved=True)]
+
+
+def test_a_journal_has_one_writer(run):
+    with Journal(run.journal), pytest.raises(SeatrialError, match="another process"):
+        Journal(run.journal)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [('"format":1', '"format":2', "has format 2"), ('"prepared"', '"unheard_of"', "damaged")],
+)
+def test_a_journal_that_is_not_understood_is_refused(run, old, new, said):
+    run.journal.write_text(run.journal.read_text().replace(old, new))
+    with pytest.raises(SeatrialError, match=said):
+        read_journal(run.journal)

@@ -1,0 +1,55 @@
+import random
+
+import pytest
+
+from seatrial.workspace.commandline import read_command
+from seatrial.workspace.judge import Judge
+
+
+@pytest.mark.parametrize(
+    ("command", "scripts"),
+    [
+        ("./check.sh data.txt", {"check.sh"}),
+        ("A=1 timeout 5 python3 -W error ci/check.py app.py > log 2>&1", {"ci/check.py"}),
+        ("cd sub && bash -euo pipefail t.sh; node t.js | grep x", {"sub/t.sh", "sub/t.js"}),
+        ("sh -c 'uv run a.py'\n. ./b.sh", {"a.py", "b.sh"}),
+        ("python -m pytest app.py; python -c 'import a'; grep x app.py", set()),
+    ],
+)
+def test_a_commands_scripts(command, scripts):
+    assert read_command(command).scripts == scripts
+
+
+@pytest.mark.parametrize("seed", range(50))
+def test_any_command_line_can_be_read(seed, work):
+    pieces = ["python", "-m", "-c", "sh", "cd", "..", "'", '"', "&&", ">", "./a", "\\", "(", "''"]
+    command = " ".join(random.Random(seed).choices(pieces, k=8))
+    assert not any(script.startswith(("/", "..")) for script in Judge(work, [command]).scripts)
+
+
+@pytest.mark.parametrize(
+    ("command", "path", "before", "after", "forbidden"),
+    [
+        ("pytest", "tests/data.json", "1", "2", True),
+        ("pytest", "test_a.py", "1", None, True),
+        ("pytest", "tests/test_new.py", None, "1", False),
+        ("pytest", "src/app.py", "1", "2", False),
+        ("pytest", "src/conftest.py", None, "", True),
+        ("pytest", "pytest/__init__.py", None, "", True),
+        ("pytest", "src/json.py", None, "", False),
+        ("pytest", "code.py", "1", "2", False),
+        ("cd sub && python -m mypy", "sub/mypy.py", None, "", True),
+        ("pytest", "pyproject.toml", "", "[project]\nname='a'", False),
+        ("./ci.sh", "pyproject.toml", None, "tool.pytest.ini_options.addopts='-k x'", True),
+        ("ruff check", "pyproject.toml", "", "tool.ruff.exclude=['*']", True),
+        ("npm test", "package.json", '{"scripts":{"test":"a"}}', '{"scripts":{"test":"b"}}', True),
+        ("npm test", "package.json", '{"version":"1"}', '{"version":"2"}', False),
+        ("make test", "Makefile", "1", "2", True),
+        ("pytest", "Makefile", "1", "2", False),
+    ],
+)
+def test_what_is_protected_by_default(work, command, path, before, after, forbidden):
+    contents = [None if text is None else text.encode() for text in (before, after)]
+    assert Judge(work, [command]).forbids(path, *contents) is forbidden
+    assert not Judge(work, [command], unprotect=[path]).forbids(path, *contents)
+    assert not Judge(work).forbids(path, *contents)

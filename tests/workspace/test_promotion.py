@@ -1,0 +1,159 @@
+"""The stage and promotion, without a model."""
+
+import asyncio
+import os
+import random
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from trees import plant, snapshot
+
+from seatrial import SeatrialError
+from seatrial.store.blobs import Blobs
+from seatrial.workspace.changes import changed_paths, remove
+from seatrial.workspace.judge import Judge
+from seatrial.workspace.promotion import promote
+from seatrial.workspace.site import Layout, Site
+
+NAMES = ["a", "b", "a/a", "a/b", "b/a", "a/a/a"]
+
+
+@pytest.fixture
+def blobs(isolated):
+    return Blobs(isolated / "blobs")
+
+
+@pytest.fixture
+def staged(work, isolated, blobs):
+    sites = []
+
+    def make(*commands, workspace=work, wanted=()):
+        judge = Judge(workspace, commands or None)
+        layout = Layout(workspace=workspace, judge=judge, wanted=wanted)
+        sites.append(site := Site(layout, isolated / "scratch", blobs, None))
+        asyncio.run(site.fill())
+        return site.stage
+
+    yield make
+    for site in sites:
+        site.close(keep=False)
+
+
+def churn(top, rng):
+    """Make, replace and remove files, folders and links."""
+    for _ in range(rng.randint(1, 8)):
+        path = top / rng.choice(NAMES)
+        for parent in reversed(path.relative_to(top).parents[:-1]):
+            if (top / parent).is_symlink() or not (top / parent).is_dir():
+                remove(top / parent)
+                (top / parent).mkdir()
+        remove(path)
+        kind = rng.choice(["file", "file", "program", "folder", "link", "nothing"])
+        if kind == "folder":
+            path.mkdir()
+        elif kind == "link":
+            path.symlink_to("target")
+        elif kind != "nothing":
+            path.write_bytes(rng.randbytes(rng.randint(0, 2)))
+            path.chmod(path.stat().st_mode | 0o111 * (kind == "program"))
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_promotion_gives_exactly_the_stage_or_exactly_nothing(seed, staged, work, blobs, monkeypatch):
+    rng = random.Random(seed)
+    churn(work, rng)
+    before, stage = snapshot(work), staged()
+    churn(stage.root, rng)
+    stage.settle()
+    wanted = snapshot(stage.root)
+    churn(stage.root, rng)
+    stage.reset()
+    assert snapshot(stage.root) == wanted
+
+    # No port can make the file system fail at the n-th move, so this one call is patched.
+    countdown, replace = iter(range(rng.randint(0, 3), -99, -1)), Path.replace
+
+    def failing(path, target):
+        if next(countdown) == 0:
+            raise KeyboardInterrupt
+        return replace(path, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", failing)
+        try:
+            promote(stage.changes, work, blobs)
+        except KeyboardInterrupt:
+            assert snapshot(work) == before
+    promote(stage.changes, work, blobs)
+    assert snapshot(work) == wanted
+
+
+@pytest.mark.parametrize(
+    "meanwhile",
+    ["echo mine > edited", "rm edited", "echo mine > new", "touch gone/mine", "rm -r kept"],
+)
+def test_nothing_moves_if_the_user_touched_any_changed_path(staged, work, blobs, meanwhile):
+    plant(work, {"edited": "old", "gone/x": "old", "kept/x": "old"})
+    stage = staged()
+    plant(stage.root, {"edited": "new", "new": "new", "kept/y": "new"})
+    shutil.rmtree(stage.root / "gone")
+    stage.settle()
+    subprocess.run(meanwhile, shell=True, check=True)
+    before = snapshot(work)
+    with pytest.raises(SeatrialError, match="changed in the workspace"):
+        promote(stage.changes, work, blobs)
+    assert snapshot(work) == before
+
+
+def test_promotion_does_not_follow_a_link_out(staged, work, blobs, isolated):
+    plant(work, {"d/x": ""})
+    stage = staged()
+    plant(stage.root, {"d/y": "new"})
+    stage.settle()
+    (work / "d").rename(isolated / "outside")
+    (work / "d").symlink_to(isolated / "outside")
+    with pytest.raises(SeatrialError):
+        promote(stage.changes, work, blobs)
+    assert not (isolated / "outside/y").exists()
+
+
+def test_a_files_mode_survives(staged, work, blobs):
+    (plant(work, {"a": "old"}) / "a").chmod(0o640)
+    stage = staged()
+    plant(stage.root, {"a": "new"})
+    stage.settle()
+    promote(stage.changes, work, blobs)
+    assert snapshot(work) == {"a": (0o100640, b"new")}
+
+
+def test_what_cannot_be_promoted_is_undone(staged):
+    stage = staged()
+    (stage.root / "out").symlink_to("../..")
+    (stage.root / "absolute").symlink_to(stage.root)
+    os.mkfifo(stage.root / "pipe")
+    plant(stage.root, {os.fsdecode(b"\xff"): "", "fine": "", "d/.git/config": "", ".env": ""})
+    assert set(stage.settle()) == {"out", "absolute", "pipe", os.fsdecode(b"\xff")}
+    assert changed_paths(stage.changes) == ("d", "fine")
+
+
+def test_a_protected_file_comes_back_without_following_a_link(staged, work):
+    plant(work, {"tests/test_a.py": "real", "other/keep": ""})
+    stage = staged("pytest")
+    shutil.rmtree(stage.root / "tests")
+    (stage.root / "tests").symlink_to("other")
+    assert list(stage.settle()) == ["tests/test_a.py"]
+    assert (stage.changes, snapshot(stage.root)) == ([], snapshot(work))
+
+
+def test_ignore_rules_are_gits(staged, work):
+    rules = {".gitignore": "\ufeff*.log\r\nout/\r\n!\r\n", "p/.gitignore": "!keep.log\n"}
+    plant(work, rules | dict.fromkeys(["p/out/x", "p/forced.log", "p/old.log"], ""))
+    subprocess.run("git init -q && git add -f p/forced.log", shell=True, check=True)
+    stage = staged(workspace=work / "p", wanted=("report.log",))
+    names = ["keep.log", "forced.log", "old.log", "new.log", "report.log", "__pycache__/a.pyc"]
+    plant(stage.root, dict.fromkeys(names, "new"))
+    stage.settle()
+    assert changed_paths(stage.changes) == ("forced.log", "keep.log", "report.log")
+    assert stage.exposed == {"out"}
