@@ -29,8 +29,8 @@ def case(label, number, text="Where is my parcel {}? Please look."):
 CASES = [case("lost", "PX-1"), case("late", "PX-2"), case("lost", "PX-3")]
 
 
-def files(**named):
-    return [{"path": path, "lines": content.splitlines()} for path, content in named.items()]
+def lines(files):
+    return {path: content.splitlines() for path, content in files.items()}
 
 
 @pytest.fixture
@@ -114,38 +114,56 @@ def test_a_job_that_nothing_could_judge_is_refused(new, server, kind, said):
 
 def test_a_conversion_job(new, cli, server, work, any_backend):
     def example(name):
-        before, after = f"n,v\n{name},1\n", json.dumps([{"n": name, "v": 1}])
-        return {"before": files(**{"in.csv": before}), "after": files(**{"out.json": after})}
+        return {"rows": [{"name": name * n, "code": f"X{n}", "amount": "1.5"} for n in (1, 2, 3)]}
 
     roles = {"files": {"in.csv": "read", "out.json": "create"}, "only_converts": True}
-    steps = {"steps": ["Read it.", "Write it."]}
+    steps = {"steps": ["Read in.csv.", "Write made_up.txt."]}
     server.plays({"kind": "files"}, roles, example("ab"), example("cd"), steps)
     assert new("Turn in.csv into out.json", "--dir", "a").data["level"] == "checker proven"
 
+    assert (work / "a/instructions.md").read_text().endswith("\n- Read in.csv.\n")
+
     plant(work, {"in.csv": "n,v\nzed,7\n"})
     invented, right = ('[{"n": "zed", "v": %d}]' % value for value in (8, 7))  # noqa: UP031
-    server.plays(write("in.csv", ""), write("out.json", invented), "ok", write("out.json", right), "ok")
+    server.plays(
+        write("in.csv", ""), write("out.json", invented), "ok", write("out.json", right), "ok"
+    )
     data = cli("run", "a", *server.options).data
     assert (data["verified"], data["changed"]) == (True, ["out.json"])
     assert (work / "out.json").read_text() == right
 
 
 def test_a_job_behind_a_command(new, server, work, any_backend):
-    start = BUGGY | {"test_calc.py": BUGGY["test_calc.py"] + "test_add()\n"}
+    def example(subject, fixed):
+        test = BUGGY["test_calc.py"].replace("calc", subject)
+        before = {f"{subject}.py": BUGGY["calc.py"], f"test_{subject}.py": test}
+        return {"before": lines(before), "after": lines({f"{subject}.py": fixed})}
 
-    def example(fixed):
-        return {"before": files(**start), "after": files(**{"calc.py": fixed})}
-
-    examples = map(example, (BUGGY["calc.py"], FIXED, FIXED.replace("a + b", "b + a")))
+    examples = (
+        example("prices", BUGGY["calc.py"]),
+        example("prices", FIXED),
+        example("books", FIXED),
+    )
     server.plays({"kind": "files"}, *examples, {"steps": ["Run it.", "Fix it."]})
-    assert new("Fix the code until `python test_calc.py` passes").data["level"] == "checker proven"
+    assert new("Fix the code until pytest passes").data["level"] == "checker proven"
     assert "exited with 1" in server.said(2)
 
 
+def test_a_command_whose_files_only_the_model_knows(new, server, any_backend):
+    after = [{"path": "state.txt", "lines": ["all is ready"]}]
+    example = {"before": {}, "after": {}, "more_before": [], "more_after": after}
+    server.plays({"kind": "files"}, example, example, example, {"steps": ["Look.", "Write."]})
+    proof = new("Work until `grep ready state.txt` passes").data["proof"]
+    assert (proof["level"], proof["cases"]) == ("checker proven", 1)
+
+
 def test_prose_that_no_check_can_judge_is_not_called_proven(new, server, work):
-    notes = ({"before": [], "after": files(**{"NOTES.md": f"Some {n} notes."})} for n in "ab")
+    notes = ({"before": {}, "after": {"NOTES.md": [f"Some {n} notes."]}} for n in "ab")
     roles = {"files": {"NOTES.md": "create"}, "only_converts": False}
     server.plays({"kind": "files"}, roles, *notes, {"steps": ["Look.", "Write."]})
     outcome = new("Write NOTES.md about the project")
-    assert (outcome.data["level"], outcome.data["proof"]["unchecked"]) == ("well-formed", ["NOTES.md"])
+    assert (outcome.data["level"], outcome.data["proof"]["unchecked"]) == (
+        "well-formed",
+        ["NOTES.md"],
+    )
     assert "NOT_PROVEN" in outcome.stderr

@@ -3,6 +3,7 @@
 import random
 
 import pytest
+from msgspec.structs import replace
 
 from seatrial.core import decide as steps
 from seatrial.core import events as ev
@@ -39,7 +40,7 @@ def play(replies, rules=GATED, failure=lambda answer: answer):
                 event = next(replies)
             case steps.RunCall(call) | steps.SkipCall(call, _):
                 edits = call.name == "edit" and isinstance(step, steps.RunCall)
-                result = ToolResult(call.id, "same")
+                result = ToolResult(call.id, "same", failed=call.name == "fail")
                 event = ev.CallFinished(result=result, revision=state.revision + "r" * edits)
             case steps.Verify(answer):
                 found = () if answer == "good" else (Problem("BAD", failure(answer or "")),)
@@ -87,6 +88,11 @@ def test_an_edit_alone_does_not_reset_the_failure_ladder():
 def test_repeated_calls_get_one_warning_and_then_stall(cycle):
     exit, guidance, state, _ = play(calls(name) for name in cycle * 20)
     assert (exit, guidance, state.turns) == ("stalled", ["repetition"], 5 * len(cycle))
+
+
+def test_a_failing_call_counts_whatever_stands_between():
+    replies = (calls(name) for n in range(20) for name in ("fail", f"read{n}"))
+    assert play(replies)[:2] == ("stalled", ["repetition"])
 
 
 def test_a_batch_of_repeats_is_warned_before_it_ends_the_run():
@@ -146,7 +152,7 @@ def test_invariants_hold_whatever_the_model_does(seed):
                 yield text(rng.choice(["", "", "a", "b", "c", "good"]), **more)
 
     limits = Limits(turns=rng.randint(1, 20), usd=rng.uniform(0.5, 6))
-    rules = ev.Rules(limits=limits, gated=True, judges_files=True, promotion="verified")
+    rules = replace(GATED, limits=limits)
     exit, guidance, state, _ = play(replies(), rules)
 
     owed = []

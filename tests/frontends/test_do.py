@@ -98,9 +98,12 @@ def test_the_model_cannot_pass_by_editing_the_judge(do, server, work, each_backe
 def test_protection_can_be_added_and_lifted(do, server, work, any_backend):
     plant(work, {"check.sh": "exit 1", "data": "1"})
     server.plays(write("data", "2"), write("check.sh", "exit 0"), "Done.")
-    assert do("--check", "sh check.sh").status == 6
+    failed = do("--check", "sh check.sh", "--protect", "dta")
+    assert failed.status == 6
+    assert "kept from changing `check.sh`" in failed.stderr
+    assert "`dta` matches no file" in failed.stderr
     server.plays(*server.script)
-    data = do("--check", "sh check.sh", "--unprotect", "check.sh", "--protect", "data").data
+    data = do("--check", "sh check.sh", "--unprotect", "check.sh", "--protect", work / "data").data
     assert data["changed"] == ["check.sh"]
 
 
@@ -203,3 +206,23 @@ def test_state_kept_inside_the_workspace_stays_out(do, server, work, each_backen
     server.plays(bash("ls -A > listing"), "Done.")
     assert do("--check", "test -f listing").data["changed"] == ["listing"]
     assert "state" not in (work / "listing").read_text()
+
+
+@pytest.mark.parametrize(
+    "check", ["false | tail -5", "git diff --check", "echo cannot build main; false && ./main"]
+)
+def test_a_failing_check_stays_an_ordinary_failure(do, server, work, any_backend, check):
+    plant(work, {"a": "1\n", "caf\udce9": ""})
+    server.plays(bash("echo '2 ' > a; git commit -qam x"), "Done.")
+    assert do("--check", check).error["exit_code"] == 6
+
+
+def test_the_code_behind_a_failure_is_shown_and_can_be_edited_at_once(
+    do, server, work, any_backend
+):
+    plant(work, BUGGY | {"other.py": "def unrelated(): ..."})
+    server.plays(call("Edit", file_path="calc.py", old_string="-", new_string="+"), "Done.")
+    assert do("--check", PYTEST).data["turns"] == 2
+    assert "return a - b" in server.said(0)
+    assert "`test_calc.py` (read-only)" in server.said(0)
+    assert "unrelated" not in server.said(0)

@@ -8,6 +8,7 @@ from seatrial.core.messages import Assistant, Request, ToolCall, ToolResult, Too
 from seatrial.models.model import CUSTOM, EMBEDDED, PROVIDERS
 from seatrial.models.openai_chat import Decoder, decode_error, encode
 from seatrial.models.sse import EventStream
+from seatrial.models.untagged import with_untagged_call
 from seatrial.models.wire import Fault
 
 RECORDINGS = sorted(Path(__file__).parents[3].glob("shared/data/wire/openai-chat-*.json"))
@@ -152,3 +153,25 @@ def test_real_responses_decode_as_the_vendors_sdk_reads_them(file):
     assert (reply.message.text, calls) == (expect["text"], expect["tool_calls"])
     for count in ("input_tokens", "cached_tokens", "output_tokens"):
         assert getattr(reply.usage, count) == expect[count]
+
+
+@pytest.mark.parametrize(
+    ("text", "arguments"),
+    [
+        ('{"name": "f", "arguments": {"a": "}"}}', '{"a": "}"}'),
+        ('I will call\n{"name": "f", "arguments": {}}\nIt gives 3.', "{}"),
+        ('{"name": "f", "arguments": {"a": False}}', '{"a": False}}'),
+        ('{"name": "other", "arguments": {}}', None),
+        ("Done.", None),
+    ],
+)
+def test_a_small_models_untagged_call_is_a_call(text, arguments):
+    message = with_untagged_call(Assistant(text), [ToolSpec("f", "", {})], "1")
+    assert message.calls == ((ToolCall("1", "f", arguments),) if arguments else ())
+
+
+def test_only_the_embedded_model_is_forced_to_call():
+    request = Request("", (User("a"),), (ToolSpec("f", "", {}),), must_call=True)
+    forced = json.loads(encode(request, EMBEDDED, "m", stream=True))["response_format"]
+    assert forced["json_schema"]["schema"]["anyOf"][0]["properties"]["name"] == {"const": "f"}
+    assert "response_format" not in json.loads(encode(request, CUSTOM, "m", stream=True))

@@ -132,7 +132,11 @@ def test_run_refuses_an_invented_value_and_lists_what_it_cannot_judge(cli, serve
     plant(work / "a", SUPPORT)
     server.plays({"label": "bug", "order": "B-1"}, {"label": "bug", "order": "B-2"})
     data = cli("run", "a", "B-2 crashes", *server.options).data
-    assert (data["output"]["order"], data["verified"], data["unchecked"]) == ("B-2", True, ["label"])
+    assert (data["output"]["order"], data["verified"], data["unchecked"]) == (
+        "B-2",
+        True,
+        ["label"],
+    )
     server.plays({"label": "bug", "order": None})
     data = cli("run", "a", "It crashes", *server.options).data
     assert (data["output"]["order"], data["unchecked"]) == (None, ["label", "order"])
@@ -152,3 +156,25 @@ def test_an_edit_makes_the_evidence_stale(cli, server, work):
     assert cli("run", "a", "x", *server.options).stderr == ""
     plant(work / "a", {"instructions.md": "Guess."})
     assert "EVIDENCE_STALE" in cli("run", "a", "x", *server.options).stderr
+
+
+def test_a_rule_holds_within_each_item_of_a_list(server, work):
+    toml = HEAD + "[output.items.properties]\na = {}\nb = {}\n"
+    toml += '[[checks]]\nkind = "compare"\nleft = "a"\nop = "<"\nright = "b"\n'
+    plant(work / "x", {"agent.toml": toml, "instructions.md": "x"})
+    server.plays([{"a": 1, "b": 9}, {"a": 7, "b": 6}], [{"a": 1, "b": 2}, {"a": 5, "b": 6}])
+    result = Agent.load("x", model=server.model).run_sync("go")
+    assert (result.verified, result.turns) == (True, 2)
+
+
+def test_a_script_sees_each_answer(server, work, any_backend):
+    toml = HEAD + 'tools = ["Bash"]\n[[checks]]\nkind = "script"\npath = "checks/c.sh"'
+    plant(work / "x", {"agent.toml": toml, "instructions.md": "x", "checks/c.sh": "! grep NO $1"})
+    assert Agent.load("x", model=server.plays("NO").model).run_sync("go").exit == "stalled"
+
+
+def test_doing_nothing_is_not_verified_by_a_check_that_nothing_changed(server, work):
+    toml = HEAD + 'tools = ["Write"]\n[[checks]]\nkind = "unchanged"\npath = "data"'
+    plant(work, {"x/agent.toml": toml, "x/instructions.md": "x", "data": ""})
+    result = Agent.load("x", model=server.model).run_sync("go")
+    assert (result.exit, result.verified) == ("completed", False)

@@ -13,6 +13,8 @@ from seatrial.workspace.judge import Judge
         ("A=1 timeout 5 python3 -W error ci/check.py app.py > log 2>&1", {"ci/check.py"}),
         ("cd sub && bash -euo pipefail t.sh; node t.js | grep x", {"sub/t.sh", "sub/t.js"}),
         ("sh -c 'uv run a.py'\n. ./b.sh", {"a.py", "b.sh"}),
+        ("uv run --with rich python a.py; timeout -s KILL 9 python < b.py", {"a.py", "b.py"}),
+        ('(cd web && npm test) && "$PWD/check.sh" $X/y.sh', {"check.sh"}),
         ("python -m pytest app.py; python -c 'import a'; grep x app.py", set()),
     ],
 )
@@ -53,3 +55,16 @@ def test_what_is_protected_by_default(work, command, path, before, after, forbid
     assert Judge(work, [command]).forbids(path, *contents) is forbidden
     assert not Judge(work, [command], unprotect=[path]).forbids(path, *contents)
     assert not Judge(work).forbids(path, *contents)
+
+
+@pytest.mark.parametrize(
+    ("command", "task", "free"),
+    [
+        ("python count.py", "Write count.py, which counts words", True),
+        ("python -m count", "create count.py", True),
+        ("python count.py", "make count.py pass", False),
+        ("python count.py", "add a flag to scripts/count.py", False),
+    ],
+)
+def test_a_missing_script_is_free_only_if_it_is_the_work(work, command, task, free):
+    assert Judge(work, [command], task=task).forbids("count.py", None, b"") is not free

@@ -61,7 +61,9 @@ def churn(top, rng):
 
 
 @pytest.mark.parametrize("seed", range(60))
-def test_promotion_gives_exactly_the_stage_or_exactly_nothing(seed, staged, work, blobs, monkeypatch):
+def test_promotion_gives_exactly_the_stage_or_exactly_nothing(
+    seed, staged, work, blobs, monkeypatch
+):
     rng = random.Random(seed)
     churn(work, rng)
     before, stage = snapshot(work), staged()
@@ -92,7 +94,7 @@ def test_promotion_gives_exactly_the_stage_or_exactly_nothing(seed, staged, work
 
 @pytest.mark.parametrize(
     "meanwhile",
-    ["echo mine > edited", "rm edited", "echo mine > new", "touch gone/mine", "rm -r kept"],
+    ["echo mine > edited", "rm edited", "echo mine > new", "rm -r kept"],
 )
 def test_nothing_moves_if_the_user_touched_any_changed_path(staged, work, blobs, meanwhile):
     plant(work, {"edited": "old", "gone/x": "old", "kept/x": "old"})
@@ -134,7 +136,14 @@ def test_what_cannot_be_promoted_is_undone(staged):
     (stage.root / "absolute").symlink_to(stage.root)
     os.mkfifo(stage.root / "pipe")
     plant(stage.root, {os.fsdecode(b"\xff"): "", "fine": "", "d/.git/config": "", ".env": ""})
-    assert set(stage.settle()) == {"out", "absolute", "pipe", os.fsdecode(b"\xff")}
+    assert set(stage.settle()) == {
+        "out",
+        "absolute",
+        "pipe",
+        os.fsdecode(b"\xff"),
+        ".env",
+        "d/.git",
+    }
     assert changed_paths(stage.changes) == ("d", "fine")
 
 
@@ -157,3 +166,57 @@ def test_ignore_rules_are_gits(staged, work):
     stage.settle()
     assert changed_paths(stage.changes) == ("forced.log", "keep.log", "report.log")
     assert stage.exposed == {"out"}
+
+
+def test_a_removed_folder_keeps_what_the_run_never_saw(staged, work, blobs):
+    plant(work, {"old/deep/a": "1", "old/deep/.env": "secret", "old/plain/b": "2"})
+    stage = staged()
+    (stage.root / "old").rename(stage.root / "new")
+    stage.settle()
+    promote(stage.changes, work, blobs)
+    assert sorted(snapshot(work / "old")) == ["deep", "deep/.env"]
+    assert (work / "new/deep/a").read_text() == "1"
+
+
+@pytest.mark.parametrize("target", ["archive/report", "old.log"])
+def test_a_file_moved_to_an_ignored_path_is_not_lost(staged, work, target):
+    plant(work, {".gitignore": "archive/\n*.log\n", "report": "figures", "old.log": ""})
+    stage = staged()
+    (stage.root / target).parent.mkdir(exist_ok=True)
+    (stage.root / "report").rename(stage.root / target)
+    assert set(stage.settle()) == {"report", target.partition("/")[0]}
+    assert stage.changes == []
+
+
+def test_an_original_keeps_its_time_when_it_is_put_back(staged, work):
+    os.utime(plant(work, {".gitignore": "app\n", "app": "old build"}) / "app", (1000, 1000))
+    stage = staged()
+    plant(stage.root, {"app": "new build"})
+    stage.settle()
+    stage.reset()
+    assert (stage.root / "app").stat().st_mtime == 1000
+
+
+@pytest.mark.parametrize("rules", ["*\n!*/\n!*.py\n", "src/**\n!src/a.py\n"])
+def test_a_folder_with_source_that_git_keeps_can_be_changed(staged, work, rules):
+    plant(work, {".gitignore": rules, "src/a.py": ""})
+    subprocess.run(["git", "init", "-q"], check=True)
+    assert staged().refusal("src/a.py", b"1") is None
+
+
+@pytest.mark.parametrize(
+    ("command", "link"),
+    [
+        ("sh check.sh", "check.sh"),
+        ("pytest", "test_a.py"),
+        ("python -m pytest -q real.py::test_a", None),
+        ("python -m unittest real.Case", None),
+        ("node --test real.py", None),
+    ],
+)
+def test_what_a_check_really_runs_is_protected(staged, work, command, link):
+    plant(work, {"real.py": "", "app.py": ""})
+    if link:
+        (work / link).symlink_to("real.py")
+    stage = staged(command)
+    assert (stage.is_read_only("real.py"), stage.is_read_only("app.py")) == (True, False)

@@ -85,7 +85,8 @@ def _mended(field: Field, sentence: str) -> Field:
 def _faults(contract: Contract, sentence: str) -> list[str]:
     counts = Counter(field.name for field in contract.fields)
     faults = [f"the field `{name}` is repeated" for name, count in counts.items() if count > 1]
-    lists = Counter(frozenset(field.options) for field in contract.fields if field.options)
+    named = {field.name: field for field in contract.fields}.values()
+    lists = Counter(frozenset(field.options) for field in named if field.options)
     for field in contract.fields:
         if field.options and (fault := read.list_fault(list(field.options), sentence)):
             faults.append(

@@ -61,7 +61,7 @@ class Field(Struct, frozen=True):
             "choice": f"one of {names(self.options, len(self.options))}",
             "yes_no": "true or false",
             "scale": f"a whole number from {self.low} to {self.high}",
-            "quote": "copied exactly from the input, or null if it is not there",
+            "quote": "the value alone, copied exactly from the input, or null if it is not there",
             "list": "a list, each item copied exactly from the input",
             "number": "a number that the input states, or null if it is not there",
             "date": "a date that the input states, as YYYY-MM-DD, or null if it is not there",

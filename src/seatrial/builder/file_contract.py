@@ -10,7 +10,7 @@ from seatrial.builder.asker import Asker, Unanswered
 from seatrial.builder.shapes import one_of, record
 from seatrial.core.messages import Json
 from seatrial.folder import format as fmt
-from seatrial.folder.file_formats import format_of
+from seatrial.folder.file_formats import DATA_FORMATS, format_of
 from seatrial.workspace.commandline import read_command
 
 Role = Literal["read", "create", "edit"]
@@ -18,14 +18,15 @@ Role = Literal["read", "create", "edit"]
 DEFAULT_TESTS = "python -m pytest -q"
 
 _PATH = re.compile(r"(?<![\w./:@-])(?:\./)?((?:[\w-]+/)*[\w-]{2,}(?:\.[\w-]+)*\.[a-z]\w{0,7})\b")
-_QUOTED = re.compile(r"`([^`]+)`|\"([^\"]+)\"|\u201c([^\u201d]+)\u201d")
+_PRODUCT = re.compile(r"[A-Z][a-z]+\.js")  # Node.js, Vue.js
+_BACKTICKED = re.compile(r"`([^`]+)`")
+_MUST_PASS = re.compile(r"\b(?:pass|fail|succeed|exit|green|clean|break)", re.IGNORECASE)
 _RUNNER = re.compile(r"\b(?:pytest|(?:npm|cargo|make) test)\b")
 _PROGRAMS = {"pytest", "make", "npm", "npx", "cargo", "go", "ruff", "mypy", "node", "sh", "bash"}
 _PARTS = re.compile(
     r"\b(?:sections?|headings?|columns?|keys?|fields?|functions?|class(?:es)?)"
     r"(?: called| named|:)? ((?:\w+(?:, and |, | and ))*\w+)"
 )
-_DATA = ("json", "jsonl", "csv")
 
 
 class FileContract(Struct, frozen=True):
@@ -48,14 +49,14 @@ class FileContract(Struct, frozen=True):
             checks += [fmt.Pattern(f"(?i){word}", path=written[0]) for word in words]
         if self.copies:
             checks += [fmt.GroundedFile(path, sources[0]) for path in written]
-        checks += [fmt.Unchanged(f"/{path}") for path in sources]
+        checks += [fmt.Unchanged(path) for path in sources]
         return (*checks, fmt.Command(self.command)) if self.command else tuple(checks)
 
 
 async def ask_file_contract(sentence: str, asker: Asker) -> FileContract:
     command, assumptions = _command(sentence)
-    prose = sentence.replace(command, "") if command else sentence
-    paths = list(dict.fromkeys(_PATH.findall(prose)))
+    prose = _BACKTICKED.sub(lambda m: "" if _is_command(m[1], sentence) else m[0], sentence)
+    paths = paths_in(prose)
     if not paths and not command:
         raise Unanswered(
             "the sentence names no file to make and no command that must pass, "
@@ -69,30 +70,46 @@ async def ask_file_contract(sentence: str, asker: Asker) -> FileContract:
             idle = not command and set(reply["files"].values()) == {"read"}
             return "the job must create or edit at least one file" if idle else None
 
-        files = record(dict.fromkeys(paths, one_of(["read", "create", "edit"])))
+        files = record({path: one_of(_roles(path, sentence)) for path in paths})
         schema = record({"files": files, "only_converts": {"type": "boolean"}})
         reply = await asker.ask("file_roles", sentence, schema, lint)
         roles = reply["files"]
         sources = [path for path, role in roles.items() if role == "read"]
-        data = all(format_of(path) in _DATA for path in roles if path not in sources)
+        data = all(format_of(path) in DATA_FORMATS for path in roles if path not in sources)
         copies = reply["only_converts"] and data and len(sources) == 1 < len(roles)
     if copies:
         assumptions.append("the job copies values, and works out no new ones")
     return FileContract(roles, _must_contain(prose, paths), command, copies, tuple(assumptions))
 
 
+def paths_in(text: str) -> list[str]:
+    return [path for path in dict.fromkeys(_PATH.findall(text)) if not _PRODUCT.fullmatch(path)]
+
+
+def _roles(path: str, sentence: str) -> list[Role]:
+    """A file that stands right after "write" or "create" need not exist, so it has one role."""
+    made = rf"\b(?:write|create|generate|produce) (?:an? |the |new |file )*`?{re.escape(path)}"
+    return ["create"] if re.search(made, sentence, re.IGNORECASE) else ["read", "create", "edit"]
+
+
 def _command(sentence: str) -> tuple[str | None, list[str]]:
-    """Only a command that the user wrote, or the stated default, ever becomes a check."""
-    for quoted in _quoted(sentence):
-        line = read_command(quoted)
-        launches = " " in quoted or quoted.startswith("./")
-        if line.programs & _PROGRAMS or (launches and (line.scripts or line.modules)):
-            return quoted, []
-    if runner := _RUNNER.search(sentence):
-        return (DEFAULT_TESTS if runner[0] == "pytest" else runner[0]), []
-    if re.search(r"\b(?:failing tests?|tests? (?:still )?pass)", sentence, re.IGNORECASE):
-        return DEFAULT_TESTS, [f"the tests run with `{DEFAULT_TESTS}`"]
+    """Only commands that the user wrote, or the stated default, ever become a check."""
+    if not _MUST_PASS.search(sentence):
+        return None, []
+    written = [quoted for quoted in _BACKTICKED.findall(sentence) if _is_command(quoted, sentence)]
+    written = written or _RUNNER.findall(sentence)
+    if written:
+        return " && ".join(DEFAULT_TESTS if each == "pytest" else each for each in written), []
+    if re.search(r"\btests?\b", sentence, re.IGNORECASE):
+        return DEFAULT_TESTS, [f"the tests run with `{DEFAULT_TESTS}`; name another in backticks"]
     return None, []
+
+
+def _is_command(quoted: str, sentence: str) -> bool:
+    line = read_command(quoted)
+    judged = re.search(rf"{re.escape(quoted)}[`'\"] (?:\w+ )?(?:pass|succeed|exit)", sentence)
+    launches = (" " in quoted or quoted.startswith("./")) and (line.scripts or line.modules)
+    return bool(line.programs & _PROGRAMS or launches or (judged and not _PATH.fullmatch(quoted)))
 
 
 def _must_contain(prose: str, paths: list[str]) -> tuple[str, ...]:
@@ -105,7 +122,3 @@ def _must_contain(prose: str, paths: list[str]) -> tuple[str, ...]:
     return tuple(
         dict.fromkeys(p for p in named if read.stems(p) and not any(p in path for path in paths))
     )
-
-
-def _quoted(sentence: str) -> list[str]:
-    return ["".join(groups) for groups in _QUOTED.findall(sentence)]

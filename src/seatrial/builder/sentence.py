@@ -17,7 +17,7 @@ _REQUEST_WORDS = frozenset(
 )
 _WORD = re.compile(r"[^\W_]+(?:[-'\u2019_+#&.][^\W_]+)*[+#]*")
 _BREAK = re.compile(r"[,;:()/\"`|\u201c\u201d]|\.(?:\s|$)|\b(?:or|and)\b", re.IGNORECASE)
-_BETWEEN_OPTIONS = re.compile(r"\W*(?:\b(?:or|and)\b\W*)?(?:(?:as|an?|the|for|to|about) )*\W*")
+_BETWEEN_OPTIONS = re.compile(r"\W*(?:\b(?:or|and)\b\W*)?(?:(?:as|an?|the|for|to|in|about) )*\W*")
 _BEFORE_LABELS = re.compile(r"(?:\b(?:into|as|among|between|of|categories|labels)\b:?|[(:])\W*$")
 _OPTIONAL = re.compile(r"\bif (?:any|present|given|available|stated|there is one|it has one)\b")
 _QUESTION = re.compile(
@@ -97,7 +97,7 @@ def _list_fault(options: list[str], sentence: str) -> str | None:
     for start in range(len(hits) - len(options) + 1):
         run = hits[start : start + len(options)]
         gaps = [text[left.end() : right.start()] for left, right in pairwise(run)]
-        joined = all(gap.strip() and _BETWEEN_OPTIONS.fullmatch(gap) for gap in gaps)
+        joined = all(_BREAK.search(gap) and _BETWEEN_OPTIONS.fullmatch(gap) for gap in gaps)
         if not joined or {hit[0] for hit in run} != set(options):
             continue
         before, after = text[: run[0].start()], text[run[-1].end() :]

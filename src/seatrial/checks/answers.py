@@ -9,7 +9,7 @@ from itertools import product
 import jsonschema_rs
 
 from seatrial.checks.grounding import Source
-from seatrial.core.fields import WHOLE, is_blank, leaves, name_of, values_of
+from seatrial.core.fields import WHOLE, is_blank, leaves, name_of, places_of, values_of
 from seatrial.core.messages import Json
 from seatrial.core.problem import Problem
 from seatrial.core.text import shorten
@@ -46,7 +46,12 @@ def not_empty(output: Json) -> Iterator[Problem]:
 
 
 def compare(check: fmt.Compare, output: Json) -> Iterator[Problem]:
-    for left, right in product(values_of(output, check.left), values_of(output, check.right)):
+    """Two fields of a list's items are compared within each item."""
+    sides = (places_of(output, check.left), places_of(output, check.right))
+    for (here, left), (there, right) in product(*sides):
+        parting = next((a for a, b in zip(here, there, strict=False) if a != b), None)
+        if isinstance(parting, int):
+            continue
         try:
             holds = _OPERATORS[check.op](left, right)
         except TypeError:

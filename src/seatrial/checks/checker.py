@@ -49,12 +49,15 @@ class Checker:
 
     @property
     def judges_files(self) -> bool:
-        """That some files stayed as they were says nothing about the ones that changed."""
-        return any(self.reads_files(c) and not isinstance(c, fmt.Unchanged) for c in self.checks)
+        return any(map(self._judges_changes, self.checks))
 
     @property
     def has_baseline(self) -> bool:
-        return self.judges_files and not all(map(self.reads_answer, self.checks))
+        return any(self._judges_changes(c) and not self.reads_answer(c) for c in self.checks)
+
+    def _judges_changes(self, check: AnyCheck) -> bool:
+        """That some files stayed as they were says nothing about the ones that changed."""
+        return self.reads_files(check) and not isinstance(check, fmt.Unchanged)
 
     def reads_answer(self, check: AnyCheck) -> bool:
         if isinstance(check, FunctionCheck):

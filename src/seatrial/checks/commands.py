@@ -19,12 +19,15 @@ OUTPUT_CHARACTERS = 4000
 _INTERPRETERS = {".py": "python3", ".sh": "bash", ".js": "node", ".mjs": "node"}
 _NOT_LAUNCHED = (126, 127)  # the shell's own statuses
 _MISSING = "not-launched"  # printed in place of a script that cannot be started
+_ONLY_SHOWS = re.compile(r"(?<!\|)\|&?\s*(?:tail|head|tee|cat)\b[^|]*$")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
 async def command(check: fmt.Command, site: Site, first: bool) -> list[Problem]:
     """On the `first` run nothing is the model's doing, so a check that cannot start is an error."""
-    done = await site.shell.run(check.run, check.timeout)
+    # `pytest | tail` has the status of `tail`, and so could never fail.
+    strict = "set -o pipefail; " if _ONLY_SHOWS.search(check.run) else ""
+    done = await site.shell.run(strict + check.run, check.timeout)
     if first and done.status and (reason := _why_broken(check.run, done, site)):
         raise _unavailable(check.run, reason, done)
     return _findings(check.run, check.timeout, done)
@@ -68,12 +71,13 @@ def _why_broken(text: str, done: Completed, site: Site) -> str | None:
         if missing and site.stage.judge.forbids(f"{module}.py", None, b""):
             return f"the Python on `PATH` has no module `{module}`"
     for path in sorted(site.stage.judge.scripts):
-        if PurePosixPath(path).name not in done.output:
-            continue
-        if not os.path.lexists(site.stage.root / path):
-            return f"`{path}` does not exist, and the task does not ask for it by name"
-        if done.status in _NOT_LAUNCHED and not os.access(site.stage.root / path, os.X_OK):
-            return f"`{path}` is not executable" if "ermission denied" in done.output else None
+        # The words of the shell, of Python and of Node for a script that they cannot open.
+        name, file = re.escape(PurePosixPath(path).name), site.stage.root / path
+        absent = rf"{name}'?: (\[Errno 2\] )?No such file|(open|find module) \S*{name}\b"
+        if not os.path.lexists(file) and re.search(absent, done.output):
+            return f"`{path}` does not exist; if the model is to write it, `--unprotect` it"
+        if not os.access(file, os.X_OK) and re.search(f"{name}: Permission denied", done.output):
+            return f"`{path}` is not executable"
     return None
 
 

@@ -43,7 +43,7 @@ class Verifier:
                 continue
             found = list(await self._run(check, output, first=answer is None))[:MAX_FINDINGS]
             findings += [replace(finding, source=describe(check)) for finding in found]
-            if not found and not reads_answer:
+            if not (found or reads_answer or isinstance(check, fmt.Script)):  # it gets the answer
                 self._passed.add((index, revision))
         return Verified(
             findings=by_priority(findings),
@@ -55,7 +55,7 @@ class Verifier:
 
     def _read(self, answer: str | None) -> tuple[Json, list[Problem]]:
         if answer is None or self._checker.validator is None:
-            return answer, []
+            return answer or "", []
         try:
             output = strict_json.parse_answer(answer)
         except ValueError as error:
@@ -79,7 +79,7 @@ class Verifier:
                 return await check.run(output, self._task, None)
         site = self._site
         assert site, "a run whose checks read files or run code has a site"
-        site.stage.reset()
+        site.reset()
         match check:
             case fmt.Pattern():
                 return files.pattern(check.regex, str(check.path), site.view)
@@ -100,7 +100,7 @@ class Verifier:
                 case _:
                     assert_never(check)
         finally:
-            site.stage.reset()  # what a check leaves behind is not the model's work
+            site.reset()  # what a check leaves behind is not the model's work
 
 
 def _is_slow(check: AnyCheck) -> bool:

@@ -36,7 +36,7 @@ class ModelParameters(Parameters, frozen=True, kw_only=True):
     max_turns: Annotated[
         int | None, _option(f"Cap on model calls. Default: {DEFAULT_TURNS}.", "N")
     ] = None
-    yes: Annotated[bool, _option("Agree to the embedded model's download, and ask nothing.")] = (
+    yes: Annotated[bool, _option("Agree to a model's download, and to what `new` declares.")] = (
         False
     )
 

@@ -88,7 +88,7 @@ async def _work(
         result = result_of(past.folder, past.state)
     if result.exit is not Exit.COMPLETED:
         raise run_failure(result, context)
-    if result.already_passing and not job.checker.judges_answer:
+    if result.already_passing:
         message = "the checks passed before any work, so they do not show that the task was done"
         context.operator.note("warn", "ALREADY_PASSING", message)
     return result

@@ -23,9 +23,13 @@ def name_of(place: Place) -> str:
     return ".".join(part for part in place if isinstance(part, str)) or WHOLE
 
 
+def places_of(answer: Json, field: str) -> list[tuple[Place, Json]]:
+    """The values that `field` holds, with their places. Null and empty lists hold none."""
+    return [(p, v) for p, v in leaves(answer) if name_of(p) == field and v not in (None, [], {})]
+
+
 def values_of(answer: Json, field: str) -> list[Json]:
-    """The values that `field` holds. Null and empty lists hold none."""
-    return [v for place, v in leaves(answer) if name_of(place) == field and v not in (None, [], {})]
+    return [value for _, value in places_of(answer, field)]
 
 
 def is_blank(value: Json) -> bool:

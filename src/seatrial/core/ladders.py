@@ -50,25 +50,37 @@ class Failures(Struct, frozen=True):
 
 
 class Repeats(Struct, frozen=True):
-    """The latest calls, each a digest of its arguments, its result and the revision it left."""
+    """The latest calls, each a digest of its arguments, its result and the revision it left.
+
+    `times` is how often the newest has come: in a row, or in a short round of calls. A call that
+    fails counts each time, whatever stands between. `warned` is the call that was warned about.
+    """
 
     recent: tuple[str, ...] = ()
-    warned: bool = False
+    times: int = 0
+    warned: str | None = None
 
-    def after(self, call: str) -> "Repeats":
+    def after(self, call: str, failed: bool) -> "Repeats":
         recent = (*self.recent, call)[-CYCLE_CALLS * REPEATS_TO_STALL :]
-        return Repeats(recent, self.warned and _repeats(recent, REPEATS_TO_WARN))
+        times = recent.count(call) if failed else _rounds(recent)
+        forgiven = self.warned not in recent or (call == self.warned and times < REPEATS_TO_WARN)
+        return Repeats(recent, times, None if forgiven else self.warned)
+
+    def after_warning(self) -> "Repeats":
+        return Repeats(self.recent, self.times, self.recent[-1])
 
     @property
     def rung(self) -> Rung:
-        if self.warned:
-            return Exit.STALLED if _repeats(self.recent, REPEATS_TO_STALL) else None
-        return Guidance.REPETITION if _repeats(self.recent, REPEATS_TO_WARN) else None
+        if self.warned is None:
+            return Guidance.REPETITION if self.times >= REPEATS_TO_WARN else None
+        return Exit.STALLED if self.times >= REPEATS_TO_STALL else None
 
 
-def _repeats(calls: tuple[str, ...], times: int) -> bool:
-    """Whether `calls` ends with one call, or one short round of calls, `times` over."""
-    return any(
-        calls[-size * times :] == calls[-size:] * times
-        for size in range(1, min(CYCLE_CALLS, len(calls) // times) + 1)
+def _rounds(calls: tuple[str, ...]) -> int:
+    """How many times over `calls` ends with one call, or with one short round of calls."""
+    return max(
+        times
+        for size in range(1, CYCLE_CALLS + 1)
+        for times in range(1, len(calls) // size + 1)
+        if calls[-size * times :] == calls[-size:] * times
     )

@@ -60,7 +60,15 @@ class State(Struct, frozen=True, kw_only=True):
         """A pass counts only if a check looked at the work, and there was work to look at."""
         if self.revision != ev.UNCHANGED:
             return self.accepted and self.rules.judges_files
-        return self.accepted and (self.rules.judges_answer or not self.passed_before)
+        judged = self.rules.judges_answer or self.rules.baseline
+        return self.accepted and judged and not self.passed_before
+
+    @property
+    def owes_a_change(self) -> bool:
+        """The checks on files have just failed, and only a tool call can alter that."""
+        verdict = self.verdict or self.baseline
+        told = isinstance(self.history[-1], User) and not self.rules.judges_answer
+        return told and verdict is not None and not verdict.passed
 
     @property
     def passed_before(self) -> bool:
@@ -83,12 +91,12 @@ def fold(state: State, event: ev.Event) -> State:
         case ev.Verified():
             return _verified(state, event)
         case ev.Guided():
-            warned = state.repeats.warned or event.guidance is Guidance.REPETITION
+            warned = event.guidance is Guidance.REPETITION
             return replace(
                 state,
                 history=(*state.history, User(event.text)),
                 continuation=_CONTINUATIONS[event.guidance],
-                repeats=replace(state.repeats, warned=warned),
+                repeats=state.repeats.after_warning() if warned else state.repeats,
                 due=None,
             )
         case ev.Reviewed():
@@ -134,7 +142,7 @@ def _replied(state: State, event: ev.Replied) -> State:
 def _call_finished(state: State, event: ev.CallFinished) -> State:
     call, *pending = state.pending
     trace = digest(call.name, call.arguments, fingerprint(event.result.text), event.revision)
-    repeats = state.repeats.after(trace)
+    repeats = state.repeats.after(trace, event.result.failed)
     return replace(
         state,
         history=(*state.history, event.result),

@@ -12,6 +12,8 @@ from seatrial.core.messages import Json
 from seatrial.folder.format import FileFormat
 from seatrial.folder.load import decode_text
 
+DATA_FORMATS = ("json", "jsonl", "csv")
+
 _SUFFIXES: dict[str, FileFormat] = {
     ".json": "json",
     ".jsonl": "jsonl",

@@ -18,6 +18,7 @@ from seatrial.models.keys import find_key
 from seatrial.models.model import EMBEDDED, PROVIDERS, Model, split_name
 from seatrial.models.prices import price
 from seatrial.models.transport import Transport
+from seatrial.models.untagged import with_untagged_call
 from seatrial.models.wire import Fault, Kind
 from seatrial.store.home import models_folder
 
@@ -79,15 +80,18 @@ class Connection:
             reply = await transport.send(body, lambda: openai_chat.Decoder(prefix))
         except Fault as fault:
             server = transport.url.netloc.decode()
-            message = f"`{self.model.name}` at `{server}` failed: {fault}"
-            raise ModelFailure(*_ENDINGS[fault.kind], message) from None
+            reason = f"`{self.model.name}` at `{server}` failed: {fault}"
+            raise ModelFailure(*_ENDINGS[fault.kind], reason) from None
         usage = reply.usage or Usage(
             input_tokens=len(body) // BYTES_PER_TOKEN,
             output_tokens=len(msgspec.json.encode(reply.message)) // BYTES_PER_TOKEN,
         )
         cost = price(self.provider, self._name, usage) + Cost(estimated=reply.usage is None)
+        message = reply.message
+        if self.provider.untagged_calls:
+            message = with_untagged_call(message, request.tools, prefix)
         return Replied(
-            message=reply.message, cut_off=reply.cut_off, usage=usage, cost=cost, model=reply.model
+            message=message, cut_off=reply.cut_off, usage=usage, cost=cost, model=reply.model
         )
 
     async def _open(self) -> Transport:

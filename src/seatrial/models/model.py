@@ -23,6 +23,7 @@ class Provider(Struct, frozen=True, kw_only=True):
     default_model: str = ""
     takes_schema: bool = True  # otherwise it can only be asked for some JSON object
     output_tokens: int | None = None
+    untagged_calls: bool = False  # see `untagged`
     varied_temperature: float | None = None  # for a server that otherwise always answers alike
 
 
@@ -46,8 +47,8 @@ PROVIDERS = {
 }
 # A server of the user's own has its own variable, so that no provider's key is sent to it.
 CUSTOM = Provider(name="custom")
-# A small model can loop for ever, and this many tokens take it minutes already.
-EMBEDDED = Provider(name=LOCAL, output_tokens=2048, varied_temperature=0.9)
+# A small model can loop for ever, and this many tokens take it over a minute already.
+EMBEDDED = Provider(name=LOCAL, output_tokens=1024, untagged_calls=True, varied_temperature=0.9)
 
 
 @dataclass(frozen=True)

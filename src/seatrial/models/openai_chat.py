@@ -11,6 +11,7 @@ from seatrial.core.messages import Assistant, Json, Message, Request, ToolCall, 
 from seatrial.core.text import encodable, shorten
 from seatrial.folder.schema import subschemas
 from seatrial.models.model import Provider
+from seatrial.models.untagged import call_schema
 from seatrial.models.wire import Fault, Reply, classify
 
 PATH = "/chat/completions"
@@ -33,6 +34,9 @@ def encode(request: Request, provider: Provider, model: str, stream: bool) -> by
             }
             for t in request.tools
         ]
+        if request.must_call and provider.untagged_calls:
+            described = {"name": "call", "schema": call_schema(request.tools)}
+            body["response_format"] = {"type": "json_schema", "json_schema": described}
     elif request.output_schema:  # many servers cannot hold to a schema and call tools at once
         body |= _response_format(request.output_schema, provider)
     if provider.output_tokens:

@@ -1,43 +1,42 @@
 """Put the ladders' guidance and the checks' findings into words for the model."""
 
 from collections.abc import Sequence
-from itertools import islice
 
 from seatrial.core.exits import Guidance
 from seatrial.core.problem import Problem
 from seatrial.core.state import State
-from seatrial.core.text import names
+from seatrial.core.text import encodable, names
 from seatrial.prompts import prompt
+from seatrial.runtime.briefing import briefing
 from seatrial.runtime.job import Job
+from seatrial.tools.files import Files
 from seatrial.workspace.changes import changed_paths
-from seatrial.workspace.site import Site
 
 MAX_LISTED = 10
 MAX_DETAIL_LINES = 40
-LISTED_FILES = 30  # a small project's whole tree, which saves the model a turn or two
 
 
-def guidance_text(guidance: Guidance, state: State, job: Job, site: Site | None) -> str:
+def guidance_text(guidance: Guidance, state: State, job: Job, files: Files | None) -> str:
     verdict = state.baseline if guidance is Guidance.BASELINE else state.verdict
-    if site and job.checker.judges_files:
-        changed = names(changed_paths(site.stage.changes))
+    findings = _findings(verdict.findings if verdict else ())
+    if files and job.checker.judges_files:
+        changed = names(changed_paths(files.view.stage.changes))
         summary = f"You have changed {changed}." if changed else "You have changed no file."
         steps = prompt("guidance/steps_files", changes=summary)
     else:
         steps = prompt("guidance/steps_answer")
+    sections = []
+    if guidance is Guidance.BASELINE and files and "Read" in job.builtins:
+        sections = briefing(files, f"{state.history[0].text}\n{findings}")
     call = f"call one of {names(job.tool_names)}, or " if job.tool_names else ""
     text = prompt(
         f"guidance/{guidance}",
-        findings=_findings(verdict.findings if verdict else ()),
+        findings=findings,
         steps=steps,
+        briefing="\n\n".join(sections),
         actions=f"{call}give your final reply",
     )
-    if guidance is Guidance.BASELINE and site and job.builtins:
-        files = list(islice(site.view.files(site.view.locate(".")), LISTED_FILES + 1))
-        if 0 < len(files) <= LISTED_FILES:
-            listed = names((file.shown for file in files), LISTED_FILES)
-            return f"{prompt('system/listing', files=listed)}\n\n{text}"
-    return text
+    return encodable(text)
 
 
 def _findings(findings: Sequence[Problem]) -> str:

@@ -11,6 +11,7 @@ from seatrial.core import decide as steps
 from seatrial.core import events as ev
 from seatrial.core.messages import Request, ToolCall, ToolResult
 from seatrial.core.state import State
+from seatrial.core.text import names
 from seatrial.models.connection import Connection
 from seatrial.runtime.dispatch import Dispatcher
 from seatrial.runtime.feedback import MAX_LISTED, guidance_text
@@ -18,6 +19,7 @@ from seatrial.runtime.job import Job, Options
 from seatrial.sandbox import choose_sandbox
 from seatrial.store.runs import RunFolder
 from seatrial.tools.builtin import builtin_tools
+from seatrial.tools.files import Files
 from seatrial.tools.tool import Tool
 from seatrial.workspace.changes import changed_paths, changes_between
 from seatrial.workspace.diff import unified_diff
@@ -43,6 +45,7 @@ class Performer:
         self._started, self._job, self._options = started, job, options
         self._connection, self._folder = connection, folder
         self._site: Site | None = None
+        self._files: Files | None = None
         self._dispatcher = Dispatcher(())
         self._verifier = Verifier(job.checker, started.task, None)
 
@@ -61,7 +64,7 @@ class Performer:
             case steps.Verify(answer):
                 yield await self._verifier.verify(answer)
             case steps.Guide(guidance):
-                text = guidance_text(guidance, state, self._job, self._site)
+                text = guidance_text(guidance, state, self._job, self._files)
                 yield ev.Guided(guidance=guidance, text=text)
             case steps.Review():
                 yield self._review(state)
@@ -74,6 +77,10 @@ class Performer:
 
     def close(self, state: State) -> None:
         """The stage stays only while it holds changes that the workspace lacks."""
+        if self._site and self._site.stage.refused and not state.accepted:
+            refused = names(sorted(self._site.stage.refused))
+            message = f"the model was kept from changing {refused}; `--unprotect` would allow that"
+            self._options.operator.note("warn", "PROTECTED", message)
         if self._site:
             self._site.close(keep=state.revision != state.promoted)
 
@@ -88,7 +95,11 @@ class Performer:
             layout = job.layout(workspace, task)
             self._site = Site(layout, self._folder.scratch, self._folder.blobs, sandbox)
             await self._site.fill()
-            tools += builtin_tools(job.builtins, self._site)
+            for pattern in layout.judge.unmatched(job.protect, self._site.stage.paths):
+                message = f"the protected pattern `{pattern}` matches no file of the workspace"
+                self._options.operator.note("warn", "PROTECTS_NOTHING", message)
+            self._files = Files(self._site.view)
+            tools += builtin_tools(job.builtins, self._files, self._site)
         tools += sorted(job.functions, key=lambda tool: tool.name)
         self._dispatcher = Dispatcher(tools, self._site)
         self._verifier = Verifier(job.checker, task, self._site)
@@ -96,12 +107,14 @@ class Performer:
         return ev.Prepared(stage=stage, sandbox=sandbox.name if sandbox else None)
 
     async def _call_model(self, state: State) -> ev.Replied:
+        in_a_rut = state.repeats.times > 1
         request = Request(
             self._started.system,
             state.history,
             self._dispatcher.specs,
             self._job.checker.schema,
-            self._job.variation,
+            state.turns if in_a_rut else self._job.variation,
+            must_call=state.owes_a_change,
         )
         return replace(await self._connection.complete(request), continuation=state.continuation)
 
@@ -111,7 +124,7 @@ class Performer:
         if self._site and outcome.wrote:
             undone = list(self._site.stage.settle().items())[:MAX_LISTED]
             text += "".join(
-                f"\n[The change to {path!r} was undone: {why}.]" for path, why in undone
+                f"\n[The change to {path!r} is not kept: {why}.]" for path, why in undone
             )
             revision = self._site.stage.revision
         result = ToolResult(call.id, text, outcome.failed)

@@ -23,9 +23,8 @@ _FILE_TOOLS: dict[str, type[FileTool[Any]]] = {
 }
 
 
-def builtin_tools(names: Iterable[str], site: Site) -> list[Tool[Any]]:
+def builtin_tools(names: Iterable[str], files: Files, site: Site) -> list[Tool[Any]]:
     """Sorted, so that the prompt's prefix does not depend on the order given."""
-    files = Files(site.view)
     return [
         Bash(site.shell) if name == Bash.name else _FILE_TOOLS[name](files)
         for name in sorted(set(names))

@@ -33,8 +33,8 @@ class Edit(FileTool[Arguments]):
     def permit(self, arguments: Arguments) -> None:
         """Refuses a file that is protected whole. The write gate judges the new content."""
         place = self.files.locate(arguments.file_path)
-        if place.real.is_file():
-            self.files.permit(place, place.real.read_bytes() if place.staged else b"")
+        if not place.staged or self.files.view.stage.is_read_only(place.shown):
+            self.files.permit(place, b"")
 
     async def call(self, arguments: Arguments, cap: int) -> str:
         place, content = self.files.read(arguments.file_path, seen_before=True)

@@ -10,6 +10,7 @@ from seatrial.folder.file_formats import format_of, syntax_fault
 from seatrial.store.blobs import sha256
 from seatrial.tools.tool import Arguments, Denied, Tool, ToolError
 from seatrial.workspace.changes import MAX_FILE_BYTES
+from seatrial.workspace.stage import PROTECTED
 from seatrial.workspace.view import Place, View
 
 _MARKS = (
@@ -77,8 +78,10 @@ class Files:
     def permit(self, place: Place, content: bytes | None) -> None:
         """Raises `Denied` unless `content`, or with `None` a folder, may be put at `place`."""
         why = self.view.stage.refusal(place.shown, content) if place.staged else "it is read-only"
+        if why == PROTECTED:
+            self.view.stage.refused.add(place.shown)
         if why:
-            raise Denied(f"`{place.shown}` cannot be changed: {why}. Change another file.")
+            raise Denied(f"`{place.shown}` cannot be changed: {why}.")
 
     def write(self, place: Place, data: bytes) -> str:
         """Returns a remark for the model if the file now has a syntax error."""

@@ -6,6 +6,7 @@ This only widens what is protected. It never decides what may run; the sandbox d
 import re
 import shlex
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import PurePosixPath
 
 from msgspec import Struct
@@ -15,35 +16,61 @@ _PREFIXES = {"env", "time", "exec", "command", "nice", "timeout", "npx", "!", "{
 _PREFIXES |= {"if", "then", "else", "do", "while", "until"}
 _LAUNCHERS = {"uv", "poetry", "pipenv", "pdm", "hatch", "coverage"}  # each followed by `run`
 _OPTIONS_WITH_VALUE = {"-W", "-X", "-o"}
+_TEST_RUNNERS = {"pytest", "unittest", "jest", "vitest", "mocha", "bats", "rspec"}
+_HERE = re.compile(r"\$PWD\b|\$\{PWD\}|\$\(pwd\)")
+_EXPANDED = set("$*?`~")  # a word with one of these is not a path until the shell has run
 
 
 class CommandLine(Struct):
-    """Paths are as written, joined to the folder that a `cd` before them entered."""
+    """Paths are as written, joined to the folder that a `cd` before them entered.
+
+    `tests` are a test runner's arguments, only some of which are files.
+    """
 
     programs: set[str] = set()
     scripts: set[str] = set()
+    tests: set[str] = set()
     modules: set[str] = set()
     folders: set[str] = set()
 
 
 def read_command(command: str) -> CommandLine:
     line = CommandLine(folders={"."})
-    _read_into(line, command, PurePosixPath())
+    _read_into(line, _HERE.sub(".", command), PurePosixPath())
+    line.scripts = {script for script in line.scripts if _EXPANDED.isdisjoint(script)}
     return line
 
 
 def _read_into(line: CommandLine, command: str, folder: PurePosixPath) -> None:
+    outer: list[PurePosixPath] = []  # a subshell's `cd` ends with it
     for words in _simple_commands(command):
         program, *rest = words
         name = PurePosixPath(program).name or program
-        line.programs.add(name)
-        if name == "cd" and rest:
+        if program == "(":
+            outer.append(folder)
+        elif program == ")":
+            folder = outer.pop() if outer else folder
+        elif name == "cd" and rest:
             folder /= rest[0]
             line.folders.add(str(folder))
         elif _INTERPRETER.fullmatch(name):
             _read_interpreter(line, name, rest, folder)
         elif "/" in program:
             line.scripts.add(str(folder / program))
+        line.programs.add(name)
+        runs_tests = "--test" in rest or (name, *rest[:1]) == ("go", "run")
+        if runs_tests or not _TEST_RUNNERS.isdisjoint((name, *rest[:2])):
+            line.tests.update(_test_files(rest, folder))
+
+
+def _test_files(arguments: list[str], folder: PurePosixPath) -> Iterator[str]:
+    """With doctests, the files that a runner is given are the code under test."""
+    for before, word in pairwise(["", *arguments]):
+        if before != "--cov" and "--doctest-modules" not in arguments:
+            yield str(folder / word.partition("::")[0])
+        if "unittest" in arguments:  # it takes `module.Class.test`
+            parts = word.split(".")
+            yield from (f"{folder}/{'/'.join(parts[: n + 1])}.py" for n in range(len(parts)))
 
 
 def _read_interpreter(line: CommandLine, name: str, rest: list[str], folder: PurePosixPath) -> None:
@@ -77,7 +104,10 @@ def _simple_commands(command: str) -> Iterator[list[str]]:
         if token and not token.strip(";&|()\n"):
             if words := _without_prefixes(words):
                 yield words
+            yield from ([bracket] for bracket in token if bracket in "()")
             words = []
+        elif token == "<":
+            continue  # what an interpreter reads on stdin is its script
         elif token and not token.strip("<>&"):
             next(tokens, None)  # a redirection's target
         else:
@@ -85,13 +115,20 @@ def _simple_commands(command: str) -> Iterator[list[str]]:
 
 
 def _without_prefixes(words: list[str]) -> list[str]:
-    while words:
-        if words[0] in _LAUNCHERS and words[1:2] == ["run"]:
-            words = words[2:]
-            if words and (words[0] == "-m" or words[0].endswith(".py")):
-                words = ["python", *words]
-        elif words[0] in _PREFIXES or re.fullmatch(r"\w+=.*|-.*|[\d.]+[smh]?(?<!\.)", words[0]):
-            words = words[1:]
-        else:
-            break
-    return words
+    """The command that `env`, `timeout`, `uv run` and their kin would start."""
+    while words and re.fullmatch(r"\w+=.*", words[0], re.DOTALL):
+        words = words[1:]
+    launched = words[:1] and words[0] in _LAUNCHERS and words[1:2] == ["run"]
+    if not launched and not (words and words[0] in _PREFIXES):
+        return words
+    rest = words[2:] if launched else words[1:]
+    # Their options take values that look like commands, so a command that we know goes first.
+    for index, word in enumerate(rest):
+        if launched and (word == "-m" or word.endswith(".py")):
+            return ["python", *rest[index:]]
+        known = _INTERPRETER.fullmatch(word) or word in _TEST_RUNNERS or word.startswith("./")
+        if known and word != "." and rest[index - 1 : index] != ["--with"]:
+            return rest[index:]
+        if word[:1].isalpha() and "=" not in word and not (index and rest[index - 1][:1] == "-"):
+            return _without_prefixes(rest[index:])
+    return [word for word in rest if word[:1] != "-" and not word[:1].isdigit()]

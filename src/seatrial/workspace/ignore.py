@@ -32,11 +32,11 @@ class Roles:
         self._workspace = workspace
         self._omitted = set(omitted)
         self._wanted = {str(PurePosixPath(path)) for path in wanted}
-        self._kept = {
-            str(part)
-            for path in map(PurePosixPath, (*self._wanted, *_tracked_by_git(workspace)))
-            for part in (path, *path.parents)
-        }
+        self._kept: set[str] = set()
+        for path in (*self._wanted, *_kept_by_git(workspace)):
+            while path and path not in self._kept:
+                self._kept.add(path)
+                path = path.rpartition("/")[0]
         self._outer = _outer_rules(workspace)
         self._rules: dict[str, GitIgnoreSpec] = {}
 
@@ -55,12 +55,11 @@ class Roles:
             return Role.IGNORED
         if name in _SECRETS or (name.startswith(".env.") and not name.endswith(_ENV_SAMPLES)):
             return Role.ABSENT
-        if path in self._kept:
-            return Role.TRACKED
         if name in _CACHES or (is_folder and os.path.exists(f"{original}/CACHEDIR.TAG")):
             return Role.ABSENT
-        inside_wanted = any(path.startswith(f"{wanted}/") for wanted in self._wanted)
-        return Role.IGNORED if self._ignores(path, is_folder) > inside_wanted else Role.TRACKED
+        if path in self._kept or any(path.startswith(f"{wanted}/") for wanted in self._wanted):
+            return Role.TRACKED
+        return Role.IGNORED if self._ignores(path, is_folder) else Role.TRACKED
 
     def _ignores(self, path: str, is_folder: bool) -> bool:
         """The nearest file that has a say decides, as in git."""
@@ -74,6 +73,10 @@ class Roles:
                     return verdict
         verdicts = (rules.check_file(prefix + target).include for prefix, rules in self._outer)
         return next((verdict for verdict in verdicts if verdict is not None), False)
+
+
+def is_cache(path: str) -> bool:
+    return path.rpartition("/")[2] in _CACHES
 
 
 def git_program(workspace: Path) -> str | None:
@@ -117,13 +120,13 @@ def _outer_rules(workspace: Path) -> list[tuple[str, GitIgnoreSpec]]:
     return found
 
 
-def _tracked_by_git(workspace: Path) -> list[str]:
-    """Files that are committed although a rule ignores them."""
+def _kept_by_git(workspace: Path) -> list[str]:
+    """What git itself would keep, which includes committed files that a rule ignores."""
     git = git_program(workspace)
     if git is None or _repository(workspace) is None:
         return []
     listing = subprocess.run(
-        [git, "-c", "core.fsmonitor=false", "ls-files", "-zci", "--exclude-standard"],
+        [git, "-c", "core.fsmonitor=false", "ls-files", "-zco", "--exclude-standard"],
         cwd=workspace,
         stdin=subprocess.DEVNULL,
         capture_output=True,

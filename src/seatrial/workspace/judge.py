@@ -3,6 +3,7 @@
 import configparser
 import json
 import os
+import re
 import sys
 import tomllib
 from collections.abc import Iterable
@@ -42,13 +43,14 @@ _RUNNER_MODULES = frozenset(
 # Files that hold a runner's settings among other things. Only those settings are protected.
 _SHARED_FILES = ("pyproject.toml", "setup.cfg", "package.json")
 _NPM_KEYS = ("scripts", "jest", "mocha", "ava")
+_ASKS_FOR_A_FILE = re.compile(r"\b(?:write|create|add|implement|generate|build)\b", re.IGNORECASE)
 
 
 class Judge:
     """Which changes would let the model pass by editing what judges it.
 
-    `commands` is `None` when no check runs code; then only `protect` applies. A script that does
-    not exist yet and that the task names is the work itself, so it is not protected.
+    `commands` is `None` when no check runs code; then only `protect` applies. A script or module
+    that the task asks to be written is the work itself, so it is not protected.
     """
 
     def __init__(
@@ -64,32 +66,51 @@ class Judge:
         self._active = commands is not None
         self._programs = {"pytest"}.union(*(line.programs for line in lines))
         self._folders = {"."} | self._inside(folder for line in lines for folder in line.folders)
-        self._modules = {module for line in lines for module in line.modules}
-        self._lifted = globs(unprotect)
+        self._modules = {
+            module
+            for line in lines
+            for module in line.modules
+            if module in _RUNNER_MODULES or not self._is_the_work(f"{module}.py", task)
+        }
+        self._lifted = self._globs(unprotect)
         self._existing = globs(_TESTS * self._active)
         defaults = [name for p in self._programs for name in _FILES_OF_PROGRAM.get(p, ())]
         self._defaults = globs((*_RUNNER_FILES, *defaults) * self._active)
-        self._asked = globs(protect)
+        self._asked = self._globs(protect)
         self.scripts = {
             script
             for script in self._inside(script for line in lines for script in line.scripts)
-            if not self._lifted.match_file(script)
-            and (os.path.lexists(workspace / script) or PurePosixPath(script).name not in task)
+            if not (self._lifted.match_file(script) or self._is_the_work(script, task))
         }
-        self._module_files = {
+        tests = self._inside(test for line in lines for test in line.tests)
+        self._named = {path for path in tests if os.path.isfile(workspace / path)} | {
             os.path.normpath(f"{folder}/{module.replace('.', '/')}{ending}")
             for folder in self._folders
             for module in self._modules
             for ending in (".py", "/__main__.py")
         }
+        self._named |= self.scripts
+        self._named |= self._inside([os.path.realpath(workspace / path) for path in self._named])
+
+    def follow(self, link: str) -> None:
+        """If a link of the workspace is protected, so is what it leads to."""
+        if self.forbids(link, b"", None) or self.forbids(f"{link}/x", b"", None):
+            self._named |= self._inside([os.path.realpath(self._workspace / link)])
+
+    def unmatched(self, patterns: Iterable[str], paths: list[str]) -> list[str]:
+        return [p for p in patterns if not any(self._globs([p]).match_files(paths))]
 
     def forbids(self, path: str, before: bytes | None, after: bytes | None) -> bool:
         """`before` and `after` are the file's content, or `None` where there is no file."""
         if self._asked.match_file(path):
             return True
-        if not self._active or self._lifted.match_file(path):
+        if self._lifted.match_file(path):
             return False
-        if path in self.scripts or path in self._module_files or self._defaults.match_file(path):
+        if not self._named.isdisjoint(map(str, (path, *PurePosixPath(path).parents[:-1]))):
+            return True
+        if not self._active:
+            return False
+        if self._defaults.match_file(path):
             return True
         if before is None and self._shadows_runner(path):
             return True
@@ -97,6 +118,18 @@ class Judge:
             return True
         name = PurePosixPath(path).name
         return name in _SHARED_FILES and self._settings(name, before) != self._settings(name, after)
+
+    def _is_the_work(self, path: str, task: str) -> bool:
+        named = re.search(rf"(?<![\w./-])(?:\./)?{re.escape(path)}(?![\w/-])", task)
+        return (
+            bool(named and _ASKS_FOR_A_FILE.search(task)) and not (self._workspace / path).exists()
+        )
+
+    def _globs(self, patterns: Iterable[str]) -> GitIgnoreSpec:
+        """A pattern may also be an absolute path into the workspace."""
+        full = ((p, os.path.realpath(p) if p.startswith("/") else "") for p in patterns)
+        top = f"{self._workspace}/"
+        return globs(real[len(top) - 1 :] if real.startswith(top) else p for p, real in full)
 
     def _shadows_runner(self, path: str) -> bool:
         runners = _RUNNER_MODULES | {module.partition(".")[0] for module in self._modules}
@@ -125,8 +158,7 @@ class Judge:
 
     def _inside(self, paths: Iterable[str]) -> set[str]:
         """Those of `paths` that lie in the workspace, relative to it."""
-        literal = (path for path in paths if not set(path) & set("$*?`~"))
-        full = (Path(os.path.normpath(self._workspace / path)) for path in literal)
+        full = (Path(os.path.normpath(self._workspace / path)) for path in paths)
         return {
             str(p.relative_to(self._workspace)) for p in full if p.is_relative_to(self._workspace)
         }

@@ -4,7 +4,6 @@ import os
 import secrets
 import stat
 from collections.abc import Callable
-from contextlib import ExitStack
 from functools import partial
 from pathlib import Path, PurePosixPath
 
@@ -16,6 +15,7 @@ from seatrial.workspace.changes import FOLDER, Change, Entry, read_entry, remove
 
 def conflicts(changes: list[Change], workspace: Path) -> list[str]:
     """The paths at which the workspace is neither as the run found it nor as the run left it."""
+    changes = _sparing_folders(changes, workspace)
     changed = {change.path for change in changes}
     return [change.path for change in changes if _conflicts(change, workspace, changed)]
 
@@ -23,20 +23,43 @@ def conflicts(changes: list[Change], workspace: Path) -> list[str]:
 def promote(changes: list[Change], workspace: Path, blobs: Blobs) -> None:
     """Any failure, Ctrl-C included, puts everything back. After a kill, a second call finishes."""
     _refuse_conflicts(changes, workspace)
+    changes = _sparing_folders(changes, workspace)
     todo = [change for change in changes if _current(workspace, change.path) != change.after]
     holding = workspace / f".seatrial-{secrets.token_hex(4)}"
     holding.mkdir()
+    undo: list[Callable[[], None]] = []
     try:
         # Everything that needs disk space happens before the first file of the user's moves.
         for index, change in enumerate(todo):
             if change.after and change.after != FOLDER:
                 _prepare(holding / f"new{index}", change.after, workspace / change.path, blobs)
         _refuse_conflicts(changes, workspace)
-        with ExitStack() as undo:
-            _swap(todo, workspace, holding, undo.callback)
-            undo.pop_all()
-    finally:
+        _swap(todo, workspace, holding, undo.append)
+    except BaseException:
+        try:
+            for step in reversed(undo):
+                step()
+        except OSError as error:
+            message = f"the changes could not be taken back; your files are in `{holding}`"
+            raise SeatrialError("IO_ERROR", message, details=str(error)) from None
         remove(holding)
+        raise
+    remove(holding)
+
+
+def _sparing_folders(changes: list[Change], workspace: Path) -> list[Change]:
+    """A removed folder stays if it holds what the run never saw, such as an ignored file."""
+    changed = {change.path for change in changes}
+    for change in reversed(changes):
+        removed = change.before == FOLDER and change.after is None
+        if removed and _holds_more(workspace, change.path, changed):
+            changed.remove(change.path)
+    return [change for change in changes if change.path in changed]
+
+
+def _holds_more(workspace: Path, path: str, changed: set[str]) -> bool:
+    held = os.listdir(workspace / path) if _current(workspace, path) == FOLDER else ()
+    return any(f"{path}/{name}" not in changed and name != "__pycache__" for name in held)
 
 
 def _swap(
@@ -110,9 +133,7 @@ def _conflicts(change: Change, workspace: Path, changed: set[str]) -> bool:
         parent not in changed and _current(workspace, parent) != FOLDER
     ):
         return True
-    # A folder goes only with all that it holds, and it may hold files that the run never saw.
-    held = os.listdir(workspace / path) if current == FOLDER else ()
-    return any(f"{path}/{name}" not in changed and name != "__pycache__" for name in held)
+    return _holds_more(workspace, change.path, changed)
 
 
 def _current(workspace: Path, path: str) -> Entry | None:

@@ -1,6 +1,5 @@
 """Run commands on the stage, inside the sandbox, as if they ran in the workspace."""
 
-import asyncio
 import os
 import re
 import shutil
@@ -11,17 +10,10 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from seatrial.sandbox import Completed, Policy, Sandbox
-from seatrial.workspace.changes import remove
-from seatrial.workspace.ignore import git_program
 from seatrial.workspace.stage import Stage
 
 _SHIM = Path(__file__).parent / "shim" / "sitecustomize.py"
 _VENVS = (".venv", "venv")
-# One uncompressed pack is written many times faster than a loose object for each file.
-_GIT_SETTINGS = (
-    *("core.bigFileThreshold=1", "core.compression=0", "core.fsync=none"),
-    *("gc.auto=0", "maintenance.auto=false", "user.name=Seatrial", "user.email="),
-)
 
 
 class Shell:
@@ -61,36 +53,6 @@ class Shell:
         shell = shutil.which("bash", path=os.defpath) or "/bin/sh"
         done = await self._sandbox.run(self._policy, [shell, "-c", command], timeout=timeout)
         return replace(done, output=done.output.replace(root, workspace))
-
-
-async def give_private_repository(stage: Stage) -> None:
-    """Commit the untouched stage, so that `git diff` shows the model its own work.
-
-    This is the only time that git runs on the stage outside the sandbox, and it reads no settings.
-    """
-    if (git := git_program(stage.workspace)) is None:
-        return
-    env = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
-    options = [word for setting in _GIT_SETTINGS for word in ("-c", setting)]
-    steps = (
-        ["init", "--template="],
-        ["add", "-A"],
-        ["commit", "-q", "--allow-empty", "-m", "Start"],
-    )
-    for step in steps:
-        null = asyncio.subprocess.DEVNULL
-        process = await asyncio.create_subprocess_exec(
-            git, *options, *step, cwd=stage.root, env=env, stdin=null, stdout=null, stderr=null
-        )
-        try:
-            failed = await process.wait()
-        except asyncio.CancelledError:
-            process.kill()
-            await process.wait()
-            raise
-        if failed:
-            remove(stage.root / ".git")  # the run works without one
-            return
 
 
 def _search_path(workspace: Path) -> tuple[str, ...]:

@@ -12,9 +12,10 @@ from seatrial.sandbox import Sandbox
 from seatrial.store.blobs import Blobs
 from seatrial.store.home import state_folder
 from seatrial.workspace.changes import remove
-from seatrial.workspace.ignore import Roles
+from seatrial.workspace.ignore import Roles, git_program
 from seatrial.workspace.judge import Judge
-from seatrial.workspace.shell import Shell, give_private_repository
+from seatrial.workspace.repository import Repository
+from seatrial.workspace.shell import Shell
 from seatrial.workspace.stage import Stage
 from seatrial.workspace.view import View
 
@@ -52,6 +53,7 @@ class Site:
         mounts = sandbox is not None and sandbox.mounts
         self.stage = Stage(workspace, scratch / "stage", blobs, roles, layout.judge, mounts)
         self.view = View(self.stage, readable=[self.shared], hidden=self._hidden)
+        self._repository = Repository(self.stage.root)
         self._shell: Shell | None = None
 
     async def fill(self) -> None:
@@ -59,8 +61,14 @@ class Site:
         if (agent := self._layout.agent) and (agent / fmt.CHECKS).is_dir():
             shutil.copytree(agent / fmt.CHECKS, self.shared / fmt.CHECKS)
         if self._sandbox:
-            await give_private_repository(self.stage)
+            if git := git_program(self.stage.workspace):
+                await self._repository.create(git)
             self._shell = Shell(self._sandbox, self.stage, self.shared, self._hidden)
+
+    def reset(self) -> None:
+        """Leave only what promotion would deliver, so that a check judges nothing else."""
+        self.stage.reset()
+        self._repository.reset()
 
     @property
     def shell(self) -> Shell:

@@ -8,7 +8,6 @@ a check judges what promotion would deliver and nothing else.
 import asyncio
 import os
 import stat
-import tempfile
 import time
 from pathlib import Path, PurePosixPath
 
@@ -25,8 +24,9 @@ from seatrial.workspace.changes import (
     save_revision,
     write_entry,
 )
-from seatrial.workspace.ignore import Role, Roles
+from seatrial.workspace.ignore import Role, Roles, is_cache
 from seatrial.workspace.judge import Judge
+from seatrial.workspace.originals import Originals
 from seatrial.workspace.survey import survey
 
 _YIELD_EVERY = 200  # files copied between chances for Ctrl-C and for other runs
@@ -34,8 +34,9 @@ _YIELD_EVERY = 200  # files copied between chances for Ctrl-C and for other runs
 _CLOCK_TICK_NS = 50_000_000
 _COARSE_CLOCK_TICK_NS = 2_000_000_000
 
-PROTECTED = "it is protected, because the checks depend on it"
+PROTECTED = "it is protected. The checks are right, so change the code that they test"
 NOT_KEPT = "it is ignored or secret, so it would never reach the workspace"
+_MOVED = "it was moved to an ignored path, where it would be lost"
 
 
 class Stage:
@@ -52,9 +53,10 @@ class Stage:
         self._base: dict[str, Entry] = {}
         self._frozen: set[str] = set()  # copied, but ignored
         self._seen: dict[str, tuple[tuple[int, ...], Entry]] = {}
-        # The originals lie end to end in one file: far quicker than a second tree of copies.
-        self._pack = tempfile.TemporaryFile(dir=root.parent)  # noqa: SIM115
-        self._packed: dict[str, tuple[int, int]] = {}
+        self._originals = Originals(root.parent)
+        self._times: dict[str, int] = {}
+        self._reported: set[str] = set()
+        self.refused: set[str] = set()  # protected paths that the model tried to change
 
     async def fill(self) -> None:
         self.root.mkdir()
@@ -68,14 +70,21 @@ class Stage:
                 continue
             write_entry(f"{self.root}/{path}", entry, data)
             self._base[path] = entry
-            if entry.digest not in self._packed:
-                self._packed[entry.digest] = self._pack.tell(), len(data)
-                self._pack.write(data)
-        self._pack.flush()
+            self._originals.add(entry.digest, data)
+            if entry.kind == "file":
+                self._times[path] = os.stat(f"{self.workspace}/{path}").st_mtime_ns
+                self._date(path)
+            elif entry.kind == "link":
+                self.judge.follow(path)
         self._expose()
 
+    @property
+    def paths(self) -> list[str]:
+        """What the workspace held at the start."""
+        return [*self._base, *self.exposed]
+
     def close(self) -> None:
-        self._pack.close()
+        self._originals.close()
 
     def refusal(self, path: str, content: bytes | None) -> str | None:
         """Why a tool may not put `content` at `path` (with `None`, a folder), if it may not."""
@@ -88,15 +97,27 @@ class Stage:
             return PROTECTED
         return None
 
+    def is_read_only(self, path: str) -> bool:
+        """Whether no change at all may be made to the file at `path`."""
+        return self.refusal(path, self._original(self._base.get(path)) or b"") is not None
+
     def settle(self) -> dict[str, str]:
-        """Record the stage as the newest revision. Returns the paths put back, with the reasons."""
+        """Record the stage as the newest revision. Returns the paths not kept, with the reasons."""
         undone: dict[str, str] = {}
-        changes = self._differences(self._scan()[0], self._base)
-        while refused := {c.path: why for c in changes if (why := self._objection(c))}:
+        while True:
+            found, litter = self._scan()
+            changes = self._differences(found, self._base)
+            dropped = [*litter, *(change.path for change in changes if change.path in self._frozen)]
+            refused = {c.path: why for c in changes if (why := self._objection(c))}
+            refused |= dict.fromkeys(self._moved_to(dropped, changes), _MOVED)
+            if not refused:
+                break
             for path in refused:
                 self._put(path, self._base.get(path))
             undone |= refused
-            changes = self._differences(self._scan()[0], self._base)
+        news = (path for path in dropped if path not in self._reported and not is_cache(path))
+        undone |= dict.fromkeys(news, NOT_KEPT)
+        self._reported.update(dropped)
         self.changes = [change for change in changes if change.path not in self._frozen]
         for change in self.changes:
             if change.before and change.before.digest and change.before.digest not in self._blobs:
@@ -142,7 +163,28 @@ class Stage:
         original = self._original(change.before)
         if original is None and content is None:
             return None
-        return PROTECTED if self.judge.forbids(path, original, content) else None
+        if not self.judge.forbids(path, original, content):
+            return None
+        self.refused.add(path)
+        return PROTECTED
+
+    def _moved_to(self, dropped: list[str], changes: list[Change]) -> list[str]:
+        """Removed files whose only copy is now under a path that is never promoted."""
+        kept = {c.after.digest for c in changes if c.after and c.path not in self._frozen}
+        gone = {
+            c.path: c.before.digest
+            for c in changes
+            if c.before
+            and not c.after
+            and c.before.digest not in kept
+            and c.path not in self._frozen
+        }
+        sizes = {self._originals.size(digest) for digest in gone.values()} - {0}
+        tops = [self.root / path for path in dropped if sizes and (self.root / path).exists()]
+        files = (f for top in tops for f in (top, *(() if top.is_symlink() else top.rglob("*"))))
+        entries = (read_entry(file)[0] for file in files if file.lstat().st_size in sizes)
+        copies = {entry.digest for entry in entries if entry and entry.kind == "file"}
+        return [path for path, digest in gone.items() if digest in copies]
 
     def _stays_inside(self, link: str) -> bool:
         file = self.root / link
@@ -193,9 +235,8 @@ class Stage:
         return self._content(entry) if entry and entry != FOLDER else None
 
     def _content(self, entry: Entry) -> bytes:
-        if entry.digest in self._packed:
-            offset, size = self._packed[entry.digest]
-            return os.pread(self._pack.fileno(), size, offset)
+        if entry.digest in self._originals:
+            return self._originals.get(entry.digest)
         return self._blobs.get(entry.digest) if entry.digest else b""
 
     def _put(self, path: str, entry: Entry | None) -> None:
@@ -209,6 +250,12 @@ class Stage:
         remove(self.root / path)
         if entry:
             write_entry(self.root / path, entry, self._content(entry))
+        if path in self._times and entry == self._base[path]:
+            self._date(path)
+
+    def _date(self, path: str) -> None:
+        """An original keeps its time, or `make` would take an old build for a fresh one."""
+        os.utime(f"{self.root}/{path}", ns=(self._times[path],) * 2)
 
     def _expose(self) -> None:
         for path in self.exposed:

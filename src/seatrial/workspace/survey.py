@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from seatrial.core.problem import SeatrialError
+from seatrial.core.text import encodable
 from seatrial.workspace.changes import MAX_FILE_BYTES
 from seatrial.workspace.ignore import Role, Roles
 
@@ -28,6 +29,8 @@ def require_workspace(given: Path) -> Path:
     workspace = given.expanduser().resolve()
     if not workspace.is_dir():
         raise SeatrialError("NOT_FOUND", f"the workspace `{given}` is not a folder")
+    if encodable(str(workspace)) != str(workspace):
+        raise SeatrialError("INVALID_ARGUMENT", "the workspace's path is not UTF-8")
     if Path.home().resolve().is_relative_to(workspace):
         raise SeatrialError(
             "INVALID_ARGUMENT",

@@ -1,0 +1,44 @@
+"""Tool calls from a small model, which often leaves out the tags that mark one.
+
+Its server then passes the call on as text. And `tool_choice` cannot make it call, because llama.cpp
+allows any amount of text before the tag. So a call is forced as JSON under a schema, and a reply
+that holds such JSON is read as the call that it is.
+"""
+
+import json
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from seatrial.core.messages import Assistant, Json, ToolCall, ToolSpec
+
+_CALL = re.compile(r'\{\s*"name":\s*"([^"]+)",\s*"arguments":\s*')
+
+
+def call_schema(tools: Sequence[ToolSpec]) -> dict[str, Json]:
+    """The JSON Schema of one call to any of `tools`."""
+    calls = [
+        {
+            "type": "object",
+            "properties": {"name": {"const": tool.name}, "arguments": tool.schema},
+            "required": ["name", "arguments"],
+            "additionalProperties": False,
+        }
+        for tool in tools
+    ]
+    shared = {name: part for t in tools for name, part in t.schema.get("$defs", {}).items()}
+    return {"anyOf": calls, "$defs": shared}
+
+
+def with_untagged_call(message: Assistant, tools: Sequence[ToolSpec], id: str) -> Assistant:
+    """Text after the call is dropped: it is the model's guess at the result."""
+    named = _CALL.search(message.text)
+    if message.calls or not named or named[1] not in (tool.name for tool in tools):
+        return message
+    arguments = message.text[named.end() :]
+    with suppress(ValueError, RecursionError):  # dispatch tells the model what is wrong with them
+        arguments = arguments[: json.JSONDecoder().raw_decode(arguments)[1]]
+    call = ToolCall(id, named[1], arguments)
+    return replace(message, text=message.text[: named.start()].strip(), calls=(call,))

@@ -1,0 +1,60 @@
+"""The stage's private git repository, so that `git diff` shows the model its own work."""
+
+import asyncio
+import os
+from pathlib import Path
+
+from seatrial.workspace.changes import remove
+
+# One uncompressed pack is written many times faster than a loose object for each file.
+_SETTINGS = (
+    *("core.bigFileThreshold=1", "core.compression=0", "core.fsync=none"),
+    *("gc.auto=0", "maintenance.auto=false", "user.name=Seatrial", "user.email="),
+)
+_STEPS = (("init", "--template="), ("add", "-A"), ("commit", "-q", "--allow-empty", "-m", "Start"))
+_ENVIRONMENT = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+
+
+class Repository:
+    def __init__(self, stage: Path) -> None:
+        self._stage, self._folder = stage, stage / ".git"
+        self._start: dict[Path, bytes] = {}  # all but the objects, which their names protect
+
+    async def create(self, git: str) -> None:
+        """Commit the untouched stage. Only here does git run on a stage outside the sandbox."""
+        options = [word for setting in _SETTINGS for word in ("-c", setting)]
+        null = asyncio.subprocess.DEVNULL
+        for step in _STEPS:
+            process = await asyncio.create_subprocess_exec(
+                *(git, *options, *step),
+                cwd=self._stage,
+                env=_ENVIRONMENT,
+                stdin=null,
+                stdout=null,
+                stderr=null,
+            )
+            try:
+                failed = await process.wait()
+            except asyncio.CancelledError:
+                process.kill()
+                await process.wait()
+                raise
+            if failed:
+                remove(self._folder)  # the run works without one
+                return
+        objects = self._folder / "objects"
+        files = (file for file in self._folder.rglob("*") if objects not in file.parents)
+        self._start = {file: file.read_bytes() for file in files if file.is_file()}
+
+    def reset(self) -> None:
+        """Forget the model's commits and settings, which could hide its changes from a check."""
+        if not self._start or self._folder.is_symlink() or not self._folder.is_dir():
+            remove(self._folder)
+            return
+        self._folder.chmod(0o700)
+        for item in self._folder.iterdir():
+            if item.name != "objects":
+                remove(item)
+        for file, data in self._start.items():
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(data)
