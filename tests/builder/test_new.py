@@ -117,11 +117,10 @@ def test_a_conversion_job(new, cli, server, work, any_backend):
         return {"rows": [{"name": name * n, "code": f"X{n}", "amount": "1.5"} for n in (1, 2, 3)]}
 
     roles = {"files": {"in.csv": "read", "out.json": "create"}, "only_converts": True}
-    steps = {"steps": ["Read in.csv.", "Write made_up.txt."]}
-    server.plays({"kind": "files"}, roles, example("ab"), example("cd"), steps)
+    server.plays({"kind": "files"}, roles, example("ab"), example("cd"))
     assert new("Turn in.csv into out.json", "--dir", "a").data["level"] == "checker proven"
 
-    assert (work / "a/instructions.md").read_text().endswith("\n- Read in.csv.\n")
+    assert "Write the whole of `out.json`" in (work / "a/instructions.md").read_text()
 
     plant(work, {"in.csv": "n,v\nzed,7\n"})
     invented, right = ('[{"n": "zed", "v": %d}]' % value for value in (8, 7))  # noqa: UP031
@@ -144,7 +143,7 @@ def test_a_job_behind_a_command(new, server, work, any_backend):
         example("prices", FIXED),
         example("books", FIXED),
     )
-    server.plays({"kind": "files"}, *examples, {"steps": ["Run it.", "Fix it."]})
+    server.plays({"kind": "files"}, *examples)
     assert new("Fix the code until pytest passes").data["level"] == "checker proven"
     assert "exited with 1" in server.said(2)
 
@@ -152,7 +151,7 @@ def test_a_job_behind_a_command(new, server, work, any_backend):
 def test_a_command_whose_files_only_the_model_knows(new, server, any_backend):
     after = [{"path": "state.txt", "lines": ["all is ready"]}]
     example = {"before": {}, "after": {}, "more_before": [], "more_after": after}
-    server.plays({"kind": "files"}, example, example, example, {"steps": ["Look.", "Write."]})
+    server.plays({"kind": "files"}, example)
     proof = new("Work until `grep ready state.txt` passes").data["proof"]
     assert (proof["level"], proof["cases"]) == ("checker proven", 1)
 
@@ -160,7 +159,7 @@ def test_a_command_whose_files_only_the_model_knows(new, server, any_backend):
 def test_prose_that_no_check_can_judge_is_not_called_proven(new, server, work):
     notes = ({"before": {}, "after": {"NOTES.md": [f"Some {n} notes."]}} for n in "ab")
     roles = {"files": {"NOTES.md": "create"}, "only_converts": False}
-    server.plays({"kind": "files"}, roles, *notes, {"steps": ["Look.", "Write."]})
+    server.plays({"kind": "files"}, roles, *notes)
     outcome = new("Write NOTES.md about the project")
     assert (outcome.data["level"], outcome.data["proof"]["unchecked"]) == (
         "well-formed",

@@ -41,3 +41,22 @@ def test_a_list_is_accepted_whole_and_never_in_part(seed):
 def test_a_part_that_no_field_answers_is_found():
     sentence = "From a bill, get the payee, the due date and how urgent it is"
     assert read.uncovered(sentence, "bill payee urgency") == ["the due date"]
+
+
+def test_only_what_is_to_be_extracted_must_be_a_quote():
+    sentence = "Extract the title and the author from a blurb, and explain the plot"
+    names = ["title", "author_name", "plot"]
+    assert [read.asks_to_extract(name, sentence) for name in names] == [True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("sentence", "listed"),
+    [
+        ("Route a call to sales, help or billing", True),
+        ("Is a note a fix or a feature?", True),
+        ("Flag a post as rude or not", False),
+        ("Get the email or phone number", False),
+    ],
+)
+def test_alternatives(sentence, listed):
+    assert read.lists_alternatives(sentence) is listed

@@ -19,6 +19,9 @@ _NAME = {"type": "string", "pattern": "^[a-z][a-z0-9_]{0,39}$"}
 # An identifier only looks like a number: as one it would lose its letters and leading zeros.
 _IDENTIFIERS = {"number", "no", "num", "id", "code", "ref", "reference", "version", "isbn", "sku"}
 _IDENTIFIERS |= {"phone", "zip", "postcode", "iban", "pin", "plate", "serial"}
+# People "extract" these too, but they need not stand in the input.
+_JUDGEMENTS = {"summary", "sentiment", "tone", "mood", "intent", "topic", "theme", "idea", "point"}
+_JUDGEMENTS |= {"reason", "language", "currency", "category", "type", "description", "issue"}
 _QUANTITIES = {"of", "count", "total"}
 _PARTS_OF_DATES = {"time", "hour", "weekday", "month", "year", "duration", "period", "timestamp"}
 
@@ -76,6 +79,9 @@ def _mended(field: Field, sentence: str) -> Field:
     if field.kind == "number" and read.asks_for_arithmetic(sentence):
         return replace(field, kind="computed")
     if field.kind == "date" and parts & _PARTS_OF_DATES and "date" not in parts:
+        return replace(field, kind="quote")
+    literal = field.kind == "text" and parts.isdisjoint(_JUDGEMENTS)
+    if literal and read.asks_to_extract(field.name, sentence):
         return replace(field, kind="quote")
     if len(field.options) == 2 and field.options[1] == "not":
         return Field(f"is_{read.slug(field.options[0]).replace('-', '_')}", "yes_no")

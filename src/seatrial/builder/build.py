@@ -109,7 +109,9 @@ async def build(order: Order, asker: Asker, operator: Operator) -> Built:
 
 
 async def _declare(sentence: str, asker: Asker) -> Plan:
-    schema = record({"kind": one_of(["answer", "files", "outside"])})
+    # "Route it to sales or support" sounds like an action, but it asks for a label.
+    kinds = ["answer", "files"] + ["outside"] * (not read.lists_alternatives(sentence))
+    schema = record({"kind": one_of(kinds)})
     kind = (await asker.ask("kind", sentence, schema))["kind"]
     if kind == "outside":
         raise Unanswered("the job needs an outside service, and an agent has no network")

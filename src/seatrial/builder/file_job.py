@@ -3,18 +3,14 @@
 from seatrial.builder import sentence as read
 from seatrial.builder.asker import Asker
 from seatrial.builder.file_cases import CaseWriter
-from seatrial.builder.file_contract import FileContract, paths_in
+from seatrial.builder.file_contract import FileContract
 from seatrial.builder.plan import Declaration, Plan
-from seatrial.builder.shapes import record, several, text
 from seatrial.checks.checker import Checker
-from seatrial.core.messages import Json
 from seatrial.core.text import names
 from seatrial.folder import format as fmt
 from seatrial.functions import Function
 from seatrial.prompts import prompt
 from seatrial.runtime.job import folder_job
-
-STEP_CHARACTERS = 160
 
 
 class FilePlan(Plan):
@@ -59,16 +55,16 @@ class FilePlan(Plan):
         return await CaseWriter(self._sentence, self._contract, job, asker).write()
 
     async def write_instructions(self, asker: Asker, check: Function) -> str:
-        async def lint(reply: Json) -> Json:
-            return await check(self._instructions(reply["steps"]))
-
-        schema = record({"steps": several(text(STEP_CHARACTERS), 2, 4)})
-        reply = await asker.ask("file_steps", self._sentence, schema, lint)
-        return self._instructions(reply["steps"])
-
-    def _instructions(self, steps: list[str]) -> str:
-        """A step that was cut short, or that names a file of the model's invention, is dropped."""
-        known = set(paths_in(self._sentence))
-        sound = (s for s in steps if len(s) < STEP_CHARACTERS and known.issuperset(paths_in(s)))
-        listed = "\n".join(f"- {' '.join(step.split())}" for step in sound)
-        return prompt("builder/file_agent", sentence=self._sentence, steps=listed)
+        """They follow from the contract. Steps that a model writes unseen only mislead."""
+        contract = self._contract
+        duties = [f"Read `{path}`, and leave it as it is." for path in contract.paths("read")]
+        duties += [f"Read `{path}`, then change it." for path in contract.paths("edit")]
+        duties += [f"Write the whole of `{path}`." for path in contract.paths("create")]
+        if contract.must_contain:
+            duties.append(f"Include {names(contract.must_contain)}.")
+        if contract.copies:
+            duties.append("Carry over every record, and invent no value.")
+        if contract.command:
+            duties.append(f"Afterwards `{contract.command}` must pass.")
+        listed = "\n".join(f"- {duty}" for duty in duties)
+        return prompt("builder/file_agent", sentence=self._sentence, duties=listed)

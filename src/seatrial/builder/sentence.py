@@ -24,6 +24,13 @@ _QUESTION = re.compile(
     r"\?|\b(?:whether|if|is it|is the|is this|does|flag|detect|check|spot|mark|or not|yes|true)\b"
 )
 _ARITHMETIC = re.compile(r"\b(?:count|sum|calculate|compute|average|add up|estimate|convert)\b")
+_ALTERNATIVES = re.compile(
+    r"(?:\w, \w+(?: \w+)?,?|\b(?:as|is|whether|into)\b[^,.;(]*\w) or (?!not\b)\w", re.IGNORECASE
+)
+# The clause ends where another request begins: as in "and explain the", "then say if".
+_EXTRACTION = re.compile(
+    r"\b(?:extract|pull|copy)\b(.*?)(?=\b(?:and|then) \w+ (?:a|an|the|it|its|if|whether)\b|;|$)"
+)
 _STEM_LETTERS = 4  # enough to tell words apart, few enough to join "urgent" and "urgency"
 _PHRASE_WORDS = 4
 
@@ -69,8 +76,14 @@ def may_list_options(sentence: str) -> bool:
 
 
 def lists_alternatives(sentence: str) -> bool:
-    """Whether it has the form "x, y or z", which is nearly always a set of labels."""
-    return re.search(r"\w, \w+(?: \w+)?,? or (?!not\b)\w", sentence) is not None
+    """Whether it has the form "x, y or z" or "as x or y", which is nearly always a set of labels."""
+    return _ALTERNATIVES.search(sentence) is not None
+
+
+def asks_to_extract(name: str, sentence: str) -> bool:
+    """Whether the thing called `name` stands in a clause such as "pull out the x and the y"."""
+    clauses = " ".join(_EXTRACTION.findall(sentence.casefold()))
+    return not stems(name).isdisjoint(stems(clauses))
 
 
 def asks_yes_or_no(sentence: str) -> bool:

@@ -53,8 +53,12 @@ class Started(_Event, frozen=True, kw_only=True, tag="started"):
 
 
 class Prepared(_Event, frozen=True, kw_only=True, tag="prepared"):
-    """Everything that the run needs is there. `sandbox` names the backend."""
+    """Everything that the run needs is there. `sandbox` names the backend.
 
+    `briefing` shows the model the workspace, in a run whose baseline does not.
+    """
+
+    briefing: str = ""
     stage: str | None = None
     sandbox: str | None = None
 

@@ -81,7 +81,8 @@ def fold(state: State, event: ev.Event) -> State:
         case ev.Started():
             return State(rules=event.rules, history=(User(event.task),))
         case ev.Prepared():
-            return replace(state, prepared=event)
+            briefing = (User(event.briefing),) if event.briefing else ()
+            return replace(state, prepared=event, history=(*state.history, *briefing))
         case ev.Replied():
             return _replied(state, event)
         case ev.CallStarted():

@@ -8,6 +8,7 @@ import re
 from itertools import islice
 from pathlib import PurePosixPath
 
+from seatrial.core.text import encodable
 from seatrial.prompts import prompt
 from seatrial.tools.files import Files, Text
 from seatrial.workspace.view import Place
@@ -19,8 +20,8 @@ SHOWN_BYTES = 3000  # a local model reads this much in about half a minute
 _DEFINITION = re.compile(r"\b(?:def|class|function|fn|func) +(\w+)")
 
 
-def briefing(files: Files, clues: str) -> list[str]:
-    """Sections of the first message. `clues` is the task and what the checks reported."""
+def briefing(files: Files, clues: str) -> str:
+    """Part of the first message. `clues` is the task and what the checks reported."""
     stage = files.view.stage
     found = list(islice(files.view.files(files.locate(".")), SEARCHED_FILES))
     sections = []
@@ -35,7 +36,7 @@ def briefing(files: Files, clues: str) -> list[str]:
             room -= size
             text = files.read(file.shown)[1].text.replace("\r\n", "\n").rstrip("\n")
             sections.append(prompt("system/file", path=file.shown, text=text))
-    return sections
+    return encodable("\n\n".join(sections))
 
 
 def _relevance(file: Place, clues: str, words: set[str]) -> int:

@@ -25,15 +25,15 @@ def guidance_text(guidance: Guidance, state: State, job: Job, files: Files | Non
         steps = prompt("guidance/steps_files", changes=summary)
     else:
         steps = prompt("guidance/steps_answer")
-    sections = []
+    shown = ""
     if guidance is Guidance.BASELINE and files and "Read" in job.builtins:
-        sections = briefing(files, f"{state.history[0].text}\n{findings}")
+        shown = briefing(files, f"{state.history[0].text}\n{findings}")
     call = f"call one of {names(job.tool_names)}, or " if job.tool_names else ""
     text = prompt(
         f"guidance/{guidance}",
         findings=findings,
         steps=steps,
-        briefing="\n\n".join(sections),
+        briefing=shown,
         actions=f"{call}give your final reply",
     )
     return encodable(text)

@@ -13,6 +13,7 @@ from seatrial.core.messages import Request, ToolCall, ToolResult
 from seatrial.core.state import State
 from seatrial.core.text import names
 from seatrial.models.connection import Connection
+from seatrial.runtime.briefing import briefing
 from seatrial.runtime.dispatch import Dispatcher
 from seatrial.runtime.feedback import MAX_LISTED, guidance_text
 from seatrial.runtime.job import Job, Options
@@ -104,7 +105,9 @@ class Performer:
         self._dispatcher = Dispatcher(tools, self._site)
         self._verifier = Verifier(job.checker, task, self._site)
         stage = str(self._site.stage.root) if self._site else None
-        return ev.Prepared(stage=stage, sandbox=sandbox.name if sandbox else None)
+        briefs = "Read" in job.builtins and not self._started.rules.baseline
+        shown = briefing(self._files, task) if self._files and briefs else ""
+        return ev.Prepared(briefing=shown, stage=stage, sandbox=sandbox.name if sandbox else None)
 
     async def _call_model(self, state: State) -> ev.Replied:
         in_a_rut = state.repeats.times > 1
