@@ -76,7 +76,7 @@ def may_list_options(sentence: str) -> bool:
 
 
 def lists_alternatives(sentence: str) -> bool:
-    """Whether it has the form "x, y or z" or "as x or y", which is nearly always a set of labels."""
+    """Whether it has the form "x, y or z" or "as x or y", nearly always a set of labels."""
     return _ALTERNATIVES.search(sentence) is not None
 
 
