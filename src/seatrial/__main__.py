@@ -1,5 +1,16 @@
-"""`python -m seatrial`."""
+"""The entry point of `seatrial` and of `python -m seatrial`."""
 
-from seatrial.frontends.cli import main
+import signal
+from typing import NoReturn
 
-main()
+
+def main() -> NoReturn:
+    """Ctrl-C is held back while the CLI loads, which then reports it like any other."""
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    from seatrial.frontends import cli
+
+    cli.main()
+
+
+if __name__ == "__main__":
+    main()

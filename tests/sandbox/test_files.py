@@ -145,11 +145,9 @@ def test_swapping_a_mount_point_for_a_symlink_gains_nothing(site, swapped):
     assert site.readable_among(library, secret, **fields) == [library]
 
 
-def test_the_workspace_may_be_its_own_stage(site):
-    secret = site.plant(site.home / "secret")
-    done = site.sh('echo new > file; cat "$1"', secret, stage=site.workspace)
-    assert (site.workspace / "file").read_text() == "new\n"
-    assert done.status == 1
+def test_the_workspace_cannot_be_its_own_stage(site):
+    with pytest.raises(SeatrialError, match="cannot be hidden"):
+        site.sh("true", stage=site.workspace)
 
 
 def test_paths_may_be_relative_or_lead_through_symlinks(site, monkeypatch):

@@ -48,7 +48,8 @@ class FileContract(Struct, frozen=True):
             words = (re.escape(part).replace(r"\ ", " ") for part in self.must_contain)
             checks += [fmt.Pattern(f"(?i){word}", path=written[0]) for word in words]
         if self.copies:
-            checks += [fmt.GroundedFile(path, sources[0]) for path in written]
+            complete = len(written) == 1 and not self.must_contain  # no columns are picked out
+            checks += [fmt.GroundedFile(path, sources[0], complete) for path in written]
         checks += [fmt.Unchanged(path) for path in sources]
         return (*checks, fmt.Command(self.command)) if self.command else tuple(checks)
 

@@ -9,7 +9,7 @@ from seatrial.core.fields import is_blank, leaves
 from seatrial.core.messages import Json
 from seatrial.core.problem import Problem, SeatrialError
 from seatrial.folder import format as fmt
-from seatrial.folder.file_formats import format_of, parse_file
+from seatrial.folder.file_formats import DATA_FORMATS, format_of, parse_file
 from seatrial.workspace.changes import MAX_FILE_BYTES, changed_paths
 from seatrial.workspace.judge import globs
 from seatrial.workspace.view import View
@@ -28,19 +28,18 @@ def pattern(regex: str, path: str, view: View) -> Iterator[Problem]:
 
 
 def grounded_file(check: fmt.GroundedFile, view: View) -> Iterator[Problem]:
-    format = format_of(check.path)
-    data, text = _content(view, check.path, format), _content(view, check.source, "text")
-    if problems := [content for content in (data, text) if isinstance(content, Problem)]:
-        yield from problems
+    made, given = _holdings(view, check.path), _holdings(view, check.source)
+    if isinstance(made, Problem) or isinstance(given, Problem):
+        yield from (each for each in (made, given) if isinstance(each, Problem))
         return
-    source = Source(text)
-    values = [value for _, value in leaves(data[1:] if format == "csv" else data)]
-    if all(map(is_blank, values)):
+    if not made.values:
         yield Problem("FILE_INVALID", f"`{check.path}` holds no values", check.path)
-    for value in dict.fromkeys(v for v in values if not (is_blank(v) or isinstance(v, bool))):
-        if not _occurs(value, source):
-            message = f"`{check.path}` has {shown(value)}, which is not in `{check.source}`"
-            yield Problem("NOT_GROUNDED", message, check.path)
+    for value in made.missing_from(given):
+        message = f"`{check.path}` has {shown(value)}, which is not in `{check.source}`"
+        yield Problem("NOT_GROUNDED", message, check.path)
+    for value in given.missing_from(made) if check.complete else ():
+        message = f"`{check.path}` lacks {shown(value)}, which is in `{check.source}`"
+        yield Problem("VALUE_MISSING", message, check.path)
 
 
 def unchanged(check: fmt.Unchanged, view: View) -> Iterator[Problem]:
@@ -48,15 +47,34 @@ def unchanged(check: fmt.Unchanged, view: View) -> Iterator[Problem]:
         yield Problem("CHANGED", f"`{path}` must stay as it was", str(path))
 
 
-def _occurs(value: Json, source: Source) -> bool:
-    """A conversion may respell a number or a date."""
-    text = str(value)
-    numeric = not isinstance(value, str) or re.fullmatch(r"-?[\d.,]+", text)
-    return (
-        not source.fault(text, "quote")
-        or (bool(numeric) and not source.fault(value, "number"))
-        or not source.fault(text, "date")
-    )
+class _Holdings:
+    """The values of a data file, and its text."""
+
+    def __init__(self, data: Json, text: str) -> None:
+        found = (value for _, value in leaves(data))
+        self.values = {str(v).strip(): v for v in found if not (is_blank(v) or isinstance(v, bool))}
+        self._source = Source(text)
+
+    def missing_from(self, other: "_Holdings") -> Iterator[Json]:
+        absent = (value for text, value in self.values.items() if text not in other.values)
+        return (value for value in absent if not other._states(value))
+
+    def _states(self, value: Json) -> bool:
+        """A conversion may respell a number or a date, or turn a value into a key."""
+        text, source = str(value), self._source
+        if not isinstance(value, str):
+            return not source.fault(value, "number")
+        numeric = re.fullmatch(r"-?[\d.,' ]+", text) and not source.fault(text, "number")
+        return bool(numeric) or not source.fault(text, "quote") or not source.fault(text, "date")
+
+
+def _holdings(view: View, path: str) -> _Holdings | Problem:
+    format = format_of(path)
+    text = _content(view, path, "text")
+    data = _content(view, path, format) if format in DATA_FORMATS else None
+    if problem := next((each for each in (text, data) if isinstance(each, Problem)), None):
+        return problem
+    return _Holdings(data[1:] if data and format == "csv" else data, text)
 
 
 def _content(view: View, path: str, format: fmt.FileFormat) -> Json:

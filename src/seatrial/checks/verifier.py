@@ -1,6 +1,7 @@
 """The gating verifier: run an agent's checks on one attempt, cheapest first."""
 
 from collections.abc import Iterable
+from itertools import islice
 from typing import assert_never
 
 from msgspec.structs import replace
@@ -41,7 +42,7 @@ class Verifier:
             reads_answer = checker.reads_answer(check)
             if (index, revision) in self._passed or (reads_answer and not usable):
                 continue
-            found = list(await self._run(check, output, first=answer is None))[:MAX_FINDINGS]
+            found = list(islice(await self._run(check, output, first=answer is None), MAX_FINDINGS))
             findings += [replace(finding, source=describe(check)) for finding in found]
             if not (found or reads_answer or isinstance(check, fmt.Script)):  # it gets the answer
                 self._passed.add((index, revision))

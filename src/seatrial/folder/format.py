@@ -64,10 +64,11 @@ class FileExists(_Check, frozen=True, tag="file_exists"):
 
 
 class GroundedFile(_Check, frozen=True, tag="grounded_file"):
-    """Each value in a JSON, JSONL or CSV file occurs in the file `source`."""
+    """Each value of a data file occurs in `source`; with `complete`, also the reverse."""
 
     path: Text
     source: Text
+    complete: bool = False
 
 
 class Unchanged(_Check, frozen=True, tag="unchanged"):

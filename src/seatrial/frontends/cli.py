@@ -41,6 +41,7 @@ def _run(arguments: list[str]) -> int:
     output, name = None, ""
     try:
         with signals.interruptible():
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
             try:
                 call = parse(arguments, flags)
             except VersionWanted:

@@ -92,10 +92,7 @@ def _mounts(view: View, scratch: str) -> Iterator[str]:
         point = os.path.join(view.workspace, name)
         if any(name != other and within(name, other) for other in view.exposed):
             continue  # the outer folder brings it along
-        if view.stage != view.workspace:
-            _restore_mount_point(view.stage, name, os.path.isdir(original))
-        elif original != point:
-            continue  # the user's own link, which leads to a readable tree
+        _restore_mount_point(view.stage, name, os.path.isdir(original))
         yield from ("--ro-bind", original, point)
         inner = (path for path in view.rules if path != original and within(path, original))
         yield from _layers(view, {rebase(path, original, point): path for path in inner}, sealed)

@@ -15,7 +15,7 @@ class Policy(Struct, frozen=True, kw_only=True):
     stage: Path
     """The one writable tree, and the working directory."""
     workspace: Path
-    """The folder that `stage` stands for. Unreadable apart from `exposed`, unless it is `stage`."""
+    """The folder that `stage` stands for. Unreadable apart from `exposed`."""
     exposed: tuple[str, ...] = ()
     """Workspace-relative folders or files that are read from the original, read-only."""
     readable: tuple[Path, ...] = ()

@@ -114,7 +114,7 @@ def _reads(rules: dict[str, bool], path: str) -> bool:
 def _check(stage: str, workspace: str, readable: list[str], hidden: list[str]) -> None:
     if not os.path.isdir(stage):
         raise invalid("the stage is not a folder", stage)
-    if workspace != stage and within(workspace, stage):
+    if within(workspace, stage):
         raise invalid("the workspace cannot be hidden inside the stage", workspace)
     for path in readable:
         if within(path, workspace, stage):
