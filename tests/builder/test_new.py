@@ -129,6 +129,7 @@ def test_a_conversion_job(new, cli, server, work, any_backend):
     )
     data = cli("run", "a", *server.options).data
     assert (data["verified"], data["changed"]) == (True, ["out.json"])
+    assert "zed,7" in server.said(0)
     assert (work / "out.json").read_text() == right
 
 

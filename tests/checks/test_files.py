@@ -28,6 +28,8 @@ def codes(check, before, after):
         "\ufeff" + TABLE.replace("\n", "\r\n") + "\r\n,\r\n",
         TABLE.replace(",", ";").replace("1.50", "1,50"),
         TABLE.replace(",", "\t"),
+        "sep=,\n" + TABLE,
+        "Price list\nPrinted in May,\n\n" + TABLE,
     ],
 )
 @pytest.mark.parametrize(

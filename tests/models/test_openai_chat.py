@@ -171,7 +171,10 @@ def test_a_small_models_untagged_call_is_a_call(text, arguments):
 
 
 def test_only_the_embedded_model_is_forced_to_call():
-    request = Request("", (User("a"),), (ToolSpec("f", "", {}),), must_call=True)
+    request = Request(
+        "", (User("a"),), (ToolSpec("g", "", {}), ToolSpec("f", "", {})), must_call=("f",)
+    )
     forced = json.loads(encode(request, EMBEDDED, "m", stream=True))["response_format"]
     assert forced["json_schema"]["schema"]["anyOf"][0]["properties"]["name"] == {"const": "f"}
+    assert b'"parallel_tool_calls":false' in encode(request, EMBEDDED, "m", stream=True)
     assert "response_format" not in json.loads(encode(request, CUSTOM, "m", stream=True))

@@ -1,5 +1,7 @@
 """A file job: the agent changes a workspace, and checks on the files judge it."""
 
+import re
+
 from seatrial.builder import sentence as read
 from seatrial.builder.asker import Asker
 from seatrial.builder.file_cases import CaseWriter
@@ -8,9 +10,16 @@ from seatrial.builder.plan import Declaration, Plan
 from seatrial.checks.checker import Checker
 from seatrial.core.text import names
 from seatrial.folder import format as fmt
+from seatrial.folder.file_formats import format_of
 from seatrial.functions import Function
 from seatrial.prompts import prompt
 from seatrial.runtime.job import folder_job
+
+_TABLE_FORMS = {
+    "json": 'a JSON list with an object for each record: [{"column": "value"}]',
+    "jsonl": "one JSON object for each record, each on its own line",
+    "csv": "a header, then a row for each record",
+}
 
 
 class FilePlan(Plan):
@@ -23,7 +32,7 @@ class FilePlan(Plan):
             tools.append("Bash")
         self.manifest = fmt.Manifest(
             format=fmt.FOLDER_FORMAT,
-            name=read.slug(sentence, 3),
+            name=read.slug(re.sub(r"\.\w+|`.*?`", "", sentence), 2),
             purpose=sentence,
             tools=tuple(sorted(tools)),
             checks=contract.checks(),
@@ -59,7 +68,9 @@ class FilePlan(Plan):
         contract = self._contract
         duties = [f"Read `{path}`, and leave it as it is." for path in contract.paths("read")]
         duties += [f"Read `{path}`, then change it." for path in contract.paths("edit")]
-        duties += [f"Write the whole of `{path}`." for path in contract.paths("create")]
+        for path in contract.paths("create"):
+            form = _TABLE_FORMS.get(format_of(path)) if contract.copies else None
+            duties.append(f"Write the whole of `{path}`" + (f", as {form}." if form else "."))
         if contract.must_contain:
             duties.append(f"Include {names(contract.must_contain)}.")
         if contract.copies:

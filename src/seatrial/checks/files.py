@@ -28,7 +28,7 @@ def pattern(regex: str, path: str, view: View) -> Iterator[Problem]:
 
 
 def grounded_file(check: fmt.GroundedFile, view: View) -> Iterator[Problem]:
-    made, given = _holdings(view, check.path), _holdings(view, check.source)
+    made, given = _holdings(view, check.path), _holdings(view, check.source, as_found=True)
     if isinstance(made, Problem) or isinstance(given, Problem):
         yield from (each for each in (made, given) if isinstance(each, Problem))
         return
@@ -68,16 +68,16 @@ class _Holdings:
         return bool(numeric) or not source.fault(text, "quote") or not source.fault(text, "date")
 
 
-def _holdings(view: View, path: str) -> _Holdings | Problem:
+def _holdings(view: View, path: str, as_found: bool = False) -> _Holdings | Problem:
     format = format_of(path)
     text = _content(view, path, "text")
-    data = _content(view, path, format) if format in DATA_FORMATS else None
+    data = _content(view, path, format, as_found) if format in DATA_FORMATS else None
     if problem := next((each for each in (text, data) if isinstance(each, Problem)), None):
         return problem
     return _Holdings(data[1:] if data and format == "csv" else data, text)
 
 
-def _content(view: View, path: str, format: fmt.FileFormat) -> Json:
+def _content(view: View, path: str, format: fmt.FileFormat, as_found: bool = False) -> Json:
     """What the file holds, or the `Problem` with it."""
     try:
         file = view.locate(path).real
@@ -90,6 +90,6 @@ def _content(view: View, path: str, format: fmt.FileFormat) -> Json:
     if not (data := file.read_bytes()).strip():
         return Problem("FILE_INVALID", f"`{path}` is empty", path)
     try:
-        return parse_file(format, data)
+        return parse_file(format, data, as_found=as_found)
     except ValueError as error:
         return Problem("FILE_INVALID", f"`{path}` is not valid {format}: {error}", path)

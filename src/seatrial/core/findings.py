@@ -33,6 +33,11 @@ def by_priority(findings: Iterable[Problem]) -> tuple[Problem, ...]:
     return tuple(sorted(findings, key=rank))
 
 
+def distinct(findings: Iterable[Problem]) -> list[Problem]:
+    """Several checks may report one fault, such as a missing file. A reader needs it once."""
+    return list({(finding.message, finding.details): finding for finding in findings}.values())
+
+
 def signature(findings: Iterable[Problem]) -> str:
     """A digest of the errors that ignores their order, times and temporary paths."""
     errors = (finding for finding in findings if finding.severity == "error")

@@ -50,7 +50,7 @@ class Request(Struct, frozen=True):
     """One model call, whatever the provider.
 
     `variation` asks for variety, each number another. Hosted models vary by themselves.
-    `must_call` says that a reply without a tool call is known to be useless.
+    `must_call` names tools, if a reply that calls none of them is known to be useless.
     """
 
     system: str
@@ -58,4 +58,4 @@ class Request(Struct, frozen=True):
     tools: tuple[ToolSpec, ...] = ()
     output_schema: dict[str, Json] | None = None
     variation: int | None = None
-    must_call: bool = False
+    must_call: tuple[str, ...] = ()

@@ -3,6 +3,7 @@
 import ast
 import csv
 import io
+import re
 import tomllib
 import warnings
 from pathlib import PurePosixPath
@@ -14,6 +15,7 @@ from seatrial.folder.load import decode_text
 
 DATA_FORMATS = ("json", "jsonl", "csv")
 
+_SEPARATORS = ",;\t|"
 _SUFFIXES: dict[str, FileFormat] = {
     ".json": "json",
     ".jsonl": "jsonl",
@@ -28,8 +30,11 @@ def format_of(path: str) -> FileFormat:
     return _SUFFIXES.get(PurePosixPath(path).suffix.lower(), "text")
 
 
-def parse_file(format: FileFormat, data: bytes) -> Json:
-    """The data in the file; for CSV, its rows with the header first. Raises `ValueError`."""
+def parse_file(format: FileFormat, data: bytes, *, as_found: bool = False) -> Json:
+    """The data in the file; for CSV, its rows with the header first. Raises `ValueError`.
+
+    A table that is taken `as_found` may have titles above its header, and rows of any length.
+    """
     try:
         if format == "python":
             with warnings.catch_warnings(action="ignore"):
@@ -43,7 +48,7 @@ def parse_file(format: FileFormat, data: bytes) -> Json:
             case "toml":
                 return tomllib.loads(text)
             case "csv":
-                return _rows(text)
+                return _rows(text, as_found)
         return text
     except SyntaxError as error:
         raise ValueError(f"{error.msg} on line {error.lineno}") from None
@@ -59,10 +64,16 @@ def syntax_fault(format: FileFormat, data: bytes) -> str | None:
     return None
 
 
-def _rows(text: str) -> list[list[str]]:
-    delimiter = max(",;\t|", key=text.lstrip().partition("\n")[0].count)
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True)
+def _rows(text: str, as_found: bool) -> list[list[str]]:
+    text = re.sub(r"\Asep=.\n", "", text)  # Excel's note of the separator
+    header = re.search(f"^.*[{_SEPARATORS}].*$", text, re.MULTILINE)
+    delimiter = max(_SEPARATORS, key=(header[0] if header else "").count)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=not as_found)
     rows = [row for row in reader if any(cell.strip() for cell in row)]
+    if as_found:
+        filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+        enough = min(max(filled, default=0), 2)  # a title fills one cell
+        return rows[next((n for n, count in enumerate(filled) if count >= enough), 0) :]
     for number, row in enumerate(rows, 1):
         if len(row) != len(rows[0]):
             raise ValueError(f"row {number} has {len(row)} cells, the header {len(rows[0])}")

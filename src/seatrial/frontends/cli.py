@@ -57,7 +57,7 @@ def _run(arguments: list[str]) -> int:
     except (Exception, KeyboardInterrupt) as error:
         if os.environ.get("SEATRIAL_DEBUG"):
             sys.excepthook(type(error), error, error.__traceback__)
-        failure = _as_failure(error)
+        failure = _as_failure(error, arguments)
     if signal.SIGTERM in signals.received and failure.status == 128 + signal.SIGINT:
         failure.status = 128 + signal.SIGTERM
     hint = failure.problem.hint or " ".join(filter(None, (TOOL, name, "--help")))
@@ -91,7 +91,7 @@ def _output(flags: Flags, arguments: list[str]) -> Output:
     return Envelopes(mode, command) if mode.machine else Terminal(mode)
 
 
-def _as_failure(error: BaseException) -> Failure:
+def _as_failure(error: BaseException, arguments: list[str]) -> Failure:
     match error:
         case Failure():
             return error
@@ -100,7 +100,8 @@ def _as_failure(error: BaseException) -> Failure:
         case click.UsageError():
             return Failure(_usage_problem(error))
         case KeyboardInterrupt() | click.Abort():
-            return Failure(Problem("ABORTED", "the command was interrupted"))
+            again = shlex.join((TOOL, *arguments))
+            return Failure(Problem("ABORTED", "the command was interrupted", hint=again))
         case OSError():
             from seatrial.runtime.os_problem import os_problem
 

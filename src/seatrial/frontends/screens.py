@@ -10,6 +10,7 @@ from seatrial.commands.doctor import Report
 from seatrial.commands.new import NewAgent
 from seatrial.commands.runs import Applied, RunDetails, RunDiff, RunRecord
 from seatrial.core.budget import Cost
+from seatrial.core.findings import distinct
 from seatrial.core.operator import Level
 from seatrial.core.problem import Problem
 from seatrial.core.text import names, shorten
@@ -168,7 +169,7 @@ def _report(report: Report) -> list[_Row]:
 
 def _problems(problems: Iterable[Problem]) -> list[Line]:
     lines: list[Line] = []
-    for problem in list(problems)[:_LISTED_FINDINGS]:
+    for problem in distinct(problems)[:_LISTED_FINDINGS]:
         lines.append((f"  - {problem.message}", "red" if problem.severity == "error" else "yellow"))
         more = (problem.details, problem.hint and f"hint: {problem.hint}")
         lines += [(textwrap.indent(text, "    "), None) for text in more if text]

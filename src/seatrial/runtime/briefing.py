@@ -20,8 +20,9 @@ SHOWN_BYTES = 3000  # a local model reads this much in about half a minute
 _DEFINITION = re.compile(r"\b(?:def|class|function|fn|func) +(\w+)")
 
 
-def briefing(files: Files, clues: str) -> str:
-    """Part of the first message. `clues` is the task and what the checks reported."""
+def briefing(files: Files, task: str, findings: str = "") -> str:
+    """Part of the first message. A read-only file is shown only if the task names it."""
+    clues = f"{task}\n{findings}"
     stage = files.view.stage
     found = list(islice(files.view.files(files.locate(".")), SEARCHED_FILES))
     sections = []
@@ -32,7 +33,7 @@ def briefing(files: Files, clues: str) -> str:
     ranked = sorted(((_relevance(f, clues, words), f) for f in found), key=lambda pair: -pair[0])
     for relevance, file in ranked:
         size = file.real.stat().st_size if relevance else 0
-        if 0 < size <= room and not stage.is_read_only(file.shown):
+        if 0 < size <= room and (file.shown in task or not stage.is_read_only(file.shown)):
             room -= size
             text = files.read(file.shown)[1].text.replace("\r\n", "\n").rstrip("\n")
             sections.append(prompt("system/file", path=file.shown, text=text))

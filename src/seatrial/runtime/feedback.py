@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from seatrial.core.exits import Guidance
+from seatrial.core.findings import distinct
 from seatrial.core.problem import Problem
 from seatrial.core.state import State
 from seatrial.core.text import encodable, names
@@ -27,7 +28,7 @@ def guidance_text(guidance: Guidance, state: State, job: Job, files: Files | Non
         steps = prompt("guidance/steps_answer")
     shown = ""
     if guidance is Guidance.BASELINE and files and "Read" in job.builtins:
-        shown = briefing(files, f"{state.history[0].text}\n{findings}")
+        shown = briefing(files, state.history[0].text, findings)
     call = f"call one of {names(job.tool_names)}, or " if job.tool_names else ""
     text = prompt(
         f"guidance/{guidance}",
@@ -41,14 +42,14 @@ def guidance_text(guidance: Guidance, state: State, job: Job, files: Files | Non
 
 def _findings(findings: Sequence[Problem]) -> str:
     """They come sorted, the likeliest root cause first."""
-    distinct = list({(finding.message, finding.details): finding for finding in findings}.values())
+    listed = distinct(findings)
     lines = []
-    for finding in distinct[:MAX_LISTED]:
+    for finding in listed[:MAX_LISTED]:
         lines.append(f"- {finding.message}")
         if finding.details:
             lines += ["```", *_capped(finding.details.split("\n")), "```"]
-    if len(distinct) > MAX_LISTED:
-        lines.append(f"- and {len(distinct) - MAX_LISTED} more")
+    if len(listed) > MAX_LISTED:
+        lines.append(f"- and {len(listed) - MAX_LISTED} more")
     return "\n".join(lines)
 
 

@@ -117,9 +117,14 @@ class Performer:
             self._dispatcher.specs,
             self._job.checker.schema,
             state.turns if in_a_rut else self._job.variation,
-            must_call=state.owes_a_change,
+            must_call=self._useful_tools(state) if state.owes_a_change else (),
         )
         return replace(await self._connection.complete(request), continuation=state.continuation)
+
+    def _useful_tools(self, state: State) -> tuple[str, ...]:
+        """A model that thinks it has finished, with a file still missing, only has to write it."""
+        unwritten = state.verdict and state.verdict.findings[0].code == "FILE_MISSING"
+        return ("Write",) if unwritten and "Write" in self._job.builtins else self._job.tool_names
 
     async def _run_call(self, call: ToolCall, state: State) -> ev.CallFinished:
         outcome = await self._dispatcher.dispatch(call, self._connection.window)

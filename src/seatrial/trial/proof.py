@@ -85,7 +85,7 @@ async def prove(folder: fmt.Folder, path: Path | None) -> Proof:
         references_passed=tally.passed,
         corruptions=tally.tried.total(),
         rejected=tally.tried.total() - tally.survived.total(),
-        survivors=tuple(Survivor(*key, count) for key, count in tally.survived.items()),
+        survivors=tuple(Survivor(*key, count) for key, count in sorted(tally.survived.items())),
         unchecked=tuple(dict.fromkeys((*tally.unchecked, *folder.manifest.blind_spots))),
         findings=tuple(findings),
     )
