@@ -176,5 +176,4 @@ def test_only_the_embedded_model_is_forced_to_call():
     )
     forced = json.loads(encode(request, EMBEDDED, "m", stream=True))["response_format"]
     assert forced["json_schema"]["schema"]["anyOf"][0]["properties"]["name"] == {"const": "f"}
-    assert b'"parallel_tool_calls":false' in encode(request, EMBEDDED, "m", stream=True)
     assert "response_format" not in json.loads(encode(request, CUSTOM, "m", stream=True))

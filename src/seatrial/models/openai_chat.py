@@ -34,8 +34,6 @@ def encode(request: Request, provider: Provider, model: str, stream: bool) -> by
             }
             for t in request.tools
         ]
-        if provider.untagged_calls:  # such a model goes on listing calls until it is cut off
-            body["parallel_tool_calls"] = False
         if request.must_call and provider.untagged_calls:
             useful = [tool for tool in request.tools if tool.name in request.must_call]
             described = {"name": "call", "schema": call_schema(useful)}
