@@ -156,7 +156,7 @@ def test_stdin_has_a_limit(cli, work):
 
 
 @pytest.mark.parametrize("room", [0, 3000, 50_000])
-def test_a_full_disk_leaves_the_workspace_as_it_was(cli, server, work, any_backend, room):
+def test_a_full_disk_leaves_the_workspace_as_it_was(cli, server, work, each_backend, room):
     """A cap on file size stands in for the disk, at the journal's start, middle and end."""
     before = snapshot(plant(work, {"a": "old"}))
     server.plays(write("a", "new"), write("b", "x" * 100_000), "Done.")

@@ -1,8 +1,11 @@
 """The one type for what a person or a model must fix."""
 
+import errno
 from typing import Literal
 
 from msgspec import Struct
+
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 Severity = Literal["error", "warning", "note"]
 

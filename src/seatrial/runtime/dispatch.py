@@ -11,9 +11,8 @@ import msgspec
 from seatrial.core import strict_json
 from seatrial.core.events import Stage
 from seatrial.core.messages import Json, ToolCall, ToolSpec
-from seatrial.core.problem import SeatrialError
+from seatrial.core.problem import DISK_FULL, SeatrialError
 from seatrial.core.text import encodable, head_and_tail, names, nearest, shorten
-from seatrial.runtime.os_problem import DISK_FULL
 from seatrial.store.blobs import sha256
 from seatrial.tools.tool import Denied, Tool, ToolError
 from seatrial.workspace.site import Site

@@ -5,10 +5,9 @@ import os
 import shlex
 from pathlib import Path
 
-from seatrial.core.problem import Problem
+from seatrial.core.problem import DISK_FULL, Problem
 from seatrial.core.text import encodable
 
-DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _DENIED = (errno.EACCES, errno.EPERM, errno.EROFS)
 
 

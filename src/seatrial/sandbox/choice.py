@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from seatrial.core.problem import SeatrialError
+from seatrial.core.problem import DISK_FULL, SeatrialError
 from seatrial.sandbox.bwrap import find_bwrap
 from seatrial.sandbox.landlock import find_landlock
 from seatrial.sandbox.policy import Policy, Sandbox, invalid, unavailable
@@ -91,9 +91,11 @@ async def _attempt(name: str) -> Sandbox | str:
         sandbox = BACKENDS[name]()
         await trial(sandbox)
     except SeatrialError as error:
+        _raise_if_disk_full(error.__context__)
         reason = ": ".join(filter(None, (error.problem.message, error.problem.details)))
         return f"{reason.rstrip('.')}; {REMEDIES[name]}"
     except OSError as error:
+        _raise_if_disk_full(error)
         return f"its trial could not be set up: {error}"
     return sandbox
 
@@ -124,3 +126,9 @@ async def trial(sandbox: Sandbox) -> None:
             raise unavailable("a trial command did not end")
         if done.status or not (stage / "written").exists():
             raise unavailable("a trial command failed", done.output.strip() or None)
+
+
+def _raise_if_disk_full(error: BaseException | None) -> None:
+    """That is no fault of the backend's, and its remedy would mislead."""
+    if isinstance(error, OSError) and error.errno in DISK_FULL:
+        raise error

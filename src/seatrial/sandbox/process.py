@@ -72,8 +72,12 @@ def interpreter_variables() -> dict[str, str]:
 def memory_file(content: bytes) -> BinaryIO:
     """Unlike a command line, it is not on show to other users."""
     file = os.fdopen(os.memfd_create("seatrial"), "w+b")
-    file.write(content)
-    file.seek(0)
+    try:
+        file.write(content)
+        file.seek(0)
+    except OSError:
+        file.close()
+        raise
     return file
 
 
