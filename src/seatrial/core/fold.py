@@ -11,13 +11,12 @@ from msgspec.structs import replace
 
 from seatrial.core import conversation, fold_consent
 from seatrial.core import events as ev
-from seatrial.core.context import size_of
 from seatrial.core.exits import Continuation, Exit, Guidance
 from seatrial.core.findings import digest, fingerprint, signature
+from seatrial.core.fold_history import added, billed, recalled, saw, summarised, trimmed
 from seatrial.core.ladders import Failures, cut_off_rung, silence_rung
-from seatrial.core.ledger import Account, Purpose, booked
-from seatrial.core.messages import Assistant, Message, ToolResult, User
-from seatrial.core.recall import Recollection, Shown
+from seatrial.core.messages import Assistant, User
+from seatrial.core.recall import Recollection
 from seatrial.core.state import State
 from seatrial.core.text import continued
 
@@ -54,18 +53,18 @@ def _after(state: State, event: ev.Event) -> State:
             return conversation.prompted(state, event)
         case ev.Prepared():
             if message := state.unheard:
-                state = _added(conversation.heard(state, message), User(message.text + state.news))
+                state = added(conversation.heard(state, message), User(message.text + state.news))
             context = replace(state.context, stated=event.window, prefix=event.prefix)
             state = replace(state, advised=event.advised)
-            state = _saw(replace(state, prepared=event, ready=True, context=context), event.seen)
-            return _added(state, User(event.briefing)) if event.briefing else state
+            state = saw(replace(state, prepared=event, ready=True, context=context), event.seen)
+            return added(state, User(event.briefing)) if event.briefing else state
         case ev.Replied():
-            return _replied(_billed(state, event, "turns"), event)
+            return _replied(billed(state, event, "turns"), event)
         case ev.Charged():
             bill = ev.Replied(
                 message=Assistant(), usage=event.usage, cost=event.cost, price=event.price
             )
-            return _billed(state, bill, event.purpose, event.model)
+            return billed(state, bill, event.purpose, event.model)
         case ev.Overflowed():
             context = state.context.after_overflow(event.tokens, event.window)
             return replace(state, context=context, overflow=event.problem)
@@ -73,13 +72,13 @@ def _after(state: State, event: ev.Event) -> State:
             state = _with_model(state, event.model, event.window)
             return replace(state, failed_over=True, continuation=Continuation.MODEL_FAILOVER)
         case ev.Trimmed():
-            return _trimmed(state, event)
+            return trimmed(state, event)
         case ev.Summarised():
-            return _summarised(_saw(state, event.seen), event)
+            return summarised(saw(state, event.seen), event)
         case ev.SummaryVetoed():
             return replace(state, summary_vetoed=True)
         case ev.Recalled():
-            return _recalled(state, event)
+            return recalled(state, event)
         case ev.Hooked():
             return state
         case ev.StopHeard():
@@ -97,7 +96,7 @@ def _after(state: State, event: ev.Event) -> State:
         case ev.CallStarted():
             return replace(_at_call(state, event.call_id), running=event)
         case ev.CallFinished():
-            return _call_finished(_saw(_at_call(state, event.result.call_id), event.seen), event)
+            return _call_finished(saw(_at_call(state, event.result.call_id), event.seen), event)
         case ev.Reserved():
             return _spent(state, event.axis, event.amount)
         case ev.Settled():
@@ -105,7 +104,7 @@ def _after(state: State, event: ev.Event) -> State:
         case ev.Verified():
             return _verified(state, event)
         case ev.Guided():
-            return _guided(_added(_saw(state, event.seen), User(event.text)), event.guidance)
+            return _guided(added(saw(state, event.seen), User(event.text)), event.guidance)
         case ev.Reviewed():
             return replace(state, approved=event.approved)
         case ev.Promoted():
@@ -131,17 +130,7 @@ def _started(event: ev.Started) -> State:
         seeded=event.revision != ev.UNCHANGED,
     )
     task = "\n\n".join(filter(None, (event.task, event.inheritance)))
-    return _added(state, User(task, event.images))
-
-
-def _added(state: State, message: Message) -> State:
-    calls = message.calls if isinstance(message, Assistant) else ()
-    return replace(
-        state,
-        history=(*state.history, message),
-        trail=digest(state.trail, message.text, *(call.name + call.arguments for call in calls)),
-        context=replace(state.context, size=state.context.size + size_of([message])),
-    )
+    return added(state, User(task, event.images))
 
 
 def _guided(state: State, guidance: Guidance) -> State:
@@ -154,13 +143,6 @@ def _guided(state: State, guidance: Guidance) -> State:
         repeats=state.repeats.after_warning() if warned else state.repeats,
         due=None,
     )
-
-
-def _saw(state: State, seen: ev.Seen) -> State:
-    if not seen:
-        return state
-    earlier = {path: content for path, content in state.seen.items() if path not in seen}
-    return replace(state, seen=earlier | seen)
 
 
 def _spent(state: State, axis: str, amount: float) -> State:
@@ -182,23 +164,6 @@ def _resumed(state: State, event: ev.Resumed) -> State:
         state = replace(state, due=Guidance.STOP_BLOCKED, stop_blocks=0)
     state = replace(state, ready=False, approved=None, parked=False, summary_vetoed=False)
     return replace(state, rules=event.rules, failure=None, ended=None)
-
-
-def _billed(state: State, reply: ev.Replied, purpose: Purpose, model: str = "") -> State:
-    entry = Account(
-        model=model or state.model,
-        purpose=purpose,
-        usage=reply.usage,
-        cost=reply.cost,
-        prices=(reply.price,) if reply.price else (),
-        answered_by=(reply.model,) if reply.model else (),
-    )
-    return replace(
-        state,
-        usage=state.usage + reply.usage,
-        cost=state.cost + reply.cost,
-        accounts=booked(state.accounts, entry),
-    )
 
 
 def _replied(state: State, event: ev.Replied) -> State:
@@ -224,7 +189,7 @@ def _replied(state: State, event: ev.Replied) -> State:
     text, broken_off = continued(state.partial, message.text), empty and bool(state.partial)
     continuable = event.cut_off and state.rules.prose and not (empty or message.calls)
     state = replace(
-        state if empty else _added(state, message),
+        state if empty else added(state, message),
         pending=message.calls,
         running=None,
         cut_off=event.cut_off,
@@ -241,54 +206,6 @@ def _replied(state: State, event: ev.Replied) -> State:
     return state if message.calls else replace(state, answer=text)
 
 
-def _trimmed(state: State, event: ev.Trimmed) -> State:
-    history = list(state.history)
-    for new in event.messages:
-        old = history[new.place] if new.place < len(history) else None
-        if isinstance(old, ToolResult) and digest(old.text) == new.was:
-            history[new.place] = replace(old, text=new.text, saved=new.saved, images=())
-        elif isinstance(old, User) and digest(old.text) == new.was:
-            history[new.place] = User(new.text)
-    saved = (new.saved for new in event.messages if new.saved)
-    summarised = state.continuation is Continuation.COMPACTED
-    return replace(
-        state,
-        history=tuple(history),
-        trail=digest(state.trail, *(new.text for new in event.messages)),
-        context=replace(state.context, size=size_of(history)),
-        saved=tuple(dict.fromkeys((*state.saved, *saved))),
-        continuation=Continuation.COMPACTED if summarised else Continuation.SHED,
-    )
-
-
-def _summarised(state: State, event: ev.Summarised) -> State:
-    task, place = conversation.task_after_summary(state, event.start, event.end)
-    history = (*state.history[: event.start], User(event.text), *task, *state.history[event.end :])
-    state = replace(state, task_place=place, compaction=state.compaction and "done")
-    context = replace(
-        state.context,
-        size=size_of(history),
-        summarised=event.start + 1 + len(task),
-        failed_summaries=state.context.failed_summaries + 1 if event.failure else 0,
-    )
-    return replace(
-        _billed(state, event.reply, "upkeep") if event.reply else state,
-        history=history,
-        trail=digest(state.trail, event.text),
-        context=context,
-        reminded=None,
-        continuation=Continuation.COMPACTED,
-        recollection=state.recollection.after_summary(history),
-    )
-
-
-def _recalled(state: State, event: ev.Recalled) -> State:
-    shown = Shown(event.text, event.keys, event.indexed)
-    state = replace(state, recollection=state.recollection.after_recall(shown, event.again))
-    state = _billed(state, event.reply, "upkeep", event.model) if event.reply else state
-    return _added(state, User(event.text)) if event.text else state
-
-
 def _at_call(state: State, id: str) -> State:
     """Calls run in order. So any before this one have run, although their events are lost."""
     ids = [call.id for call in state.pending]
@@ -302,7 +219,7 @@ def _call_finished(state: State, event: ev.CallFinished) -> State:
         repeats = repeats.after(trace, result.failed)
     new = result.saved and result.saved not in state.saved
     return replace(
-        _added(state, result),
+        added(state, result),
         pending=pending,
         running=None,
         question=state.question if state.question and state.question.kind == "plan" else None,

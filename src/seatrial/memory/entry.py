@@ -1,12 +1,12 @@
 """One entry, and its file: Markdown with frontmatter. The file's name is the entry's."""
 
-import json
 import re
 from datetime import UTC, datetime
 from typing import Literal, cast, get_args
 
 from msgspec import Struct
 
+from seatrial.core.frontmatter import read_frontmatter
 from seatrial.core.problem import Malformed
 from seatrial.core.text import encodable, names, shorten
 
@@ -21,8 +21,6 @@ SCOPES: tuple[Scope, ...] = get_args(Scope)
 NAME_RULE = "a name is 1 to 64 lower-case letters, digits, `-` and `_`, such as `test-database`"
 # In lower case, since some file systems would take two spellings for one file.
 _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
-_FRONTMATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
-_BARE_DESCRIPTION = re.compile(r"^description:[ \t]+([^\s\"'|>].*)$", re.MULTILINE)
 
 
 class Entry(Struct, frozen=True, kw_only=True):
@@ -65,17 +63,10 @@ def render(entry: Entry) -> str:
 
 def parse(text: str, name: str, scope: Scope, modified: datetime) -> Entry:
     """Raises `Malformed`. A person may leave out `format` and `saved`, and add other keys."""
-    if not (head := _FRONTMATTER.match(text)):
+    if not (head := read_frontmatter(text, verbatim=("description",))):
         raise Malformed("it does not begin with frontmatter between `---` lines")
-    fields = _fields(head[1], text[: head.start(1)].count("\n") + 1)
-
-    def value(key: str, default: str = "") -> str:
-        return fields[key][0] if key in fields else default
-
-    def wrong(key: str, why: str) -> Malformed:
-        return Malformed(f"`{key}` {why}", fields[key][1] if key in fields else 1)
-
-    if (format := value("format", str(MEMORY_FORMAT))) != str(MEMORY_FORMAT):
+    value, wrong = head.text, head.wrong
+    if "format" in head.fields and (format := value("format")) != str(MEMORY_FORMAT):
         raise wrong("format", f"is `{shorten(format, 20)}`, and this version reads {MEMORY_FORMAT}")
     if value("type") not in get_args(Kind):
         raise wrong("type", f"must be one of {names(get_args(Kind))}")
@@ -84,7 +75,7 @@ def parse(text: str, name: str, scope: Scope, modified: datetime) -> Entry:
     if not value("description"):
         raise wrong("description", "must be a line of text")
     try:
-        saved = datetime.fromisoformat(value("saved")) if "saved" in fields else modified
+        saved = datetime.fromisoformat(value("saved")) if "saved" in head.fields else modified
     except ValueError:
         raise wrong("saved", "must be a date, such as 2026-01-05") from None
     return Entry(
@@ -92,35 +83,6 @@ def parse(text: str, name: str, scope: Scope, modified: datetime) -> Entry:
         scope=scope,
         type=cast(Kind, value("type")),
         description=encodable(" ".join(value("description").split())),
-        body=text[head.end() :].strip(),
+        body=head.body,
         saved=saved if saved.tzinfo else saved.replace(tzinfo=UTC),
     )
-
-
-def _fields(block: str, first_line: int) -> dict[str, tuple[str, int]]:
-    """Each key's text and line. A description may hold a colon or a `#` without quotes."""
-    import yaml
-
-    quoted = _BARE_DESCRIPTION.sub(
-        lambda found: f"description: {json.dumps(found[1], ensure_ascii=False)}", block
-    )
-    line, why = first_line, "its frontmatter must map keys to values"
-    for attempt in (quoted, block):
-        try:
-            root = yaml.compose(attempt, yaml.BaseLoader)
-        except (yaml.YAMLError, ValueError, RecursionError) as error:
-            if attempt is quoted:
-                mark = getattr(error, "context_mark", None) or getattr(error, "problem_mark", None)
-                line = first_line + (mark.line if mark else 0)
-                why = f"its frontmatter is not YAML ({getattr(error, 'problem', 'unreadable')})"
-            continue
-        if isinstance(root, yaml.MappingNode):
-            return {
-                key.value: (
-                    node.value.strip() if isinstance(node, yaml.ScalarNode) else "",
-                    first_line + key.start_mark.line,
-                )
-                for key, node in root.value
-                if isinstance(key, yaml.ScalarNode)
-            }
-    raise Malformed(why, line)

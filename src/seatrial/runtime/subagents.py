@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from seatrial.core.messages import Json
+from seatrial.core.frontmatter import read_frontmatter
 from seatrial.core.permissions import Mode, parse_mode, parse_rule
 from seatrial.core.problem import Malformed, Problem, SeatrialError
 from seatrial.folder.load import read_text
@@ -16,11 +16,9 @@ from seatrial.settings.files import user_folders
 DEFAULT = "general-purpose"
 DEFAULT_TURNS = 20
 
-_FRONTMATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
 _ENTRY = re.compile(r"[^\s,()]+(?:\([^()]*\))?")
 _WRITER = re.compile(r"^(?:Write|MultiEdit|Patch|MakeDir)\(")
 _NAME = re.compile(rb"^name:[ \t'\"]*([\w-]+)", re.MULTILINE)
-_PLAIN_VALUE = re.compile(r"^([\w-]+):[ \t]+([^\s\"'\[{|>].*)$", re.MULTILINE)
 
 
 class Subagent(Struct, frozen=True, kw_only=True):
@@ -67,16 +65,12 @@ def find_subagents(workspace: Path) -> tuple[dict[str, Subagent], list[Problem]]
 
 def _read(file: Path) -> Subagent:
     try:
-        text = read_text(file).replace("\r\n", "\n")
+        text = read_text(file)
     except (OSError, ValueError) as error:
         raise Malformed(str(getattr(error, "strerror", error))) from None
-    if not (head := _FRONTMATTER.match(text)):
+    if not (head := read_frontmatter(text, verbatim=("description",))):
         raise Malformed("it does not begin with frontmatter between `---` lines")
-    fields, first = _fields(head[1], text[: head.start(1)].count("\n") + 1), head.start(1)
-
-    def wrong(key: str, why: str) -> Malformed:
-        found = re.compile(rf"^{key}\s*:", re.MULTILINE).search(text, first)
-        return Malformed(f"`{key}` {why}", text[: found.start() if found else 0].count("\n") + 1)
+    fields, wrong = head.fields, head.wrong
 
     def rules(key: str) -> tuple[str, ...]:
         value = fields[key]
@@ -98,7 +92,7 @@ def _read(file: Path) -> Subagent:
         return entries
 
     for key in ("name", "description"):
-        if not (isinstance(fields.get(key), str) and fields[key].strip()):
+        if not head.text(key):
             raise wrong(key, "is missing")
     if fields.get("hooks"):
         raise wrong("hooks", "of a subagent's own are not run, and it must not run without them")
@@ -110,9 +104,9 @@ def _read(file: Path) -> Subagent:
         raise wrong("permissionMode", f"is wrong: {error}") from None
     tools = ("*",) if fields.get("tools") is None else rules("tools")
     return Subagent(
-        name=fields["name"].strip(),
-        description=" ".join(fields["description"].split()),
-        instructions=text[head.end() :].strip() or fields["description"],
+        name=head.text("name"),
+        description=" ".join(head.text("description").split()),
+        instructions=head.body or head.text("description"),
         tools=None if "*" in tools else tools,
         excluded=rules("disallowedTools") if fields.get("disallowedTools") else (),
         model=str(fields.get("model") or "") or None,
@@ -120,25 +114,3 @@ def _read(file: Path) -> Subagent:
         turns=turns,
         source=str(file),
     )
-
-
-def _fields(block: str, first_line: int) -> dict[str, Json]:
-    """Descriptions often hold an unquoted colon, which other tools let pass."""
-    import json
-
-    import yaml
-
-    quoted = _PLAIN_VALUE.sub(
-        lambda m: f"{m[1]}: {json.dumps(m[2])}" if m[1] == "description" or m[2] == "*" else m[0],
-        block,
-    )
-    line, why = first_line, "its frontmatter must map keys to values"
-    for attempt in (quoted, block) if ": *" in block else (block, quoted):
-        try:
-            if isinstance(fields := yaml.safe_load(attempt), dict):
-                return fields
-        except (yaml.YAMLError, ValueError, RecursionError) as error:
-            mark = getattr(error, "problem_mark", None)
-            line = first_line + (mark.line if mark else 0)
-            why = f"its frontmatter is not YAML ({getattr(error, 'problem', None) or error})"
-    raise Malformed(why, line)
