@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from dataclasses import replace
 from typing import Literal
 
 import pytest
@@ -67,6 +68,47 @@ def test_a_huge_result_is_capped(server):
 
     Agent("x", model=server.plays(call("dump"), "ok").model, tools=[dump]).run_sync("go")
     assert 1900 < len(server.said()) <= 2000
+
+
+def test_a_huge_error_is_capped_whichever_stage_it_comes_from(server):
+    huge = "x" * 300_000
+
+    def fail() -> None:
+        raise RuntimeError(huge)
+
+    calls = [("fail", "{}"), (huge, "{}"), ("fetch", huge)]
+    calls += [("fetch", json.dumps(wrong)) for wrong in ({"id": huge}, {huge: 1})]
+    server.plays(Reply(calls=calls), "ok")
+    Agent("x", model=server.model, tools=[fail, fetch]).run_sync("go")
+    assert [len(text) <= 2000 for text in server.results] == [True] * len(calls)
+
+
+@pytest.mark.parametrize(("window", "most"), [(None, 17_000), (8000, 5000)])
+@pytest.mark.parametrize("count", [1, 1000])
+def test_huge_findings_are_capped_and_keep_both_ends(server, window, most, count):
+    def check(output):
+        return [f"start {n} {'x' * (300_000 // count)} end" for n in range(count)]
+
+    Agent("x", model=replace(server.model, window=window), checks=[check]).run_sync("go")
+    assert len(said := server.said(1)) < most and "- start 0 x" in said and "x end" in said
+
+
+def test_a_finding_just_over_its_room_is_not_made_longer(server):
+    Agent("x", model=server.model, checks=[lambda output: "x" * 16_001]).run_sync("go")
+    assert "x" * 16_001 in server.said(1)
+
+
+@pytest.mark.parametrize("letter", ["x", "😀"])
+def test_what_stands_for_a_result_is_never_longer_than_the_result(server, letter):
+    def dump(size: int) -> str:
+        return letter * size
+
+    sizes = [50_000] * 4 + [1, 50, 501, 1999, 2000, 2001, 2100]  # the first use up the reply's room
+    server.plays(Reply(calls=[call("dump", size=size).calls[0] for size in sizes]), "ok")
+    Agent("x", model=server.model, tools=[dump]).run_sync("go")
+    assert "Shortened" in server.results[-1]
+    for size, text in zip(sizes, server.results, strict=True):
+        assert len(text) <= size and len(text.encode()) <= len(dump(size).encode())
 
 
 def test_a_function_check_sends_its_finding_back(server):

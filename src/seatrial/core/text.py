@@ -27,7 +27,8 @@ def head_and_tail(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
     head, tail = text[: limit // 3], text[-(2 * limit // 3) :]
-    return f"{head}\n[{len(text) - len(head) - len(tail):,} characters left out]\n{tail}"
+    cut = f"{head}\n[{len(text) - len(head) - len(tail):,} characters left out]\n{tail}"
+    return min(text, cut, key=len)
 
 
 def clipped(text: str, limit: int) -> str:

@@ -6,7 +6,7 @@ from seatrial.core.exits import Guidance
 from seatrial.core.findings import distinct
 from seatrial.core.problem import Problem
 from seatrial.core.state import State
-from seatrial.core.text import encodable, names
+from seatrial.core.text import encodable, head_and_tail, names
 from seatrial.prompts import prompt
 from seatrial.runtime.briefing import briefing
 from seatrial.runtime.job import Job
@@ -15,11 +15,13 @@ from seatrial.workspace.changes import changed_paths
 
 MAX_LISTED = 10
 MAX_DETAIL_LINES = 40
+MAX_CHARACTERS = 16_000  # of all findings: a check may quote a whole answer or file
 
 
 def guidance_text(guidance: Guidance, state: State, job: Job, files: Files | None) -> str:
     verdict = state.baseline if guidance is Guidance.BASELINE else state.verdict
-    findings = _findings(verdict.findings if verdict else ())
+    room = min(MAX_CHARACTERS, state.context.result_cap)
+    findings = _findings(verdict.findings if verdict else (), room)
     if files and job.checker.judges_files:
         changed = names(changed_paths(files.view.stage.changes))
         summary = f"You have changed {changed}." if changed else "You have changed no file."
@@ -47,14 +49,16 @@ def _todos(state: State) -> str:
     return "\n".join(f"- {todo.status}: {todo.content}" for todo in state.todos)
 
 
-def _findings(findings: Sequence[Problem]) -> str:
-    """They come sorted, the likeliest root cause first."""
+def _findings(findings: Sequence[Problem], room: int) -> str:
+    """They come sorted, the likeliest root cause first. They share `room` characters."""
     listed = distinct(findings)
     lines = []
     for finding in listed[:MAX_LISTED]:
-        lines.append(f"- {finding.message}")
+        share = room // min(len(listed), MAX_LISTED)
+        lines.append(f"- {head_and_tail(finding.message, share)}")
         if finding.details:
-            lines += ["```", *_capped(finding.details.split("\n")), "```"]
+            details = "\n".join(_capped(finding.details.split("\n")))
+            lines += ["```", head_and_tail(details, share), "```"]
     if len(listed) > MAX_LISTED:
         lines.append(f"- and {len(listed) - MAX_LISTED} more")
     return "\n".join(lines)
