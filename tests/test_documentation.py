@@ -1,0 +1,237 @@
+"""Every snippet of the manual is run, or read by the code that would read a user's copy.
+
+A snippet is recognised by its form. One of a form that is not known here fails.
+"""
+
+import json
+import re
+import shlex
+import subprocess
+import textwrap
+import tomllib
+from pathlib import Path
+
+import msgspec
+import pytest
+from calls import Listener
+from players import events_of
+from projects import hooks, settings
+from scripted import bash, call
+from trees import BUGGY, FIXED, plant
+
+from seatrial import Agent, Permissions
+from seatrial.core import events as ev
+from seatrial.frontends.mode import Flags
+from seatrial.frontends.parser import parse
+from seatrial.runtime.governance import govern
+from seatrial.runtime.subagents import find_subagents
+
+TOP = Path(__file__).parents[1]
+PAGES = [TOP / "README.md", *sorted(TOP.glob("docs/**/*.md"))]
+FENCE = re.compile(r"^( *)(`{3,})(\w*)\n(.*?)^\1\2$", re.MULTILINE | re.DOTALL)
+SNIPPETS = [
+    pytest.param(found[3], textwrap.dedent(found[4]), id=f"{page.name}:{line}")
+    for page in PAGES
+    for found in FENCE.finditer(page.read_text())
+    for line in [found.string.count("\n", 0, found.start()) + 1]
+]
+MANIFEST = 'format = 1\nname = "a"\npurpose = "p"\n'
+SUPPORT = """
+[output]
+type = "object"
+required = ["category", "order_number"]
+additionalProperties = false
+properties.category.enum = ["billing", "bug", "other"]
+properties.order_number.type = ["string", "null"]
+
+[[checks]]
+kind = "grounded"
+field = "order_number"
+"""
+# In order: the language, what the text must hold, and the fixture that tries it.
+FORMS = [
+    ("sh", r"", "shell"),
+    ("python", r"SEATRIAL_RESULT", "script_tool"),
+    ("python", r"", "program"),
+    ("toml", r"", "manifest"),
+    ("json", r'\A\{\s*"(permissions|hooks|sandbox)"', "settings_file"),
+    ("json", r'\A\{\s*"(hookSpecificOutput|decision|continue)"', "hook_reply"),
+    ("json", r'\A\{\s*"error"', "error_envelope"),
+    ("json", r'\A\{\s*"category"', "support_answer"),
+    ("markdown", r"\A---\nname:", "subagent_file"),
+    ("markdown", r"\A---\nformat:", "memory_entry"),
+    ("text", r"\A\*\*\* Begin Patch", "patch"),
+]
+LAYOUT = re.compile(r"(?:[\w./-]+ {2,}\S.*\n)+")  # paths and what they are for
+
+
+@pytest.mark.parametrize(
+    ("language", "text"), [each for each in SNIPPETS if not LAYOUT.fullmatch(each.values[1])]
+)
+def test_a_snippet_works(request, language, text):
+    forms = [name for of, mark, name in FORMS if of == language and re.search(mark, text)]
+    assert forms, "add a way to try this kind of snippet to FORMS"
+    request.getfixturevalue(forms[0])(text)
+
+
+def test_no_snippet_is_passed_over():
+    fences = sum(len(re.findall(r"^[ >]*(```|~~~)", p.read_text(), re.MULTILINE)) for p in PAGES)
+    assert fences == 2 * len(SNIPPETS) > 0
+
+
+def test_commands_in_running_text_are_valid():
+    prose = "\n".join(FENCE.sub("", page.read_text()) for page in PAGES)
+    commands = re.findall(r"`seatrial ([a-z][^`]*)`", prose)
+    assert commands
+    for command in commands:
+        require_valid(shlex.split(command))
+
+
+def require_valid(arguments):
+    if found := parse(arguments, Flags()):
+        msgspec.convert(found.values, found.command.parameters)
+
+
+@pytest.fixture
+def shell():
+    """Commands would call models and install packages, so they are only parsed."""
+
+    def check(text):
+        subprocess.run(["sh", "-n"], input=text.encode(), check=True)
+        for command in re.split(r"\n| && | \| ", text.replace("\\\n", "")):
+            if found := re.match(r"(?:\w+=\S+ )*(?:\S+/)?seatrial (.*)", command):
+                require_valid(shlex.split(found[1], comments=True))
+            elif found := re.match(r"python3? (benchmarks/.*)", command):
+                assert all((TOP / p).exists() for p in re.findall(r"benchmarks/\S+", found[1]))
+
+    return check
+
+
+def support_agent(work):
+    files = {"agent.toml": MANIFEST + SUPPORT, "instructions.md": "Sort it."}
+    return plant(work / "support-email", files)
+
+
+@pytest.fixture
+def program(server, work, monkeypatch):
+    """It runs as it stands, on a model that calls its first tool and then repeats the result."""
+
+    def play(request):
+        last = request["messages"][-1]
+        if "tools" not in request:
+            return {"category": "bug", "order_number": None}
+        if last["role"] == "tool":
+            return last["content"]
+        tool = request["tools"][0]["function"]
+        return call(tool["name"], **dict.fromkeys(tool["parameters"]["required"], 7))
+
+    def check(text):
+        support_agent(work)
+        monkeypatch.setenv("SEATRIAL_MODEL", "ollama/scripted")
+        monkeypatch.setenv("OLLAMA_HOST", f"127.0.0.1:{server.plays(play).port}")
+        exec(text, {"__name__": "__main__"})
+        assert events_of(kind=ev.Ended)[0].exit == "completed"
+        assert not any(event.result.failed for event in events_of(kind=ev.CallFinished))
+
+    return check
+
+
+@pytest.fixture
+def script_tool(server, work, isolated, any_backend):
+    def check(text):
+        tool = '[[script_tools]]\nname = "t"\ndescription = "d"\npath = "tools/t.py"\n'
+        tool += 'input = { type = "object", properties.file.type = "string" }'
+        files = {"agent.toml": MANIFEST + tool, "instructions.md": "x", "tools/t.py": text}
+        plant(work, {"f": "some words"})
+        server.plays(call("t", file="f"), "Done.")
+        Agent.load(plant(isolated / "agent", files), model=server.model).run_sync("go")
+        assert json.loads(server.results[0])
+
+    return check
+
+
+@pytest.fixture
+def manifest(work):
+    def check(text):
+        fields = tomllib.loads(text)
+        tables = (*fields.get("script_tools", ()), *fields.get("checks", ()))
+        plant(work, {table["path"]: "" for table in tables if "path" in table})
+        whole = text if "format" in fields else MANIFEST + text
+        Agent.load(plant(work, {"agent.toml": whole, "instructions.md": "x"}))
+
+    return check
+
+
+@pytest.fixture
+def settings_file(work):
+    def check(text):
+        plant(work, {".claude/settings.json": text})
+        heard = Listener()
+        found = govern(work, Permissions(trust=True), heard, files=True, record=False)
+        assert heard.notes == []
+        assert found.policy.rules or found.hooks or found.access != type(found.access)()
+
+    return check
+
+
+@pytest.fixture
+def hook_reply(server, work, any_backend, caplog):
+    def check(text):
+        event = json.loads(text).get("hookSpecificOutput", {}).get("hookEventName", "PostToolUse")
+        settings(work, hooks=hooks(**{event: f"printf %s {shlex.quote(text)}"}))
+        given = Permissions(trust=True, deny=["Bash(npm *)"])
+        server.plays(bash("true"), "Done.")
+        Agent("x", model=server.model, tools=["Bash"], permissions=given).run_sync("go")
+        assert events_of(kind=ev.Hooked) and caplog.text == ""
+
+    return check
+
+
+@pytest.fixture
+def error_envelope(cli):
+    def check(text):
+        shown = json.loads(text)["error"]
+        real = cli(*shlex.split(shown["command"])[1:]).error
+        assert real | {"timestamp": shown["timestamp"]} == shown
+
+    return check
+
+
+@pytest.fixture
+def support_answer(server, work):
+    def check(text):
+        (email,) = re.findall(r'run support-email "(.*?)"', PAGES[0].read_text())
+        result = Agent.load(support_agent(work), model=server.plays(text).model).run_sync(email)
+        assert (result.verified, result.unchecked) == (True, ("category",))
+
+    return check
+
+
+@pytest.fixture
+def subagent_file(work):
+    def check(text):
+        found, problems = find_subagents(plant(work, {".claude/agents/a.md": text}))
+        assert problems == [] and re.search(r"name: (.*)", text)[1] in found
+
+    return check
+
+
+@pytest.fixture
+def memory_entry(cli, work):
+    def check(text):
+        plant(work, {".seatrial/memory/a.md": text})
+        outcome = cli("memory", "list")
+        assert (len(outcome.data["entries"]), outcome.stderr) == (1, "")
+
+    return check
+
+
+@pytest.fixture
+def patch(server, work):
+    def check(text):
+        plant(work, BUGGY | {"old.txt": ""})
+        server.plays(call("Patch", input=text), "Done.")
+        Agent("x", model=server.model, tools=["Patch"]).run_sync("go", apply=True)
+        assert FIXED in [file.read_text() for file in work.iterdir()], server.results
+
+    return check
