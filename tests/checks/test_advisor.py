@@ -81,6 +81,25 @@ def test_what_a_linter_writes_is_discarded_and_long_advice_is_capped(server, wor
     assert len(server.results[0]) < 4200 and re.search(r"and \d+ more", server.results[0])
 
 
+def test_the_worst_findings_come_first_however_a_severity_is_spelt(server, work, any_backend):
+    labels = ["Hint", "WARN", "fatal error", "info", "Warning", "unheard"]
+    text = "".join(f"{label}: bad\n" for label in labels)
+    advise(server, LINT, write("a.txt", text))
+    assert places(server) == [[f"a.txt:{line}" for line in (3, 6, 2, 5, 1, 4)]]
+
+
+@pytest.mark.parametrize("level", [True, 1, ["error"]])
+def test_a_severity_that_is_no_word_is_not_taken_for_clean(server, work, any_backend, level):
+    def sarif(*results):
+        return json.dumps({"runs": [{"results": results}]})
+
+    place = {"physicalLocation": {"artifactLocation": {"uri": "report"}}}
+    found = sarif({"level": level, "message": {"text": "m"}, "locations": [place]})
+    plant(work, {"report": sarif()})
+    advise(server, "cat report", call("Read", file_path="report"), write("report", found))
+    assert "could not check this change" in server.results[1]
+
+
 def test_advice_is_the_same_after_a_resume(server, cli, work, any_backend):
     plant(work, {"a.txt": "bad old\n"})
     first = batch(bash("echo bad 2 >> a.txt"), bash("echo bad 3 >> a.txt; echo exit 1 > mode"))

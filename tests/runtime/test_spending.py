@@ -2,12 +2,15 @@
 
 import asyncio
 import threading
+import time
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
 from dialects import DIALECTS
 from players import answer, events_of
-from scripted import Reply, bash, call, error
+from scripted import Reply, bash, call, error, write
+from seated import Seat
 
 from seatrial import Agent, Limits, Price, SeatrialError, reserve
 from seatrial.core import events as ev
@@ -103,6 +106,17 @@ def test_the_time_limit_ends_a_command_and_counts_across_a_resume(cli, server, w
     server.plays("Done.")
     assert cli("runs", "resume", error["run_id"]).error["exit"] == "time_limit"
     assert cli("runs", "resume", error["run_id"], "--max-time", "10m").data["changed"] == []
+
+
+def test_the_clock_stands_still_while_a_person_is_asked(server, work, any_backend):
+    limit = 3
+    server.plays(call("AskUserQuestion", question="Which colour?"), write("a", "1"), "Done.")
+    with closing(Seat("do", "go", "--apply", f"--max-time={limit}s", *server.options)) as seat:
+        seat.sees("Your answer")
+        time.sleep(limit)
+        seat.type("green\r")
+        assert seat.status() == 0, seat.text
+    assert (server.results[0], (work / "a").exists()) == ("The user answers: green", True)
 
 
 def test_a_tool_that_times_out_by_itself_is_only_a_result(server):

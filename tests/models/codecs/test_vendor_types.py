@@ -7,12 +7,18 @@ import json
 import types
 import typing
 import warnings
+from dataclasses import replace
 from functools import cache
 
 import pytest
 from models.codecs.exchange import ASK, CLOSED, LS, OPENING, PICTURE, said, sent
+from players import answer
+from scripted import error
 
+from seatrial import Agent
+from seatrial.core.history import LOST
 from seatrial.core.messages import Assistant, Request, ToolCall, ToolResult, User
+from seatrial.store.runs import find_run
 
 extensions = pytest.importorskip("typing_extensions")
 
@@ -138,3 +144,21 @@ def test_the_check_refuses_an_unknown_key_or_a_wrong_type_at_any_depth(api):
             part = part[step]
         part["unknown" if damage == "key" else next(iter(part))] = 1.5
         assert not valid(api, wrong), (path, damage)
+
+
+@pytest.mark.parametrize("api", MODELS)
+def test_a_run_sends_valid_requests_also_from_a_damaged_journal(server, work, api):
+    def count() -> int:
+        return 7
+
+    (work / "a").write_text("1")
+    calls = [("a", "Read", '{"file_path": "a"}'), ("b", "count", "{}"), ("c", "none", "{}")]
+    server.plays(answer(api, calls=calls), error(400))
+    agent = Agent("x", model=replace(server.model, api=api), tools=["Read", "TodoWrite", count])
+    folder = find_run(agent.run_sync("go").run_id)
+    lines = folder.journal.read_text().splitlines(keepends=True)
+    lines.remove(next(line for line in lines if '"call_finished"' in line))
+    folder.journal.write_text("".join(lines))
+    agent.resume_sync(folder.id)
+    assert [valid(api, body) for body in server.requests] == [True] * 3
+    assert LOST in json.dumps(server.requests[2])
