@@ -1,8 +1,16 @@
 """The port to whoever started the work. A frontend fills it in; a library call has nobody."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from contextvars import ContextVar
 from typing import Literal
 
 Level = Literal["info", "ok", "warn"]
+
+PAUSE: ContextVar[Callable[[], AbstractContextManager[None]]] = ContextVar(
+    "pause", default=nullcontext
+)
+"""Stops the current run's clock, for a question that comes in the midst of a step."""
 
 
 class Operator:

@@ -1,12 +1,13 @@
 """Stop a step from outside: when the run's time is up, or when `runs cancel` asks."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 
 from seatrial.core.events import Failed
 from seatrial.core.exits import Exit
+from seatrial.core.operator import PAUSE
 from seatrial.core.problem import Problem
 from seatrial.runtime.run import Run
 
@@ -29,9 +30,11 @@ class Watchdog:
         self._timer = self._loop.call_later(POLL_S, self._poll)
         self._step: asyncio.Timeout | None = None
         self._cancelled = False
+        self._outer = PAUSE.set(self._paused)
 
     def close(self) -> None:
         self._timer.cancel()
+        PAUSE.reset(self._outer)
 
     @asynccontextmanager
     async def guard(self, *, timed: bool) -> AsyncIterator[None]:
@@ -54,6 +57,15 @@ class Watchdog:
             raise Halted(CANCELLED)
         problem = Problem("TIME_LIMIT", f"the run reached its time limit of {limit:g} s")
         raise Halted(Failed(exit=Exit.TIME_LIMIT, problem=problem))
+
+    @contextmanager
+    def _paused(self) -> Iterator[None]:
+        """The block must not await: the step's deadline moves only afterwards."""
+        since = self._loop.time()
+        with self._run.paused():
+            yield
+        if (step := self._step) and (deadline := step.when()) and not step.expired():
+            step.reschedule(deadline + self._loop.time() - since)
 
     def _poll(self) -> None:
         self._cancelled = self._request.exists()

@@ -4,7 +4,7 @@ import errno
 import shutil
 from pathlib import Path
 
-from seatrial.core.operator import Operator
+from seatrial.core.operator import PAUSE, Operator
 from seatrial.core.problem import SeatrialError
 from seatrial.models.local.download import bytes_lacking, download
 from seatrial.models.local.errors import failure
@@ -79,7 +79,9 @@ def _agree(title: str, recipe: Recipe, shelf: Shelf, agreed: bool, operator: Ope
         "MODEL_DOWNLOAD",
         f"{title}: {size} to download; it needs {_amount(space)} free in {shelf.folder}{kept}",
     )
-    if not (agreed or operator.confirm(f"Download {title} ({_amount(lacking)})?")):
+    with PAUSE.get()():
+        agreed = agreed or operator.confirm(f"Download {title} ({_amount(lacking)})?")
+    if not agreed:
         raise SeatrialError(
             "CONSENT_REQUIRED", f"downloading {title} ({_amount(lacking)}) needs your consent"
         )

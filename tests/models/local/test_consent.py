@@ -1,0 +1,22 @@
+"""The question about a download, which comes in the midst of a run."""
+
+import time
+from contextlib import closing
+
+from seated import Seat
+from trees import plant
+
+
+def test_the_runs_clock_stands_still_until_it_is_answered(hub, work, isolated, monkeypatch):
+    limit = 3
+    hub.add("org/gguf", {"tiny-Q4_K_M.gguf": b"GGUF" + bytes(100)})
+    manifest = 'format = 1\nname = "a"\npurpose = "p"\nmodel = "local/org/gguf"\n'
+    plant(work, {"agent/agent.toml": manifest, "agent/instructions.md": "x"})
+    # The run need only get as far as the server, which may not be installed.
+    monkeypatch.setenv("PYTHONPATH", str(plant(isolated / "packages", {"xllamacpp.py": ""})))
+    with closing(Seat("run", "agent", "go", f"--max-time={limit}s")) as seat:
+        seat.sees("Download org/gguf")
+        time.sleep(limit)
+        seat.type("y\r")
+        seat.status()
+    assert [file.name for file in isolated.glob("cache/**/*.gguf")] == ["model.gguf"], seat.text
