@@ -56,7 +56,7 @@ def test_a_misspelt_event_is_an_error_with_the_nearest_name():
         parse(one(TRUE, "preToolUse"))
 
 
-@pytest.mark.parametrize("kind", ["prompt", "agent", "mcp_tool"])
+@pytest.mark.parametrize("kind", ["mcp_tool"])
 @pytest.mark.parametrize("event", ["Stop", "PreToolUse", "PermissionRequest"])
 def test_a_guard_that_cannot_be_run_is_an_error(kind, event):
     with pytest.raises(SeatrialError, match=f"`{kind}` cannot be run"):
@@ -67,7 +67,7 @@ def test_a_guard_that_cannot_be_run_is_an_error(kind, event):
     ("value", "kept", "words"),
     [
         (one(TRUE, "PostToolBatch"), 0, "`PostToolUse`"),
-        (one({"type": "prompt"}, "PostToolUse"), 0, "skipped"),
+        (one({"type": "prompt"}, "SessionStart"), 0, "skipped"),
         (one(TRUE | {"if": "Bash"}, "Stop"), 0, "never runs"),
         (one(TRUE | {"timout": 5}), 1, "`timeout`"),
     ],

@@ -200,7 +200,7 @@ def test_a_crash_resumes_the_subagent_and_repeats_nothing(team, server, work):
         ("---\nname: bad\n---\n", 1),
         ("---\nname: bad\ndescription: d\ndisallowedTools: Bash(rm\n---\n", 4),
         ("---\nname: bad\ndescription: d\nmaxTurns: many\n---\n", 4),
-        ("---\nname: bad\ndescription: d\nhooks:\n  Stop: [1]\n---\n", 4),
+        ("---\nname: bad\ndescription: d\nhooks:\n  Stop: [1]\n---\n", 5),
         ("---\nname: bad\ndescription: d\ntools: [Read\n---\n", 4),
     ],
 )

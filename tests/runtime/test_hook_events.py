@@ -16,7 +16,7 @@ from seatrial.core.replay import first_difference
 from seatrial.hooks import HookEvent
 
 TOOLS = ["Bash", "Delegate", "Patch", "Read", "TodoWrite", "Write"]
-NOT_YET = {"Elicitation", "ElicitationResult", "CwdChanged", "WorktreeCreate", "WorktreeRemove"}
+NOT_YET = {"Elicitation", "ElicitationResult"}
 
 
 @pytest.fixture
@@ -45,11 +45,15 @@ def log(isolated):
 
 def test_every_event_has_its_moment(agent, server, work, log):
     record, logged = log
-    plant(work, {"AGENTS.md": "Be brief."})
+    plant(work, {"AGENTS.md": "Be brief.", "src/x": ""})
+    subagent(work, "w", isolation="worktree")
     done = call("TodoWrite", todos=[{"content": "a", "status": "completed"}])
-    both = Reply(calls=[("Delegate", json.dumps({"task": name})) for name in ("one", "two")])
+    both = Reply(
+        calls=[("Delegate", json.dumps({"task": name, "agent": "w"})) for name in ("one", "two")]
+    )
     long = [replace(bash(f"echo {n}"), text="words " * 600) for n in range(4)]
-    player = following(bash("false"), bash("rm x"), done, both, *long, write("a", "1"), error(400))
+    first = bash("false"), bash("rm x"), bash("cd src")
+    player = following(*first, done, both, *long, write("a", "1"), error(400))
 
     def play(request):
         return "Child." if "another agent" in request["messages"][0]["content"] else player(request)

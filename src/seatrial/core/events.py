@@ -290,6 +290,7 @@ class CallFinished(_Event, frozen=True, kw_only=True, tag="call_finished"):
     decision: Decision | None = None  # of a call that the ladder denied
     seen: Seen = {}
     advised: str = ""  # as in `Prepared`, if the call changed them
+    cwd: str | None = None  # where in the workspace commands start from now on, if that changed
 
 
 class Reserved(_Event, frozen=True, kw_only=True, tag="reserved"):

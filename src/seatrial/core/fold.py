@@ -228,6 +228,7 @@ def _call_finished(state: State, event: ev.CallFinished) -> State:
         saved=(*state.saved, result.saved) if new else state.saved,
         revision=event.revision,
         advised=event.advised or state.advised,
+        cwd=state.cwd if event.cwd is None else event.cwd,
         accepted=False,
         repeats=repeats,
         due=state.due or (None if pending else repeats.rung),

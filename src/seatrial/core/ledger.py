@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from seatrial.core.budget import Cost, Price, Usage
 
-Purpose = Literal["turns", "upkeep", "subagents"]
+Purpose = Literal["turns", "upkeep", "subagents", "hooks"]
 
 
 class Account(Struct, frozen=True, kw_only=True):

@@ -31,6 +31,7 @@ class State(Struct, frozen=True, kw_only=True):
     seen: ev.Seen = {}  # the most recent last
     recollection: Recollection = Recollection()
     advised: str = ""  # the advisory verifier's newest baselines
+    cwd: str = ""  # the folder of the workspace in which commands start
     continuation: Continuation = Continuation.NEXT_TURN
 
     unheard: ev.Prompted | None = None  # a chat's message, until the hooks have let it through

@@ -57,6 +57,11 @@ def encodable(text: str) -> str:
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 
+def printable(line: str) -> str:
+    """For a line that a person decides on, which its author must not be able to redraw."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in line)
+
+
 def names(items: Iterable[str], limit: int = 10) -> str:
     """A list for a message: each name in backticks, and a count of those left out."""
     listed = list(items)

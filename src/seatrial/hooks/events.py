@@ -53,7 +53,11 @@ BLOCKING = (PERMISSION | FINISHING | ELICITING) | {
     HookEvent.CONFIG_CHANGE,
     HookEvent.WORKTREE_CREATE,
 }
-PLAIN_CONTEXT = frozenset({HookEvent.SESSION_START, HookEvent.USER_PROMPT_SUBMIT})
+WORKTREE = (HookEvent.WORKTREE_CREATE, HookEvent.WORKTREE_REMOVE)
+# On these, plain output is kept: as text for the model, or as the path of a checkout.
+PLAIN_CONTEXT = frozenset(
+    {HookEvent.SESSION_START, HookEvent.USER_PROMPT_SUBMIT, HookEvent.WORKTREE_CREATE}
+)
 
 
 def default_timeout(event: HookEvent) -> float:

@@ -5,6 +5,7 @@ import shlex
 
 from msgspec import Struct
 
+from seatrial.core.text import printable
 from seatrial.hooks.events import HookEvent
 
 _NAMES = re.compile(r"[A-Za-z0-9_\- ,|]+")
@@ -27,12 +28,23 @@ class Http(Struct, frozen=True, tag="http"):
     variables: tuple[str, ...] = ()
 
 
+class Judged(Struct, frozen=True, tag="judged"):
+    """A model decides. With tools, it may look at the stage first."""
+
+    prompt: str
+    model: str | None = None
+    with_tools: bool = False
+
+
+Handler = Command | Http | Judged
+
+
 class Hook(Struct, frozen=True, kw_only=True):
     """`source` is its `file:line`, and `condition` the permission rule in its `if`."""
 
     event: HookEvent
     source: str
-    handler: Command | Http
+    handler: Handler
     timeout: float
     matcher: str = ""
     condition: str | None = None
@@ -47,10 +59,11 @@ class Hook(Struct, frozen=True, kw_only=True):
                 action = shlex.join([command, *(args or ())])
             case Http(url, _, variables):
                 action = f"POST {url}" + "".join(f" ${name}" for name in variables)
+            case Judged(prompt):
+                action = f"ask a model: {prompt}"
         matcher = f" ({self.matcher})" if self.matcher else ""
         condition = f" if {self.condition}" if self.condition else ""
-        line = f"{self.event}{matcher}{condition}: {action}"
-        return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in line)
+        return printable(f"{self.event}{matcher}{condition}: {action}")
 
 
 def matches(matcher: str, subject: str) -> bool:

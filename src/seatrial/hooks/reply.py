@@ -93,7 +93,7 @@ def _answered(hook: Hook, answer: Answered) -> Verdict:
     elif status == 0 and stdout and event in PLAIN_CONTEXT:
         verdict = Verdict(context=(stdout,))
     if (
-        status == _BLOCK
+        (status == _BLOCK or (status and event == HookEvent.WORKTREE_CREATE))
         and event in BLOCKING | AFTER_TOOL
         and event != HookEvent.PERMISSION_REQUEST
     ):
@@ -161,7 +161,8 @@ def _decided(hook: Hook, reply: _Reply, stderr: str) -> Verdict:
 def _unusable(hook: Hook, why: str) -> Verdict:
     error = f"{_name(hook)} {why}"
     verdict = Verdict(errors=(error,))
-    return vetoed(hook.event, verdict, error) if hook.event in PERMISSION else verdict
+    fails_closed = hook.event in PERMISSION or hook.event == HookEvent.WORKTREE_CREATE
+    return vetoed(hook.event, verdict, error) if fails_closed else verdict
 
 
 def _example(event: HookEvent) -> str:

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from pathlib import Path
 
 import msgspec
@@ -13,7 +13,7 @@ from seatrial.core.messages import Json
 from seatrial.hooks import process, staging, webhook
 from seatrial.hooks.environment import environment
 from seatrial.hooks.events import HookEvent
-from seatrial.hooks.hook import Command, Hook, Http, matches
+from seatrial.hooks.hook import Command, Handler, Hook, Http, Judged, matches
 from seatrial.hooks.paths import Paths
 from seatrial.hooks.reply import Answered, Unanswered, interpret
 from seatrial.hooks.scripts import command_line
@@ -21,6 +21,7 @@ from seatrial.hooks.spill import spilled
 from seatrial.hooks.verdict import Verdict, combine, remarks, unapproved
 
 Applies = Callable[[str], bool]
+Judge = Callable[[Judged, str], Awaitable[Answered | Unanswered]]
 
 _CLOSING_SECONDS = 1.0  # enough to write a log line, and too short to hold up an exit
 
@@ -42,7 +43,9 @@ class HookRunner:
         spill: Path,
         base: Mapping[str, Json],
         keys: Collection[str] = (),
+        judge: Judge | None = None,
     ) -> None:
+        self._judge = judge
         self._hooks: dict[HookEvent, list[Hook]] = {}
         for hook in hooks:
             self._hooks.setdefault(hook.event, []).append(hook)
@@ -96,7 +99,7 @@ class HookRunner:
         self, event: HookEvent, subject: str | None, applies: Applies | None
     ) -> list[tuple[Hook, str | None]]:
         """Each handler once, with the reason if it is unknown whether its `if` holds."""
-        chosen: dict[Command | Http, tuple[Hook, str | None]] = {}
+        chosen: dict[Handler, tuple[Hook, str | None]] = {}
         for hook in self._hooks.get(event, ()):
             if subject is not None and not matches(hook.matcher, subject):
                 continue
@@ -135,9 +138,12 @@ class HookRunner:
             verdict = replace(unapproved(verdict), errors=errors, sources=(hook.source,))
         return msgspec.convert(self._paths.outward(msgspec.to_builtins(verdict)), Verdict)
 
-    async def _run(self, handler: Command | Http, payload: bytes) -> Answered | Unanswered:
+    async def _run(self, handler: Handler, payload: bytes) -> Answered | Unanswered:
         env = environment(self._workspace, self._stage, self._keys)
         match handler:
+            case Judged():
+                assert self._judge
+                return await self._judge(handler, self._paths.outward(payload.decode().strip()))
             case Http():
                 return await webhook.post(handler, payload, env)
             case Command():

@@ -10,19 +10,29 @@ import msgspec
 from seatrial.core.messages import Json
 from seatrial.core.problem import Problem, SeatrialError
 from seatrial.core.text import nearest
-from seatrial.hooks.events import ABOUT_TOOL, BLOCKING, NOT_FIRED, HookEvent, default_timeout
-from seatrial.hooks.hook import Command, Hook, Http, matches
+from seatrial.hooks.events import (
+    ABOUT_TOOL,
+    AFTER_TOOL,
+    BLOCKING,
+    NOT_FIRED,
+    HookEvent,
+    default_timeout,
+)
+from seatrial.hooks.hook import Command, Handler, Hook, Http, Judged, matches
 
 T = TypeVar("T")
 Keys = tuple[str | int, ...]
 
 _CODE = "INVALID_SETTINGS"
-_NOT_RUN = ("prompt", "agent", "mcp_tool")
+_NOT_RUN = ("mcp_tool",)
+_JUDGED = ("prompt", "agent")
+_JUDGE_SECONDS = 600.0  # on every event, since a local model reads for minutes
 _GROUP_FIELDS = ("matcher", "hooks", "description")
 _COMMON_FIELDS = ("type", "timeout", "if", "statusMessage", "once", "description")
 _FIELDS = {
     "command": (*_COMMON_FIELDS, "command", "args", "async", "asyncRewake", "shell"),
     "http": (*_COMMON_FIELDS, "url", "headers", "allowedEnvVars"),
+    **dict.fromkeys(_JUDGED, (*_COMMON_FIELDS, "prompt", "model")),
 }
 _Word = Annotated[str, msgspec.Meta(pattern=r"\A[^\x00]*\Z")]
 _Seconds = Annotated[float, msgspec.Meta(gt=0, le=1e9)]  # the bound keeps infinity out
@@ -91,7 +101,11 @@ class _Reader:
         if (shell := self._field(entry, at, "shell", str, "a string")) not in (None, "bash"):
             self._cannot_run(event, (*at, "shell"), f"a hook for the shell `{shell}`")
             return None
-        handler = self._command(entry, at) if kind == "command" else self._http(entry, at)
+        if kind in _JUDGED and event not in BLOCKING | AFTER_TOOL:
+            self._warn(at, f"`{event}` has nothing for a model to decide, so this hook is skipped")
+            return None
+        read = {"command": self._command, "http": self._http}.get(kind, self._judged)
+        handler = read(entry, at)
         timeout = self._field(entry, at, "timeout", _Seconds, "a number of seconds above zero")
         condition = self._field(entry, at, "if", str, "one permission rule") or None
         if condition and event not in ABOUT_TOOL:
@@ -101,17 +115,21 @@ class _Reader:
             event=event,
             source=self._where(*at),
             handler=handler,
-            timeout=timeout or default_timeout(event),
+            timeout=timeout or (_JUDGE_SECONDS if kind in _JUDGED else default_timeout(event)),
             matcher=matcher,
             condition=condition,
         )
 
-    def _command(self, entry: Json, at: Keys) -> Command:
+    def _command(self, entry: Json, at: Keys) -> Handler:
         flags = [self._field(entry, at, key, bool, "a boolean") for key in ("async", "asyncRewake")]
         args = self._field(entry, at, "args", tuple[_Word, ...], "a list of strings")
         return Command(self._text(entry, at, "command"), args, any(flags))
 
-    def _http(self, entry: Json, at: Keys) -> Http:
+    def _judged(self, entry: Json, at: Keys) -> Handler:
+        model = self._field(entry, at, "model", str, "a string")
+        return Judged(self._text(entry, at, "prompt"), model, entry["type"] == "agent")
+
+    def _http(self, entry: Json, at: Keys) -> Handler:
         url = self._text(entry, at, "url")
         try:
             parts = urlsplit(url)

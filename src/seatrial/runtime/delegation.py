@@ -1,27 +1,19 @@
 """A subagent is a run with narrower rights, a share of the budget, and a stage of its own."""
 
-import dataclasses
-from collections.abc import Callable
-from contextlib import AsyncExitStack
-
 from msgspec.structs import replace
 
 from seatrial.checks.checker import Checker
 from seatrial.core import events as ev
 from seatrial.core.budget import Limits
 from seatrial.core.exits import Exit
-from seatrial.core.operator import Level, Operator
 from seatrial.core.permissions import MODES, parse_rule
-from seatrial.core.problem import SeatrialError
-from seatrial.core.state import State
 from seatrial.core.text import names, shorten
 from seatrial.hooks import HookEvent
-from seatrial.models.connection import Connection
-from seatrial.models.model import Model
 from seatrial.prompts import prompt
-from seatrial.runtime.governance import Governance, policy_now
+from seatrial.runtime.children import Child, Children
+from seatrial.runtime.governance import Governance
 from seatrial.runtime.hooking import Hooks, said
-from seatrial.runtime.job import SUBAGENT, Job, Options, Seed
+from seatrial.runtime.job import SUBAGENT, Job
 from seatrial.runtime.kit import Kit, Setting
 from seatrial.runtime.past import read_run
 from seatrial.runtime.result import Result
@@ -38,37 +30,29 @@ _PARENTS_ONLY = ("Delegate", "AskUserQuestion", "Remember")
 _DESCRIPTION_CHARACTERS = 250
 
 
-class _Relay(Operator):
-    """A subagent's warnings reach the operator. Its questions reach nobody."""
-
-    def __init__(self, operator: Operator) -> None:
-        self._operator = operator
-
-    def note(self, level: Level, code: str, message: str) -> None:
-        self._operator.note(level, code, message)
-
-
 class Delegation:
     def __init__(
-        self,
-        setting: Setting,
-        run: Run,
-        kit: Kit,
-        hooks: Hooks,
-        connection: Callable[[State], Connection],
+        self, setting: Setting, run: Run, kit: Kit, hooks: Hooks, children: Children
     ) -> None:
         self._setting, self._run, self._kit = setting, run, kit
-        self._hooks, self._connection = hooks, connection
+        self._hooks, self._children = hooks, children
         self._known: dict[str, Subagent] = {}
-        self._shares: dict[str, float] = {}  # what those at work may still spend, by call
+        self._at_work = 0
         self._finished: dict[str, str] = {}
 
     def tool(self) -> Delegate | None:
         if Delegate.name not in self._setting.job.builtins:
             return None
-        self._known, problems = find_subagents(self._setting.options.workspace)
+        options, trusted = self._setting.options, self._setting.governance.subagent_hooks
+        found, problems = find_subagents(options.workspace)
         for problem in problems:
-            self._setting.options.operator.note("warn", problem.code, problem.message)
+            options.operator.note("warn", problem.code, problem.message)
+        for name, subagent in found.items():
+            if subagent.hooks and subagent.source not in trusted:
+                message = f"the subagent in `{subagent.source}` is left out: its hooks lack trust"
+                options.operator.note("warn", "UNTRUSTED", message)
+            else:
+                self._known[name] = replace(subagent, hooks=trusted.get(subagent.source, ()))
         return Delegate(self._known, self._work, self._merge)
 
     def roster(self) -> str:
@@ -80,37 +64,30 @@ class Delegation:
         return prompt("system/subagents", agents="\n".join(lines)) if self._known else ""
 
     async def _work(self, id: str, call: Arguments) -> str:
-        from seatrial.runtime import launch  # which builds the performer that owns this
-
         subagent, run = self._known[call.agent], self._run
-        share = self._share()
-        earlier = run.state.children.get(id)
-        billed = read_run(find_run(earlier)).state.cost.usd if earlier else 0.0
 
         def watch(event: ev.Event) -> None:
             if isinstance(event, ev.Started):
                 run.record(ev.Delegated(call_id=id, run_id=event.run_id, agent=subagent.name))
             elif isinstance(event, ev.Hooked) and event.stop:
                 self._hooks.halt(event.stop)
-            elif paid := _paid_in(event):
-                run.record(replace(paid, model=connection.model.name))
-                self._shares[id] = max(0.0, self._shares[id] - paid.cost.usd)
 
-        limits = Limits(turns=subagent.turns, usd=None if share is None else share + billed)
-        job, options = self._job(subagent, limits), self._options(subagent, watch)
-        self._shares[id] = share or 0.0
+        child = Child(
+            job=self._job(subagent),
+            task=call.task,
+            governance=_narrowed(self._children.governance, subagent),
+            purpose="subagents",
+            model=subagent.model,
+            rivals=sum(call.name == Delegate.name for call in run.state.pending) - self._at_work,
+            earlier=run.state.children.get(id),
+            worktree=subagent.worktree,
+            watch=watch,
+        )
+        self._at_work += 1
         try:
-            async with AsyncExitStack() as stack:
-                connection = self._connection(run.state)
-                if own := _own_model(subagent, connection):
-                    own_connection = Connection(own, connection.folders, options.operator, False)
-                    connection = await stack.enter_async_context(own_connection)
-                if earlier:
-                    result = await launch.resume(find_run(earlier), job, connection, options)
-                else:
-                    result = await launch.execute(job, call.task, connection, options)
+            result = await self._children.run(child)
         finally:
-            del self._shares[id]
+            self._at_work -= 1
         idle = await self._announce_idle(subagent)
         if result.exit is not Exit.COMPLETED:
             raise ToolError(_failure(subagent, result) + idle)
@@ -131,16 +108,7 @@ class Delegation:
         promote(changes, root, blobs)
         return f"\n[It changed {names(changed_paths(changes))}.]"
 
-    def _share(self) -> float | None:
-        """An equal part of what is left, with one part kept for the parent."""
-        state = self._run.state
-        if (cap := state.rules.limits.usd) is None:
-            return None
-        left = cap - state.cost.usd - sum(self._shares.values())
-        waiting = sum(call.name == Delegate.name for call in state.pending) - len(self._shares)
-        return max(left / (max(waiting, 1) + 1), 1e-9)
-
-    def _job(self, subagent: Subagent, limits: Limits) -> Job:
+    def _job(self, subagent: Subagent) -> Job:
         parent = self._setting.job
         listed = {entry.partition("(")[0] for entry in subagent.tools or ()}
         listed |= (
@@ -156,29 +124,14 @@ class Delegation:
             checker=Checker(()),
             builtins=tuple(filter(kept, parent.builtins)),
             scripts=tuple(tool for tool in parent.scripts if kept(tool.name)),
-            limits=limits,
+            limits=Limits(turns=subagent.turns),
             protect=parent.protect,
             unprotect=parent.unprotect,
             folder=parent.folder,
         )
 
-    def _options(self, subagent: Subagent, watch: Callable[[ev.Event], None]) -> Options:
-        setting, state = self._setting, self._run.state
-        changes = changes_between(state.promoted, state.revision, setting.folder.blobs)
-        governance = replace(
-            setting.governance, policy=policy_now(setting.governance.policy, state)
-        )
-        return Options(
-            workspace=setting.options.workspace,
-            seed=Seed(setting.folder, changes, (), ""),
-            parent=setting.folder.id,
-            governance=_narrowed(governance, subagent),
-            operator=_Relay(setting.options.operator),
-            watch=watch,
-        )
-
     async def _announce_idle(self, subagent: Subagent) -> str:
-        if not self._shares:
+        if not self._at_work:
             return ""
         return said(await self._hooks.fire(HookEvent.TEAMMATE_IDLE, teammate_name=subagent.name))
 
@@ -207,26 +160,7 @@ def _narrowed(parent: Governance, subagent: Subagent) -> Governance:
     )
     modes = (policy.mode, subagent.mode or policy.mode, *(["default"] if scoped else []))
     policy = replace(policy, rules=tuple(rules), mode=min(modes, key=MODES.index))
-    return replace(parent, policy=policy, scoped=scoped, newly_trusted=False)
-
-
-def _own_model(subagent: Subagent, parent: Connection) -> Model | None:
-    """A family's name such as `sonnet` is no model's, so such a subagent keeps its parent's."""
-    if not subagent.model or "/" not in subagent.model:
-        return None
-    try:
-        if parent.model.base_url:
-            return dataclasses.replace(parent.model, name=subagent.model, price=None, window=None)
-        return Model(subagent.model)
-    except SeatrialError as error:
-        raise ToolError(f"the subagent's model cannot be used: {error}") from None
-
-
-def _paid_in(event: ev.Event) -> ev.Charged | None:
-    bill = event.reply if isinstance(event, ev.Summarised) else event
-    if not isinstance(bill, ev.Replied | ev.Charged):
-        return None
-    return ev.Charged(cost=bill.cost, usage=bill.usage, price=bill.price, purpose="subagents")
+    return replace(parent, policy=policy, scoped=scoped, hooks=(*parent.hooks, *subagent.hooks))
 
 
 def _failure(subagent: Subagent, result: Result) -> str:

@@ -128,6 +128,7 @@ class Gate:
             reads=targets if reads_only else (),
             writes=() if reads_only else targets,
             command=admitted.given["command"] if tool.runs_commands else None,
+            cwd=tool.cwd,
             url=tool.url(arguments),
             agent=tool.agent(arguments),
             read_only=reads_only,

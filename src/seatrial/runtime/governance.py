@@ -1,5 +1,7 @@
 """The rules, hooks and access that govern one run: the settings files, and the operator's word."""
 
+import os
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
@@ -12,11 +14,14 @@ from seatrial.core.operator import Operator
 from seatrial.core.permissions import Mode, Policy, Rule, parse_mode, parse_rule
 from seatrial.core.problem import SeatrialError
 from seatrial.core.state import State
+from seatrial.core.text import printable
 from seatrial.hooks import Hook, parse_hooks, scripts_of
 from seatrial.hooks.neighbours import importable_beside
 from seatrial.runtime.permissions import Permissions
+from seatrial.runtime.subagents import find_subagents
 from seatrial.sandbox import Access, parse_access
 from seatrial.settings import Settings, load_settings, trust
+from seatrial.settings.files import user_folders
 from seatrial.workspace.ignore import repository_of
 
 
@@ -27,10 +32,14 @@ class Grants(Struct, frozen=True):
 
 
 class Governance(Struct, frozen=True, kw_only=True):
-    """`scripts` are the hooks' files in the workspace. A tool in `scoped` needs an allow rule."""
+    """`scripts` are the hooks' files in the workspace. A tool in `scoped` needs an allow rule.
+
+    `subagent_hooks` has, by file, those of the subagents that may be used.
+    """
 
     policy: Policy
     hooks: tuple[Hook, ...] = ()
+    subagent_hooks: dict[str, tuple[Hook, ...]] = {}
     scripts: tuple[Path, ...] = ()
     access: Access = Access()
     scoped: tuple[str, ...] = ()
@@ -55,10 +64,14 @@ def govern(
         return Governance(policy=_policy(workspace, given, None), access=own)
     settings = load_settings(workspace, trusted=False)
     trusted = newly = False
-    if wanted := (*settings.withheld, *_access(settings, workspace)[1]):
+    guarded = {s.source: s.hooks for s in find_subagents(workspace)[0].values() if s.hooks}
+    cloned = [file for file in guarded if not any(map(Path(file).is_relative_to, user_folders()))]
+    asked = (printable(f"hooks of the subagent in {os.path.relpath(f, workspace)}") for f in cloned)
+    if wanted := (*settings.withheld, *_access(settings, workspace)[1], *asked):
         whole = load_settings(workspace, trusted=True)
-        hooks = _hooks(whole, Operator())
-        fingerprint = trust.fingerprint(workspace, _scripts(hooks, workspace))
+        hooks = (*_hooks(whole, Operator()), *chain(*guarded.values()))
+        scripts = _scripts(hooks, workspace)
+        fingerprint = trust.fingerprint(workspace, (*scripts, *map(Path, cloned)))
         trusted = trust.is_trusted(workspace, fingerprint)
         question = "Trust these settings? Hooks run as you, outside the sandbox."
         if not trusted and (given.trust or operator.confirm(question, Grants(wanted))):
@@ -77,10 +90,16 @@ def govern(
         operator.note("warn", warning.code, warning.message)
     hooks, policy = _hooks(settings, operator), _policy(workspace, given, settings)
     folders = Access(read=tuple(map(str, settings.additional_directories)))
+    guarded = {
+        file: own if settings.other_hooks else ()
+        for file, own in guarded.items()
+        if trusted or file not in cloned
+    }
     return Governance(
         policy=policy,
         hooks=hooks,
-        scripts=_scripts(hooks, workspace),
+        subagent_hooks=guarded,
+        scripts=_scripts((*hooks, *chain(*guarded.values())), workspace),
         access=own.merged(folders).merged(_access(settings, workspace)[0]),
         trust="given" if trusted else "withheld" if wanted else "needless",
         newly_trusted=newly,

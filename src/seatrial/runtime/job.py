@@ -125,7 +125,8 @@ class Options(Struct, frozen=True, kw_only=True):
     """`watch` is told of each event once it is stored.
 
     `settings` says whether settings files are read. A subagent has its `parent`'s id, and is given
-    its `governance`. `answer` is for the question that parked the run.
+    its `governance`; with `worktree`, hooks hear of its checkout. `answer` is for the question that
+    parked the run.
     """
 
     workspace: Path = Path()
@@ -140,6 +141,7 @@ class Options(Struct, frozen=True, kw_only=True):
     settings: bool = False
     governance: Governance | None = None
     parent: str | None = None
+    worktree: bool = False
     answer: Answer | None = None
     operator: Operator = field(default_factory=Operator)
     watch: Callable[[Event], None] | None = None

@@ -23,6 +23,7 @@ from seatrial.runtime.redaction import Redactor
 from seatrial.sandbox import Access, Sandbox, choose_sandbox
 from seatrial.sandbox.unconfined import Unconfined
 from seatrial.store.runs import RunFolder
+from seatrial.tools.bash import Bash
 from seatrial.tools.builtin import builtin_tools
 from seatrial.tools.files import Files
 from seatrial.tools.saved import SavedResults
@@ -41,6 +42,12 @@ class Setting(Struct, frozen=True):
     governance: Governance
     folder: RunFolder
     keys: tuple[str, ...]
+
+    def task(self, state: State) -> str:
+        """In a chat, the newest message."""
+        if state.unheard:
+            return state.unheard.text
+        return state.history[state.task_place].text if state.task_place else self.started.task
 
 
 class Kit:
@@ -77,13 +84,15 @@ class Kit:
                 hosts=tuple(allowed_hosts(policy)), denied_hosts=tuple(denied_hosts(policy))
             )
             others = [delegate] if delegate else []
+            if Bash.name in job.builtins:
+                others.append(Bash(site.shell, site.view, state.cwd))
             if "WebFetch" in job.builtins:
                 from seatrial.tools.web_fetch import WebFetch
 
                 others.append(WebFetch(governance.access.merged(web)))
             if Remember.name in job.builtins:
                 others.append(self._memory(self.files))
-            tools += builtin_tools(job.builtins, self.files, site, others)
+            tools += builtin_tools(job.builtins, self.files, others)
             if job.advise:
                 self.advisor = Advisor(
                     job.advise, site, setting.folder.blobs, setting.options.operator
@@ -93,7 +102,7 @@ class Kit:
         readable = self.site.shared if self.site and "Read" in job.builtins else None
         self.saved = SavedResults(setting.folder.blobs, readable, state.saved)
         self.dispatcher = Dispatcher(tools, self.site, partial(is_wholly_denied, governance.policy))
-        self.verifier = Verifier(job.checker, _task(setting, state), self.site)
+        self.verifier = Verifier(job.checker, setting.task(state), self.site)
 
     def contains(self, tool: Tool[Any]) -> bool:
         """Whether it can have no effect outside the stage, and so may run again after a crash."""
@@ -122,7 +131,7 @@ class Kit:
             for path in governance.scripts
             if workspace in path.parents
         ]
-        held += ["/.claude/hooks/"] * bool(governance.hooks)
+        held += ["/.claude/hooks/"] * bool(governance.hooks or governance.subagent_hooks)
         held += ("*" if p == "." else f"/{p}" for p in governance.access.unwritable_in(workspace))
         guarded = replace(job, protect=(*job.protect, *held))
         layout = guarded.layout(workspace, setting.started.task, earlier=earlier)
@@ -140,10 +149,3 @@ class Kit:
             message = f"the protected pattern `{pattern}` matches no file of the workspace"
             setting.options.operator.note("warn", "PROTECTS_NOTHING", message)
         return site
-
-
-def _task(setting: Setting, state: State) -> str:
-    """In a chat, an answer is judged against the newest message."""
-    if state.unheard:
-        return state.unheard.text
-    return state.history[state.task_place].text if state.task_place else setting.started.task

@@ -5,7 +5,9 @@ from seatrial.core.exits import Exit
 from seatrial.core.messages import Json
 from seatrial.core.state import State
 from seatrial.hooks import HookEvent, HookRunner
+from seatrial.hooks.events import WORKTREE
 from seatrial.runtime.governance import policy_now
+from seatrial.runtime.hook_judge import HookJudge
 from seatrial.runtime.hooking import Hooks, said
 from seatrial.runtime.kit import Kit, Setting
 from seatrial.runtime.run import Run
@@ -16,8 +18,9 @@ _PROVIDER_FAILED = (Exit.MODEL_ERROR, Exit.AUTHORLESS_FAILURE, Exit.CONTEXT_EXHA
 class Moments:
     """A subagent meets the hooks on calls and on compaction, and has its own start and stop."""
 
-    def __init__(self, setting: Setting, run: Run, kit: Kit) -> None:
-        self._setting, self._run, self._kit = setting, run, kit
+    def __init__(self, setting: Setting, run: Run, kit: Kit, judge: HookJudge) -> None:
+        self._setting, self._run, self._kit, self._judge = setting, run, kit, judge
+        self._worktree: str | None = None  # until the hooks have heard of its removal
         self._parent = setting.options.parent
         self.hooks = Hooks(run, setting.options.operator, self._shared)
 
@@ -37,7 +40,10 @@ class Moments:
                 "transcript_path": str(setting.folder.journal),
             },
             keys=setting.keys,
+            judge=lambda handler, event: self._judge(handler, event, setting.task(self._run.state)),
         )
+        if setting.options.worktree:
+            await self._announce_checkout()
         if self._parent:
             return "" if state.prepared else said(await fire(HookEvent.SUBAGENT_START, self._kind))
         verdicts = []
@@ -102,6 +108,8 @@ class Moments:
 
     async def end(self, state: State) -> None:
         try:
+            if self._worktree:
+                await self.hooks.fire(HookEvent.WORKTREE_REMOVE, worktree_path=self._worktree)
             if (ended := state.ended) and not self._parent:
                 if ended.exit in _PROVIDER_FAILED and ended.problem:
                     kind = ended.problem.code.lower()
@@ -116,6 +124,17 @@ class Moments:
         finally:
             await self.hooks.aclose()
 
+    async def _announce_checkout(self) -> None:
+        """A hook may make a checkout of its own and print its path, for its twin to remove."""
+        if (site := self._kit.site) is None or not self.hooks.has(*WORKTREE):
+            return
+        name, own = f"{self._kind}-{self._setting.folder.id}", str(site.stage.workspace)
+        verdict = await self.hooks.fire(HookEvent.WORKTREE_CREATE, name=name, worktree_path=own)
+        site.reset()
+        self.hooks.require_no_halt(verdict.block)
+        printed = "".join(verdict.context).rpartition("\n")[2]
+        self._worktree = printed if printed.startswith("/") else own
+
     @property
     def _trigger(self) -> str:
         return "manual" if self._run.state.compaction else "auto"
@@ -126,6 +145,9 @@ class Moments:
 
     def _shared(self) -> dict[str, Json]:
         setting = self._setting
-        fields = {"permission_mode": policy_now(setting.governance.policy, self._run.state).mode}
+        mode = policy_now(setting.governance.policy, self._run.state).mode
+        fields: dict[str, Json] = {"permission_mode": mode}
+        if folder := self._run.state.cwd:
+            fields["cwd"] = str(setting.options.workspace / folder)
         own = {"agent_id": setting.folder.id, "agent_type": self._kind}
-        return fields | own if self._parent else dict(fields)
+        return fields | own if self._parent else fields

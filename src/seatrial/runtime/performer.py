@@ -18,12 +18,14 @@ from seatrial.core.upkeep import Shed, Summarise
 from seatrial.models.connection import Connection
 from seatrial.runtime.asking import Asking
 from seatrial.runtime.briefing import briefing
+from seatrial.runtime.children import Children
 from seatrial.runtime.compaction import Compactor
 from seatrial.runtime.consulting import Consulting, plan_question
 from seatrial.runtime.delegation import Delegation
 from seatrial.runtime.feedback import guidance_text
 from seatrial.runtime.gate import Gate
 from seatrial.runtime.governance import policy_now
+from seatrial.runtime.hook_judge import HookJudge
 from seatrial.runtime.kit import Kit, Setting
 from seatrial.runtime.moments import Moments
 from seatrial.runtime.run import Run
@@ -47,10 +49,11 @@ class Performer:
         job, options, governance = setting.job, setting.options, setting.governance
         self._kit = kit = Kit(setting)
         self._asking = Asking(setting.started.system, job, options, connection)
-        self._moments = Moments(setting, run, kit)
+        children = Children(setting, run, kit, self._asking.connection)
+        self._moments = Moments(setting, run, kit, HookJudge(setting, children))
         hooks = self._hooks = self._moments.hooks
         self._consulting = Consulting(options.operator, hooks, options.workspace, options.answer)
-        self._delegation = Delegation(setting, run, kit, hooks, self._asking.connection)
+        self._delegation = Delegation(setting, run, kit, hooks, children)
         reachable = options.operator.interactive or options.permissions.on_ask == "wait"
         gate = Gate(governance, kit, hooks, reachable)
         self._calls = ToolCalls(kit, gate, hooks, run.redactor)

@@ -5,13 +5,16 @@ from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from seatrial.core.frontmatter import read_frontmatter
+from seatrial.core.frontmatter import Frontmatter, read_frontmatter
 from seatrial.core.permissions import Mode, parse_mode, parse_rule
 from seatrial.core.problem import Malformed, Problem, SeatrialError
 from seatrial.folder.load import read_text
+from seatrial.hooks import Hook, HookEvent, parse_hooks
 from seatrial.prompts import prompt
 from seatrial.settings.files import user_folders
+from seatrial.workspace.ignore import repository_of
 
 DEFAULT = "general-purpose"
 DEFAULT_TURNS = 20
@@ -32,6 +35,8 @@ class Subagent(Struct, frozen=True, kw_only=True):
     model: str | None = None
     mode: Mode | None = None
     turns: int = DEFAULT_TURNS
+    hooks: tuple[Hook, ...] = ()
+    worktree: bool = False
     source: str = "built in"
 
 
@@ -49,7 +54,9 @@ def find_subagents(workspace: Path) -> tuple[dict[str, Subagent], list[Problem]]
         ),
     }
     problems = []
-    for folder in (*reversed(user_folders()), workspace / ".claude", workspace / ".seatrial"):
+    tops = dict.fromkeys((repository_of(workspace) or workspace, workspace))
+    project = (top / name for top in tops for name in (".claude", ".seatrial"))
+    for folder in dict.fromkeys((*reversed(user_folders()), *project)):
         for file in sorted((folder / "agents").rglob("*.md")):
             try:
                 subagent = _read(file)
@@ -94,8 +101,6 @@ def _read(file: Path) -> Subagent:
     for key in ("name", "description"):
         if not head.text(key):
             raise wrong(key, "is missing")
-    if fields.get("hooks"):
-        raise wrong("hooks", "of a subagent's own are not run, and it must not run without them")
     if type(turns := fields.get("maxTurns", DEFAULT_TURNS)) is not int or turns < 1:
         raise wrong("maxTurns", "must be a whole number above zero")
     try:
@@ -112,5 +117,21 @@ def _read(file: Path) -> Subagent:
         model=str(fields.get("model") or "") or None,
         mode=mode,
         turns=turns,
+        hooks=_hooks(head, file),
+        worktree=head.text("isolation") == "worktree",
         source=str(file),
     )
+
+
+def _hooks(head: Frontmatter, file: Path) -> tuple[Hook, ...]:
+    """Its own `Stop` is the moment that its parent knows as `SubagentStop`."""
+    if not (value := head.fields.get("hooks")):
+        return ()
+    try:
+        hooks, _ = parse_hooks(value, lambda *keys: f"{file}:{head.line('hooks', *keys)}")
+    except SeatrialError as error:
+        place = str(error.problem.path)
+        why = str(error).removeprefix(f"{place}: ")
+        raise Malformed(why, int(place.rpartition(":")[2])) from None
+    stop = {HookEvent.STOP: HookEvent.SUBAGENT_STOP}
+    return tuple(replace(hook, event=stop.get(hook.event, hook.event)) for hook in hooks)

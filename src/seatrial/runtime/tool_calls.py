@@ -88,11 +88,14 @@ class ToolCalls:
             outcome = replace(outcome, text=outcome.text + landed, wrote=True)
         outcome, notes = await self._aftermath(cleared, outcome, state)
         notes += await self._instructions(admitted, outcome.cap // 4)
+        cwd = admitted.tool.cwd if admitted.tool.runs_commands else state.cwd
+        notes += await self._announce_move(state.cwd, cwd)
         advice, advised, site = "", "", self._kit.site
         if self._kit.advisor and site and site.stage.revision != state.revision:
             advice, advised = await self._kit.advisor.review(state.advised, outcome.cap)
         outcome = replace(outcome, cap=min(outcome.cap, room))
-        yield replace(self._finished(call, outcome, notes + advice, state), advised=advised)
+        finished = self._finished(call, outcome, notes + advice, state)
+        yield replace(finished, advised=advised, cwd=None if cwd == state.cwd else cwd)
 
     async def _clear(self, call: ToolCall, state: State) -> Clearance:
         try:
@@ -163,6 +166,13 @@ class ToolCalls:
                 HookEvent.INSTRUCTIONS_LOADED, why, file_path=file, load_reason=why
             )
         return "".join(f"\n\n{text}" for text in found.values())
+
+    async def _announce_move(self, old: str, new: str) -> str:
+        if old == new or not (self._kit.site and self._hooks.has(HookEvent.CWD_CHANGED)):
+            return ""
+        old, new = (str(self._kit.site.stage.workspace / folder) for folder in (old, new))
+        verdict = await self._hooks.fire(HookEvent.CWD_CHANGED, cwd=new, old_cwd=old, new_cwd=new)
+        return said(verdict) + self._settle(())
 
     def _settle(self, approved: tuple[str, ...]) -> str:
         site = self._kit.site

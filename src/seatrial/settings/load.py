@@ -9,6 +9,7 @@ from msgspec import Struct
 from seatrial.core.permissions import MODES, Effect, Mode, Rule, parse_mode, parse_rule
 from seatrial.core.permissions.rules import caveat
 from seatrial.core.problem import Problem, SeatrialError
+from seatrial.core.text import printable
 from seatrial.settings.files import Section, invalid, read_all
 from seatrial.settings.trust import remembered
 
@@ -26,6 +27,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     additional_directories: tuple[Path, ...] = ()
     warnings: tuple[Problem, ...] = ()
     hooks: tuple[Section, ...] = ()
+    other_hooks: bool = True  # those that are not in a managed file may run
     sandbox: tuple[Section, ...] = ()
     withheld: tuple[str, ...] = ()
 
@@ -41,6 +43,7 @@ class _Loader:
         self._workspace, self._files = workspace, files
         self._warnings: list[Problem] = []
         self._withheld: list[str] = []
+        self._only_managed = False
 
     def load(self) -> Settings:
         for file in self._files:
@@ -55,6 +58,7 @@ class _Loader:
             bypass_disabled=bypass_disabled,
             additional_directories=tuple(dict.fromkeys(self._directories())),
             hooks=self._hooks(),
+            other_hooks=not self._only_managed,
             sandbox=self._sandbox(),
             warnings=tuple(self._warnings),
             withheld=tuple(self._withheld),
@@ -120,9 +124,9 @@ class _Loader:
             if changes and self._granted(section, section.where(), what):
                 switch = section
         is_off = bool(switch and switch.value)
+        only_managed = self._only_managed = is_off or self._managed("allowManagedHooksOnly")
         if switch and is_off and switch.scope == "managed":
             return ()
-        only_managed = is_off or self._managed("allowManagedHooksOnly")
         found = []
         for section in (file.at("hooks") for file in self._files):
             if section.value in (None, {}) or (only_managed and section.scope != "managed"):
@@ -164,8 +168,7 @@ class _Loader:
     def _granted(self, section: Section, where: str, what: str) -> bool:
         if not section.trusted:
             line = f"{what} ({where.removeprefix(f'{self._workspace}/')})"
-            # A person decides on these lines, so a project must not be able to redraw them.
-            self._withheld.append("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line))
+            self._withheld.append(printable(line))
         return section.trusted
 
     def _warn(self, where: str, message: str) -> None:

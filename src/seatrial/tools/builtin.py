@@ -5,7 +5,6 @@ from typing import Any, get_args
 
 from seatrial.folder.format import ToolName
 from seatrial.tools.ask_user import AskUserQuestion
-from seatrial.tools.bash import Bash
 from seatrial.tools.edit import Edit
 from seatrial.tools.files import Files, FileTool
 from seatrial.tools.glob import Glob
@@ -18,7 +17,6 @@ from seatrial.tools.read_result import ReadResult
 from seatrial.tools.todo_write import TodoWrite
 from seatrial.tools.tool import Tool
 from seatrial.tools.write import Write
-from seatrial.workspace.site import Site
 
 NAMES: tuple[ToolName, ...] = get_args(ToolName)
 READERS = frozenset({Glob.name, Grep.name, List.name, Read.name, ReadResult.name})
@@ -29,7 +27,7 @@ _FILE_TOOLS: dict[str, type[FileTool[Any]]] = {
 
 
 def builtin_tools(
-    names: Collection[str], files: Files, site: Site, others: Collection[Tool[Any]]
+    names: Collection[str], files: Files, others: Collection[Tool[Any]]
 ) -> list[Tool[Any]]:
     """Sorted, so that the prompt's prefix does not depend on the order given.
 
@@ -40,8 +38,6 @@ def builtin_tools(
     def made(name: str) -> Tool[Any]:
         if name in ready:
             return ready[name]
-        if name == Bash.name:
-            return Bash(site.shell)
         if name == Write.name:
             return Write(files, can_read=Read.name in names)
         return _FILE_TOOLS[name](files)

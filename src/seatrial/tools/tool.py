@@ -37,6 +37,7 @@ class Tool(ABC, Generic[Arguments]):
     cap = RESULT_CAP
     contained = False
     runs_commands = False  # its argument `command` is a shell command
+    cwd = ""  # the folder of the workspace in which that command starts
     needs_human = False
 
     def spec(self) -> ToolSpec:

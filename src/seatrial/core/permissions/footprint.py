@@ -36,7 +36,7 @@ def footprint(act: Act, policy: Policy) -> Footprint:
     if act.command is None:
         return Footprint(reads, writes)
     script = read_script(act.command)
-    folders, lost = _folders(script, policy)
+    folders, lost = _folders(script, act, policy)
     read, written = list(script.reads), list(script.writes)
     for part in script.every_part():
         read += _read_by(part)
@@ -52,9 +52,9 @@ def footprint(act: Act, policy: Policy) -> Footprint:
     )
 
 
-def operand_paths(part: Part, script: Script, policy: Policy) -> list[str] | None:
+def operand_paths(part: Part, script: Script, act: Act, policy: Policy) -> list[str] | None:
     """Every path that the part's operands could be, or `None` if that cannot be told."""
-    folders, lost = _folders(script, policy)
+    folders, lost = _folders(script, act, policy)
     if lost or not all(map(_is_fixed, part.words)):
         return None
     return [_path(word, folder, policy) for word in _operands(part) for folder in folders]
@@ -67,9 +67,9 @@ def _normal(targets: Iterable[Target]) -> tuple[Target, ...]:
     return tuple(Target(normal(each.given), normal(each.resolved)) for each in found)
 
 
-def _folders(script: Script, policy: Policy) -> tuple[list[str], bool]:
+def _folders(script: Script, act: Act, policy: Policy) -> tuple[list[str], bool]:
     """The folders that a relative path may start from, and whether there could be others."""
-    folders, lost = [policy.workspace], False
+    folders, lost = [normal(posixpath.join(policy.workspace, act.cwd))], False
     for part in script.every_part():
         if part.program in ("cd", "pushd"):
             to = _operands(part)

@@ -103,7 +103,7 @@ def _for_part(part: Part, act: Act, policy: Policy, accept_edits: bool) -> list[
     if not accept_edits or part.words[0].text not in _FILE_COMMANDS:
         return None
     options = (word.text for word in part.words if word.text.startswith("-"))
-    paths = operand_paths(part, read_script(act.command or ""), policy)
+    paths = operand_paths(part, read_script(act.command or ""), act, policy)
     is_plain = paths and all(map(_FILE_OPTION.fullmatch, options))
     return [] if is_plain and all(within(path, policy.workspace) for path in paths or ()) else None
 

@@ -65,6 +65,7 @@ class Act(Struct, frozen=True):
     reads: tuple[Target, ...] = ()
     writes: tuple[Target, ...] = ()
     command: str | None = None
+    cwd: str = ""  # of the command, within the workspace
     url: str | None = None
     agent: str | None = None
     read_only: bool = False
