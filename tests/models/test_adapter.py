@@ -4,6 +4,7 @@ import base64
 import json
 import subprocess
 import sys
+import warnings
 
 import msgspec
 import pytest
@@ -182,6 +183,7 @@ def test_what_a_provider_lacks_is_found_before_any_call(monkeypatch, name, code,
 def test_a_preview_does_not_even_import_the_library():
     program = """
 import sys
+import warnings
 from seatrial import Model
 from seatrial.core.messages import Request, User
 from seatrial.core.operator import Operator
@@ -223,3 +225,17 @@ def test_an_effort_is_sent_or_warned_of(server, name, sent):
     complete(adapted(server, f"openai-chat:{name}", reasoning="low"), operator=heard)
     assert server.requests[0].get("reasoning_effort") == sent
     assert heard.codes == ([] if sent else ["REQUEST_ADJUSTED"])
+
+
+@pytest.mark.filterwarnings("always")
+def test_the_librarys_warnings_become_ours_and_the_hosts_stay_its_own(server, recwarn):
+    def refuse(_):
+        warnings.warn("the host's own", stacklevel=1)  # from the server's thread, during the call
+        return error(404)
+
+    listener = Listener()
+    server.plays(refuse)
+    with pytest.raises(ModelFailure):
+        complete(adapted(server, "anthropic:claude-3-opus-20240229"), operator=listener)
+    assert set(listener.codes) == {"LIBRARY_WARNING"} and "deprecated" in listener.notes[0][1]
+    assert [str(each.message) for each in recwarn] == ["the host's own"]

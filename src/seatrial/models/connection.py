@@ -197,7 +197,8 @@ class Connection:
         if self.provider == ADAPTED:
             from seatrial.models.adapter import Adapter
 
-            return Adapter(self._name, self.model.base_url, self.folders)
+            warn = partial(self._notices.warn, "LIBRARY_WARNING")
+            return Adapter(self._name, self.model.base_url, self.folders, warn)
         return Transport(codec_for(self.api), self.url or _EMBEDDED_URL)
 
     async def _open(self) -> Channel:

@@ -1,7 +1,7 @@
 """One attempt at a call through pydantic-ai. Retries are the connection's."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
@@ -12,6 +12,7 @@ from seatrial.core.budget import Usage
 from seatrial.core.messages import Json, Request
 from seatrial.models import channel
 from seatrial.models.adapter.library import load_model
+from seatrial.models.adapter.overhearing import overhearing
 from seatrial.models.adapter.translation import Call, to_call, to_reply
 from seatrial.models.codecs.encoding import no_reasoning
 from seatrial.models.failure import CodedFault
@@ -52,10 +53,12 @@ class _Meter:
 
 
 class Adapter:
-    """`name` is `PROVIDER:NAME`. `folders` may hold a `.env`."""
+    """`name` is `PROVIDER:NAME`. `folders` may hold a `.env`. `warn` gets Python's warnings."""
 
-    def __init__(self, name: str, base_url: str | None, folders: Sequence[Path]) -> None:
-        self._name, self._base_url, self._folders = name, base_url, folders
+    def __init__(
+        self, name: str, base_url: str | None, folders: Sequence[Path], warn: Callable[[str], None]
+    ) -> None:
+        self._name, self._base_url, self._folders, self._warn = name, base_url, folders, warn
         self._model: Model | None = None
         self._cleanup = AsyncExitStack()
 
@@ -72,8 +75,10 @@ class Adapter:
         return channel.Preview("CALL", function, {}, msgspec.json.decode(encoded.body))
 
     async def open(self, key: str | None) -> None:
-        model = await asyncio.to_thread(load_model, self._name, self._base_url, key, self._folders)
-        self._model = await self._cleanup.enter_async_context(model)
+        with overhearing(self._warn):
+            given = self._name, self._base_url, key, self._folders
+            model = await asyncio.to_thread(load_model, *given)
+            self._model = await self._cleanup.enter_async_context(model)
 
     async def aclose(self) -> None:
         await self._cleanup.aclose()
@@ -81,7 +86,8 @@ class Adapter:
     async def attempt(self, request: Request, encoded: Encoded) -> Reply:
         meter = _Meter()
         try:
-            return await self._attempt(encoded, meter)
+            with overhearing(self._warn):
+                return await self._attempt(encoded, meter)
         except Fault as fault:
             fault.streamed, fault.usage = meter.tokens, meter.usage
             raise
@@ -114,7 +120,7 @@ async def _respond(
     from pydantic_ai.messages import ModelMessagesTypeAdapter as Stored
 
     messages = Stored.validate_json(msgspec.json.encode(call.messages))
-    # The library writes a warning to stderr for a setting that the provider has no use for.
+    # The library warns of a setting that the provider has no use for.
     taken = {k: v for k, v in call.settings.items() if k not in model.unsupported_settings}
     settings, parameters = cast("ModelSettings", taken), _parameters(model, call)
     if call.stream:
