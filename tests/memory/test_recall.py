@@ -1,5 +1,6 @@
 import asyncio
 import json
+import os
 import re
 from dataclasses import replace
 
@@ -181,3 +182,10 @@ def test_a_dry_run_of_the_general_agent_makes_no_call(server, work, cli, any_bac
     assert "MEMORY_NOT_CHOSEN" in outcome.stderr
     small = json.dumps(cli("do", "go", "--dry-run", "--model", "local").data)
     assert "Remember" not in small and "Topic" not in small
+
+
+def test_a_date_in_the_future_does_not_keep_an_entry_fresh(server, work):
+    team(work, old=entry(days=-9000))
+    os.utime(work / TEAM / "old.md", (0, 0))
+    agent(server).run_sync("go")
+    assert "years ago" in server.said() and "Verify it" in server.said()

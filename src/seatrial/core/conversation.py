@@ -78,4 +78,4 @@ def compaction_step(state: State) -> Summarise | ev.Ended:
     """The user asked for a summary and for nothing else."""
     due = state.compaction == "due" and not state.summary_vetoed
     step = whole_summary(state.history, state.context) if due else None
-    return step or ev.Ended(exit=Exit.COMPLETED)
+    return replace(step, ask=True) if step else ev.Ended(exit=Exit.COMPLETED)

@@ -117,6 +117,8 @@ def decide(state: State) -> Step | Ended:
         return RunCall(state.pending[0])
     if state.compaction:
         return conversation.compaction_step(state)
+    if rules.recall and state.recollection.looked not in (None, state.turns):
+        return Recall(state.recollection.message)
     if state.answer is not None:
         return _finish(state, state.answer)
     if isinstance(state.due, Exit):
@@ -127,7 +129,7 @@ def decide(state: State) -> Step | Ended:
         return _cost_limit(state)
     if rules.baseline and state.baseline is None:
         return Verify(None)
-    if rules.recall and state.recollection.message is not None:
+    if rules.recall and state.recollection.is_unasked:
         return Recall(state.recollection.message)
     if state.due:
         return Guide(state.due)

@@ -214,13 +214,14 @@ class Recalled(_Event, frozen=True, kw_only=True, tag="recalled"):
     """`text`, if any, shows the entries `keys`, and with `indexed` lists the others.
 
     `again` says that a summary had dropped them. `reply` is the paid call in which `model` chose
-    them, if there was one. `failure` says why it chose none.
+    them, if there was one. `failure` says why it chose none. With `pending`, the choice goes on.
     """
 
     text: str = ""
     keys: tuple[str, ...] = ()
     indexed: bool = False
     again: bool = False
+    pending: bool = False
     reply: Replied | None = None
     model: str = ""
     failure: str | None = None

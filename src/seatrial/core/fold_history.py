@@ -68,6 +68,9 @@ def trimmed(state: State, event: ev.Trimmed) -> State:
 
 
 def summarised(state: State, event: ev.Summarised) -> State:
+    state = billed(state, event.reply, "upkeep") if event.reply else state
+    if state.compaction and event.failure:  # no want of room forces a cut, so nothing is lost
+        return replace(state, compaction="failed")
     task, place = conversation.task_after_summary(state, event.start, event.end)
     history = (*state.history[: event.start], User(event.text), *task, *state.history[event.end :])
     state = replace(state, task_place=place, compaction=state.compaction and "done")
@@ -78,7 +81,7 @@ def summarised(state: State, event: ev.Summarised) -> State:
         failed_summaries=state.context.failed_summaries + 1 if event.failure else 0,
     )
     return replace(
-        billed(state, event.reply, "upkeep") if event.reply else state,
+        state,
         history=history,
         trail=digest(state.trail, event.text),
         context=context,
@@ -90,6 +93,11 @@ def summarised(state: State, event: ev.Summarised) -> State:
 
 def recalled(state: State, event: ev.Recalled) -> State:
     shown = Shown(event.text, event.keys, event.indexed)
-    state = replace(state, recollection=state.recollection.after_recall(shown, event.again))
+    past = state.recollection.after_notes(shown)
+    if event.again:
+        past = replace(past, dropped=())
+    else:
+        past = past.after_look(state.turns) if event.pending else past.after_choice()
+    state = replace(state, recollection=past)
     state = billed(state, event.reply, "upkeep", event.model) if event.reply else state
     return added(state, User(event.text)) if event.text else state

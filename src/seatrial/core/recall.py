@@ -10,7 +10,10 @@ from seatrial.core.messages import Message, User
 
 
 class Recall(Struct, frozen=True):
-    """Show the notes that bear on `message`, or with none those that a summary has dropped."""
+    """Show the notes that bear on `message`, or with none those that a summary has dropped.
+
+    While a model is still choosing them, the step comes up again after each turn.
+    """
 
     message: str | None = None
 
@@ -24,7 +27,8 @@ class Shown(Struct, frozen=True):
 
 
 class Recollection(Struct, frozen=True, kw_only=True):
-    message: str | None = None  # the user's latest, until notes have been sought for it
+    message: str | None = None  # the user's latest, until notes have been chosen for it
+    looked: int | None = None  # the turn after which their choice was last found still going on
     shown: tuple[Shown, ...] = ()
     dropped: tuple[Shown, ...] = ()  # by a summary, and not back yet
 
@@ -32,13 +36,25 @@ class Recollection(Struct, frozen=True, kw_only=True):
     def size(self) -> int:
         return sum(bytes_in(each.text) for each in self.shown)
 
+    @property
+    def is_unasked(self) -> bool:
+        return self.message is not None and self.looked is None
+
+    def holds(self, message: Message) -> bool:
+        return any(message == User(each.text) for each in self.shown)
+
     def after_message(self, text: str) -> "Recollection":
         """Each message of the user's makes one recall due."""
-        return replace(self, message=text)
+        return replace(self, message=text, looked=None)
 
-    def after_recall(self, shown: Shown, again: bool) -> "Recollection":
-        settled = replace(self, dropped=()) if again else replace(self, message=None)
-        return replace(settled, shown=(*self.shown, shown)) if shown.text else settled
+    def after_look(self, turn: int) -> "Recollection":
+        return replace(self, looked=turn)
+
+    def after_choice(self) -> "Recollection":
+        return replace(self, message=None, looked=None)
+
+    def after_notes(self, shown: Shown) -> "Recollection":
+        return replace(self, shown=(*self.shown, shown)) if shown.text else self
 
     def after_summary(self, history: Iterable[Message]) -> "Recollection":
         left = {message.text for message in history if isinstance(message, User)}

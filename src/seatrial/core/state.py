@@ -38,7 +38,7 @@ class State(Struct, frozen=True, kw_only=True):
     news: str = ""  # of the user's edits, to go with the next message that the model gets
     task_place: int = 0  # of the user's newest message in the history
     earlier_turns: int = 0  # before that message
-    compaction: Literal["due", "done"] | None = None  # that the user asked for
+    compaction: Literal["due", "done", "failed"] | None = None  # that the user asked for
 
     turns: int = 0
     elapsed: float = 0.0
@@ -103,7 +103,9 @@ class State(Struct, frozen=True, kw_only=True):
     def owes_a_change(self) -> bool:
         """The checks on files have just failed, and only a tool call can alter that."""
         verdict = self.verdict or self.baseline
-        told = isinstance(self.history[-1], User) and not self.rules.judges_answer
+        late = self.turns > self.earlier_turns and self.recollection.holds(self.history[-1])
+        last = self.history[-2 if late else -1]  # notes that came late ask for nothing
+        told = isinstance(last, User) and not self.rules.judges_answer
         return told and verdict is not None and not (verdict.passed or self.planning)
 
     @property

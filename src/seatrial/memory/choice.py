@@ -17,11 +17,11 @@ from seatrial.core.problem import SeatrialError
 from seatrial.memory.entry import Entry
 from seatrial.models.connection import Connection, ModelFailure
 from seatrial.models.model import Model
-from seatrial.models.providers import EMBEDDED
+from seatrial.models.providers import EMBEDDED, LOCAL
 from seatrial.prompts import prompt
 
 MAX_CHOSEN = 5
-PATIENCE = 20  # seconds; after them the turn begins without the choice
+PATIENCE = 60  # seconds; after them the choice is given up
 MODEL_VARIABLE = "SEATRIAL_RECALL_MODEL"
 
 _SCHEMA = {
@@ -68,6 +68,13 @@ async def choose(
     return Choice(
         entries or (), replace(reply, message=Assistant()), connection.model.name, failure
     )
+
+
+def is_embedded(connection: Connection) -> bool:
+    """Whether the embedded model would do the choosing for a run on `connection`."""
+    if not (name := os.environ.get(MODEL_VARIABLE, "").strip()):
+        return connection.provider == EMBEDDED
+    return name.partition("/")[0] == LOCAL and not connection.model.base_url
 
 
 def _cheaper(model: Model) -> Model | None:

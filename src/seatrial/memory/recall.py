@@ -1,5 +1,6 @@
 """Perform the step `Recall`: find the entries that bear on a message, and word them."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 
@@ -9,13 +10,14 @@ from seatrial.core.operator import Operator
 from seatrial.core.recall import Recall
 from seatrial.core.state import State
 from seatrial.core.text import clipped, names
-from seatrial.memory.choice import MAX_CHOSEN, Choice, choose
+from seatrial.memory.choice import MAX_CHOSEN, Choice, choose, is_embedded
 from seatrial.memory.entry import MAX_BYTES, Entry
 from seatrial.memory.notes import index, note
 from seatrial.memory.store import Store
 from seatrial.models.connection import Connection
 from seatrial.prompts import prompt
 
+GRACE = 1.0  # seconds that a turn waits for the choice, which then goes on beside it
 CONVERSATION_BYTES = 60_000  # of notes at one time; a summary frees what it drops
 # Parts of a small window, so that notes which come back do not bring on the next summary.
 _NOTES_PART, _INDEX_PART = 4, 10
@@ -29,35 +31,66 @@ class Recaller:
         self, store: Store, operator: Operator, redact: Callable[[str], str], dry_run: bool
     ) -> None:
         self._store, self._operator, self._redact, self._dry_run = store, operator, redact, dry_run
+        self._choosing: asyncio.Task[Choice] | None = None
 
     async def recall(self, step: Recall, state: State, connection: Connection) -> ev.Recalled:
-        """Can run for each message of the user's. It leaves out what `state` has been shown."""
+        """Leaves out what `state` has been shown. Only the first call for a message waits."""
+        if step.message is not None and self._choosing and not self._choosing.done():
+            return ev.Recalled(pending=True)
         entries, past, now = self._store.entries(), state.recollection, datetime.now(UTC)
         in_sight = {key for each in past.shown for key in each.keys}
         dropped = [key for each in reversed(past.dropped) for key in each.keys]
         unseen = {entry.key: entry for entry in entries if entry.key not in in_sight}
+        choice: Choice | None
         if step.message is None:
-            # As they are now, so that one which was forgotten meanwhile stays away.
             choice = Choice(tuple(unseen[key] for key in dropped if key in unseen)[:MAX_CHOSEN])
             indexed = any(each.indexed for each in past.dropped)
         else:
             offered = [entry for key, entry in unseen.items() if key not in dropped]
-            if _are_few(entries) or not offered:
-                choice = Choice(tuple(offered))
-            else:
-                choice = await self._choose(step.message, offered, state, connection, now)
+            if not self._choosing and offered and not _are_few(entries):
+                asking = self._choose(step.message, offered, state, connection, now)
+                self._choosing = asyncio.create_task(asking)
+                # The embedded model serves one request at a time, so the turn would only queue.
+                patient = self._dry_run or is_embedded(connection)
+                await asyncio.wait([self._choosing], timeout=None if patient else GRACE)
+            choice = self._collected() if self._choosing else Choice(tuple(offered))
             indexed = not any(each.indexed for each in (*past.shown, *past.dropped))
+        pending, choice = choice is None, choice or Choice()
+        # As they are now, so that one which was forgotten meanwhile stays away.
+        chosen = [unseen[entry.key] for entry in choice.entries if entry.key in unseen]
         rest = list(unseen.values()) if indexed else []
-        text, keys, indexed = self._worded(choice.entries, rest, state, now)
+        text, keys, indexed = self._worded(chosen, rest, state, now)
         return ev.Recalled(
             text=text,
             keys=keys,
             indexed=indexed,
             again=step.message is None,
+            pending=pending,
             reply=choice.reply,
             model=choice.model,
             failure=choice.failure,
         )
+
+    async def aclose(self) -> ev.Charged | None:
+        """End a choice that the run has outlasted. Gives the bill for one that nobody saw."""
+        task, self._choosing = self._choosing, None
+        if task is None:
+            return None
+        task.cancel()
+        await asyncio.wait([task])
+        if task.cancelled() or task.exception() or not (reply := task.result().reply):
+            return None
+        model = task.result().model
+        return ev.Charged(
+            cost=reply.cost, usage=reply.usage, price=reply.price, model=model, purpose="upkeep"
+        )
+
+    def _collected(self) -> Choice | None:
+        """`None` while the choice goes on."""
+        if (task := self._choosing) is None or not task.done():
+            return None
+        self._choosing = None
+        return task.result()
 
     async def _choose(
         self,

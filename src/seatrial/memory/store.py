@@ -6,6 +6,8 @@ import tempfile
 from datetime import UTC, datetime
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from seatrial.core.operator import Operator
 from seatrial.core.problem import Malformed, SeatrialError
 from seatrial.folder.load import read_text
@@ -134,7 +136,9 @@ def _read(file: Path, name: str, scope: Scope) -> Entry:
     except ValueError as error:
         line = re.match(r"line (\d+)", str(error))
         raise Malformed(str(error), int(line[1]) if line else 1) from None
-    return parse(text, name, scope, modified)
+    entry, now = parse(text, name, scope, modified), datetime.now(UTC)
+    # A date in the future would keep an entry first in the index, and fresh for ever.
+    return entry if entry.saved <= now else replace(entry, saved=min(modified, now))
 
 
 def _label(hint: str, identity: str | Path) -> str:

@@ -45,7 +45,7 @@ class Proposal(Struct, frozen=True):
 
 class Performer:
     def __init__(self, setting: Setting, run: Run, connection: Connection) -> None:
-        self._setting, self._connection = setting, connection
+        self._setting, self._run, self._connection = setting, run, connection
         job, options, governance = setting.job, setting.options, setting.governance
         self._kit = kit = Kit(setting)
         self._asking = Asking(setting.started.system, job, options, connection)
@@ -112,6 +112,8 @@ class Performer:
         site, options = self._kit.site, self._setting.options
         try:
             await self._calls.aclose()
+            if self._kit.recaller and (bill := await self._kit.recaller.aclose()):
+                self._run.record(bill)
             await self._moments.end(state)
         finally:
             if site and site.stage.refused and not state.accepted:
