@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 from dialects import frame
-from scripted import Raw, Reply, bash, call, catalogue, write
+from scripted import Raw, Reply, bash, call, catalogue, error, write
 from seated import Seat
 from trees import plant
 
@@ -101,9 +101,11 @@ def test_edits_are_approved_and_undone_around_the_users_own(sit, server, work, c
     seat.answer("y\r")
     seat.ready("Your version stays")
     assert "`b.txt` are not in the workspace" in server.said()
-    server.plays("Noted.")
-    seat.say("/etc/hosts is fine", "Noted.")
-    assert "`c.txt` are not in the workspace" in server.said()
+    server.plays(error(400), "Noted.")
+    seat.say("/compact", "The conversation stays as it is")
+    seat.say("/model scripted", "The model is scripted")  # and keeps its price
+    seat.say("/etc is fine", "Noted.")
+    assert "`c.txt` are not in the workspace" in server.said() and len(server.results) == 6
     assert (work / "c.txt").read_text() == "mine\n"
     seat.say("/cots", "Try /cost")
     seat.say("/cost", "In all: 9 turns, $0.1800")
@@ -151,14 +153,17 @@ def test_ctrl_c_and_a_crash_keep_the_conversation(sit, server, work, cli):
     server.plays(write("d.txt", "d\n"), delegate, bash("rm a.txt"), "Refused.", "Back again.")
     seat = sit("chat", "--mode", "acceptEdits")
     seat.ready()
-    seat.say("/resume", "think")
+    seat.process.send_signal(signal.SIGINT)  # as a Ctrl-C just before the prompt does
+    seat.until(lambda: seat.lines.count(">") == 2)
+    seat.say("/resume 7", "There is no chat 7.")
+    assert "think" in seat.text
     seat.say("/resume 1", "wait")
     seat.say("go on", "Back again.")
     assert [text[:7] for text in server.results[3:5]] == ["Not run", "Interru"]
     assert "needs approval" in server.said(3) and (work / "a.txt").exists()
     assert seat.cell("+d").fg == "green"
     seat.process.terminate()
-    assert seat.status() == 128 + signal.SIGTERM
+    assert seat.status() == 128 + signal.SIGTERM and "chat --resume" in seat.text
     _, run = all_runs()
     assert cli("runs", "replay", run.id).data["exit"] == "completed"
     assert cli("runs", "undo", run.id).data["changed"] == ["a.txt", "d.txt"]
@@ -181,6 +186,7 @@ def test_plans_summaries_models_and_hooks(sit, server, work, isolated, cli):
     seat.sees("acceptEdits mode")
 
     seat.say("something forbidden", "a hook stopped")
+    assert "did not get your message" in seat.text
     server.plays("A file was made.", "Hello.")
     seat.say("/compact", "From about")
     seat.say("/model absent", "absent")
@@ -192,6 +198,8 @@ def test_plans_summaries_models_and_hooks(sit, server, work, isolated, cli):
     assert "tool" not in roles and "A file was made." in json.dumps(server.requests[-1])
     seat.type("/exit\r")
     assert seat.status() == 0
+    again = f"--model other --base-url {server.url} --mode acceptEdits"
+    assert f"{all_runs()[0].id} {again}\r\n".encode() in seat.raw
     asked = "UserPromptSubmit"
     assert heard() == ["startup", asked, "Stop", asked, "compact", asked, "Stop", "SessionEnd"]
     assert cli("runs", "replay", all_runs()[0].id).data["exit"] == "completed"
@@ -228,11 +236,14 @@ def test_an_agents_checks_judge_each_reply_and_a_long_one_is_shown_once(
     assert (work / "a.txt").read_text() == "mine\n"
 
 
-def test_do_shows_a_live_status_and_leaves_only_a_summary(sit, server):
+def test_do_and_resume_show_a_live_status_and_leave_only_a_summary(sit, server):
     server.plays(write("a.txt", "a\n"), "Done.")
-    seat = sit("do", "make it", "--check", "test -f a.txt")
-    assert seat.status() == 0
+    seat = sit("do", "make it", "--check", "test -f a.txt", "--max-turns", "1")
+    assert seat.status() == 7
     assert b"waiting for the model" in seat.raw and "Ctrl-C" not in seat.text
+    seat = sit("runs", "resume", all_runs()[0].id, "--max-turns", "2")
+    assert seat.status() == 0
+    assert "1 turn · $0.0200".encode() in seat.raw and "Ctrl-C" not in seat.text
     assert seat.text.split("\n")[-3:] == [
         "[OK] changed `a.txt`",
         "[OK] passed: command test -f a.txt",

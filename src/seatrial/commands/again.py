@@ -32,6 +32,7 @@ async def resume(given: parameters.RunsResume, context: Context) -> Result:
     if past.is_final:
         message = f"the run has ended as `{past.status}`; `runs fork` starts anew from its work"
         context.operator.note("warn", "ALREADY_ENDED", message)
+    context.take_up(past.started, past.state)
     go_on = partial(launch.resume, past.folder, job, connection)
     return await driven(go_on, connection, options, context, resumed=past.folder.id)
 

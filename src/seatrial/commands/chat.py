@@ -1,18 +1,21 @@
 """`chat`: a conversation at a terminal."""
 
+import shlex
 from contextlib import aclosing
 from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import fields, replace
 
 from seatrial.commands import parameters
 from seatrial.commands.choices import connect, limits, permissions, switched
-from seatrial.commands.context import Context
+from seatrial.commands.context import TOOL, Context
 from seatrial.core.budget import Cost
 from seatrial.core.problem import SeatrialError
 from seatrial.folder.load import load_folder
+from seatrial.models.connection import Connection
+from seatrial.models.model import Model
 from seatrial.models.providers import EMBEDDED
 from seatrial.prompts import prompt
 from seatrial.runtime.caps import with_environment
@@ -54,6 +57,28 @@ async def chat(given: parameters.Chat, context: Context) -> Chatted:
         await connection.prepare()
         if given.resume:
             await conversation.resume(given.resume)
-        await context.converse(conversation)
+        try:
+            await context.converse(conversation)
+        finally:  # also after a signal or a fault
+            if run := conversation.folder:
+                again = _again(given, run.id, connection, conversation.connection)
+                context.operator.note("ok", "CHAT_KEPT", f"to go on: {again}")
     run, state = conversation.folder, conversation.state
     return Chatted(run.id if run else None, state.changed, state.turns, state.cost.rounded())
+
+
+def _again(given: parameters.Chat, run_id: str, first: Connection, last: Connection) -> str:
+    """A resumed chat has only its command line, so without these it would go to another model."""
+    model = last.model
+    given = replace(given, agent=None, resume=None, trust=False, yes=False, model=model.name)
+    if last is not first:
+        spare = model.fallback.name if isinstance(model.fallback, Model) else None
+        given = replace(given, base_url=model.base_url, api=model.api, fallback_model=spare)
+        given = replace(given, price=None, window=None)
+    words = [TOOL, "chat", "--resume", run_id]
+    for field in fields(given):
+        if (value := getattr(given, field.name)) != field.default:
+            option = f"--{field.name.replace('_', '-')}"
+            for each in value if isinstance(value, tuple) else (value,):
+                words += [option] if each is True else [option, str(each)]
+    return shlex.join(words)

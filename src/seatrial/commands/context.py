@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from seatrial.core.events import Event
+from seatrial.core.events import Event, Started
 from seatrial.core.exits import Exit
 from seatrial.core.operator import Operator
 from seatrial.core.problem import Problem
+from seatrial.core.state import State
 
 if TYPE_CHECKING:
     from seatrial.runtime.conversation import Conversation
@@ -45,12 +46,14 @@ _STATUS_OF_EXIT = {
 class Context(Struct, frozen=True):
     """`arguments` are the words after the tool's name. `stdin` gives `None` on a terminal.
 
+    `take_up` is told of a run's past, before `watch` sees it go on.
     `converse` lets a person talk until they leave, where there is one.
     """
 
     arguments: tuple[str, ...]
     operator: Operator
     watch: Callable[[Event], None]
+    take_up: Callable[[Started, State], None]
     stdin: Callable[[], str | None]
     converse: "Callable[[Conversation], Awaitable[None]] | None" = None
 

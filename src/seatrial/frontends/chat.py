@@ -1,6 +1,7 @@
 """The chat at a terminal: read a message or a command, and show what comes of it."""
 
 import asyncio
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -47,6 +48,7 @@ class Chat:
         self._line = self._transcript.line
 
     async def run(self) -> None:
+        """Ctrl-C leads back to the prompt. Any other signal ends the chat."""
         conversation = self._conversation
         editor = Editor(
             conversation.workspace,
@@ -61,14 +63,22 @@ class Chat:
         if conversation.folder:
             self._transcript.recap(read_run(conversation.folder).events)
         while True:
-            self._line()
-            text = await editor.read(self._footer())
-            if text is None or text.strip() == "/exit":
-                return
-            await self._attend(text.strip())
+            try:
+                self._line()
+                text = await editor.read(self._footer())
+                if text is None or text.strip() == "/exit":
+                    return
+                await self._attend(text.strip())
+            except (asyncio.CancelledError, KeyboardInterrupt):
+                # Also a Ctrl-C that falls between a reply's end and the prompt.
+                if not signals.forgive():
+                    raise
+                task = asyncio.current_task()
+                while task and task.uncancel():
+                    pass
 
     async def _attend(self, text: str) -> None:
-        """An error or Ctrl-C ends only this. Any other signal ends the chat."""
+        """An error ends only this."""
         try:
             try:
                 await self._act(text)
@@ -78,12 +88,8 @@ class Chat:
         except (SeatrialError, OSError) as error:
             problem = error.problem if isinstance(error, SeatrialError) else os_problem(error)
             self._line(problem.message, "red")
-        except (asyncio.CancelledError, KeyboardInterrupt):
-            if not signals.forgive():
-                raise
-            task = asyncio.current_task()
-            while task and task.uncancel():
-                pass
+            for more in filter(None, (problem.details, problem.hint)):
+                self._line(more, "dim")
 
     async def _act(self, text: str) -> None:
         conversation, found = self._conversation, _COMMAND.fullmatch(text)
@@ -115,6 +121,8 @@ class Chat:
                 self._line(f"\n{_KEYS}", "dim")
             case name, _ if name in COMMANDS:
                 self._line(f"{name} takes nothing after it.", "red")
+            case name, _ if os.path.lexists(name):  # as in `/tmp is full`
+                await self._say(text)
             case name, _:
                 meant = nearest(name, COMMANDS) or "/help"
                 self._line(f"There is no {shorten(name, 40)}. Try {meant}.", "red")
@@ -128,9 +136,10 @@ class Chat:
         with self._working():
             await self._conversation.compact(self._transcript.watch)
         state = self._conversation.state
+        stopped = state.ended and state.ended.problem
         if state.compaction == "done":
             self._line(f"From about {before.tokens:,} tokens to {state.context.tokens:,}.")
-        elif not (state.summary_vetoed or (state.compaction and state.failure)):
+        elif state.compaction == "due" and not (state.summary_vetoed or stopped):
             self._line("There is too little to summarise.")
 
     def _cost(self) -> None:
@@ -146,6 +155,8 @@ class Chat:
             chats = list(islice(self._conversation.earlier(), _LISTED_CHATS))
             numbered = {str(number): past for number, past in enumerate(chats, 1)}
             if choice not in numbered:
+                if choice and chats:
+                    self._line(f"There is no chat {shorten(choice, 20)}.", "red")
                 for number, past in numbered.items():
                     self._line(f"{number:>2}  {past.folder.id}  {shorten(past.started.task, 45)}")
                 none = "There is no other chat in this folder."
@@ -159,11 +170,12 @@ class Chat:
     @contextmanager
     def _working(self) -> Iterator[None]:
         terminal = self._terminal
-        with unechoed() as terminal.echo:
-            terminal.begin_status()
-            if terminal.status and self._conversation.folder:
-                terminal.status.state = self._conversation.state
-            yield
+        try:
+            with unechoed() as terminal.echo:
+                terminal.begin_status(self._conversation.state)
+                yield
+        finally:
+            terminal.echo = None
 
     def _footer(self) -> str:
         conversation, context = self._conversation, self._conversation.state.context

@@ -84,7 +84,7 @@ def _perform(call: Call, flags: Flags, arguments: list[str], output: Output) -> 
     handler = call.command.load()
     seated = output.interactive and is_terminal(sys.stderr)  # where a chat's questions go
     converse = output.converse if isinstance(output, Terminal) and seated else None
-    context = Context(tuple(arguments), output, output.watch, read_stdin, converse)
+    context = Context(tuple(arguments), output, output.watch, output.take_up, read_stdin, converse)
     try:
         return signals.run_until_signal(lambda: handler(given, context))
     finally:

@@ -8,6 +8,7 @@ from typing import TextIO
 from seatrial.commands.context import Failure
 from seatrial.core import events as ev
 from seatrial.core.operator import Level, Operator
+from seatrial.core.state import State
 from seatrial.core.text import shorten
 from seatrial.frontends.mode import LEVELS, Mode
 
@@ -31,6 +32,9 @@ class Output(Operator, ABC):
 
     def rest(self) -> None:
         """The work is over, so nothing on the screen may move any more."""
+
+    def take_up(self, started: ev.Started, state: State) -> None:
+        """The events that come next continue this run."""
 
     def shows(self, level: Level) -> bool:
         return LEVELS.index(level) >= LEVELS.index(self.mode.floor)

@@ -105,10 +105,7 @@ def summary(data: object, passed: tuple[str, ...] = ()) -> list[tuple[Level, str
             return [*notes, ("ok" if data.verified else "warn", f"{verdict} ({spent})")]
         case Chatted() if data.run_id:
             changed = f"changed {names(data.changed)}; " if data.changed else ""
-            return [
-                ("ok", f"{changed}{turns(data.turns)}, {usd(data.cost)}"),
-                ("info", f"to go on: seatrial chat --resume {data.run_id}"),
-            ]
+            return [("ok", f"{changed}{turns(data.turns)}, {usd(data.cost)}")]
         case NewAgent():
             return [("ok", f"built `{data.path}` ({usd(data.cost)})")]
         case Applied() if data.changed:

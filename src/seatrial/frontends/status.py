@@ -2,6 +2,7 @@
 
 import sys
 import time
+from contextlib import suppress
 
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.live import Live
@@ -20,6 +21,7 @@ from seatrial.core.decide import (
     decide,
 )
 from seatrial.core.fold import fold
+from seatrial.core.recall import Recall
 from seatrial.core.state import State
 from seatrial.core.text import shorten
 from seatrial.core.upkeep import Summarise
@@ -33,11 +35,11 @@ _REDRAWS_A_SECOND = 8  # each parses the reply so far, on cores that a local mod
 class Status:
     """Nothing of it stays on the screen, so a failed attempt's text can always be taken back.
 
-    `state` may be set to that of a run which began earlier.
+    `state` is the run's before the first event that is followed.
     """
 
-    def __init__(self, color: bool) -> None:
-        self.state = State()
+    def __init__(self, color: bool, state: State) -> None:
+        self._state = state
         self.heard = ""
         self._console = console_on(sys.stderr, color)
         self._spinner = Spinner("dots", style="cyan")
@@ -53,8 +55,8 @@ class Status:
         self.heard = ""
 
     def follow(self, event: ev.Event) -> None:
-        self.state = fold(self.state, event)
-        self._doing = _doing(self.state) or self._doing
+        self._state = fold(self._state, event)
+        self._doing = _doing(self._state) or self._doing
 
     def show(self) -> None:
         if self._live is None:
@@ -66,13 +68,15 @@ class Status:
                 redirect_stdout=False,
                 redirect_stderr=False,
             )
-            self._live.start(refresh=True)
+            with suppress(OSError):
+                self._live.start(refresh=True)
 
     def hide(self) -> bool:
         """Whether it was shown."""
         live, self._live = self._live, None
         if live:
-            live.stop()
+            with suppress(OSError):  # the terminal has closed
+                live.stop()
         return live is not None
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
@@ -81,7 +85,7 @@ class Status:
         # What scrolls off the top could not be erased.
         for line in self._drawn[1][-max(1, console.height - 3) :] if key[0] else ():
             yield from (*line, Segment.line())
-        seconds, state = time.monotonic() - self._began, self.state
+        seconds, state = time.monotonic() - self._began, self._state
         spent = f" · {seconds:.0f} s · {turns(state.turns)} · {usd(state.cost)} · Ctrl-C interrupts"
         frame = self._spinner.render(seconds)
         assert isinstance(frame, Text)
@@ -101,6 +105,8 @@ def _doing(state: State) -> str | None:
             return "running the checks"
         case Summarise():
             return "summarising"
+        case Recall():
+            return "recalling"
         case HearStop():
             return "running hooks"
         case Promote():

@@ -12,6 +12,7 @@ import click
 from seatrial.commands.context import Failure
 from seatrial.core import events as ev
 from seatrial.core.operator import Level
+from seatrial.core.state import State
 from seatrial.frontends.mode import Mode, is_terminal
 from seatrial.frontends.output import Output
 from seatrial.frontends.safety import safe
@@ -34,6 +35,7 @@ class Terminal(Output):
         self.status: Status | None = None
         self._checks: tuple[str, ...] = ()
         self._passed = False
+        self._earlier = State()
         self.echo: Callable[[bool], None] | None = None  # set where keys may be typed ahead
 
     async def converse(self, conversation: "Conversation") -> None:
@@ -41,11 +43,15 @@ class Terminal(Output):
 
         await Chat(self, conversation).run()
 
+    def take_up(self, started: ev.Started, state: State) -> None:
+        self._checks, self._passed, self._earlier = started.checks, state.accepted, state
+
     def watch(self, event: ev.Event) -> None:
         if isinstance(event, ev.Started):
-            self._checks, self._passed = event.checks, False
-            if self.shows("ok") and self.mode.color:  # without colour, no escape is written
-                self.begin_status()
+            self.take_up(event, State())
+        # Without colour, no escape is written.
+        if isinstance(event, ev.Started | ev.Resumed) and self.shows("ok") and self.mode.color:
+            self.begin_status(self._earlier)
         if isinstance(event, ev.Verified):
             self._passed = event.passed and not event.baseline
         super().watch(event)
@@ -54,12 +60,12 @@ class Terminal(Output):
         if isinstance(event, ev.Ended):
             self.rest()
 
-    def begin_status(self) -> None:
+    def begin_status(self, state: State) -> None:
         """Show a live line below all else, where the terminal can redraw one."""
         if not self.status and is_terminal(sys.stderr) and os.environ.get("TERM") != "dumb":
             from seatrial.frontends.status import Status
 
-            self.status = Status(self.mode.color)
+            self.status = Status(self.mode.color, state)
             self.status.show()
 
     def rest(self) -> None:
@@ -122,6 +128,8 @@ class Terminal(Output):
                 self._lines(sys.stderr, screen(subject))
             self.write(sys.stderr, safe(prompt))
             typed = sys.stdin.buffer.readline()
+            if not typed.endswith(b"\n"):  # Ctrl-D
+                self.write(sys.stderr, "\n")
             if self.echo:
                 self.echo(False)
         return typed.decode(errors="replace").strip()

@@ -9,6 +9,7 @@ from rich.text import Text
 
 from seatrial.core import events as ev
 from seatrial.core.exits import Exit
+from seatrial.core.fold import fold
 from seatrial.core.messages import ToolCall
 from seatrial.core.text import encodable, shorten
 from seatrial.frontends.output import steps_in
@@ -41,6 +42,7 @@ class Transcript:
         self._call: ToolCall | None = None
         self._previewed = False  # the latest call's diff was shown with a question
         self._held = ev.UNCHANGED
+        self._state = conversation.state
 
     def hear(self, piece: str) -> None:
         if self._terminal.status:
@@ -56,6 +58,8 @@ class Transcript:
     def watch(self, event: ev.Event) -> None:
         if self._terminal.status:
             self._terminal.status.follow(event)
+        earlier = self._conversation.state if isinstance(event, ev.Resumed) else self._state
+        state = self._state = fold(earlier, event)
         match event:
             case ev.Started() | ev.Prompted():
                 self._held = event.revision
@@ -64,8 +68,7 @@ class Transcript:
             case ev.Replied():
                 self.take_back()
                 self._unshown = {call.id: call for call in event.message.calls}
-                state = self._terminal.status.state if self._terminal.status else None
-                if not (state and state.planning and state.answer):  # its question shows a plan
+                if not (state.planning and state.answer):  # its question shows a plan
                     self._reply(event.message.text)
             case ev.Asked() if event.question.kind == "plan":
                 self.line()
@@ -80,6 +83,8 @@ class Transcript:
                 self._result(event)
             case ev.Promoted():
                 self._changes(event.revision)
+            case ev.Summarised() if state.compaction == "failed":
+                self.line(f"The conversation stays as it is, since {event.failure}", "red")
             case ev.SummaryVetoed():
                 self.line(f"A hook forbade the summary: {event.reason}", "yellow")
             case ev.Ended():
@@ -89,12 +94,14 @@ class Transcript:
 
     def recap(self, events: list[ev.Event]) -> None:
         """The last message of a chat that is resumed, and the last reply to it."""
-        said, reply = "", ""
+        said, reply, sent = "", "", ""
         for event in events:
             if isinstance(event, ev.Started):
                 said = event.task
-            elif isinstance(event, ev.Prompted) and event.text:
-                said, reply = event.text, ""
+            elif isinstance(event, ev.Prompted):
+                sent = event.text
+            elif isinstance(event, ev.Prepared) and sent:  # only now does the model have it
+                said, reply, sent = sent, "", ""
             elif isinstance(event, ev.Replied):
                 reply = event.message.text or reply
         self.line(f"\n> {said}", "bold")
@@ -124,7 +131,8 @@ class Transcript:
         assert self._conversation.folder
         blobs = self._conversation.folder.blobs
         changes, self._held = changes_between(self._held, revision, blobs), revision
-        if not self._previewed:
+        previewed, self._previewed = self._previewed, False
+        if not previewed:
             lines = unified_diff(changes, blobs).split("\n")[:-1] or list(changed_paths(changes))
             shown = _first(
                 [each for each in lines if not each.startswith("diff --git")], _DIFF_LINES
@@ -132,8 +140,8 @@ class Transcript:
             self._print(*(_row(f"    {each}", _DIFF_STYLES.get(each[:1], "")) for each in shown))
 
     def _ending(self, event: ev.Ended) -> None:
-        status = self._terminal.status
-        unfinished, verified = (status.heard, status.state.verified) if status else ("", False)
+        status, state = self._terminal.status, self._state
+        unfinished = status.heard if status else ""
         self._terminal.rest()
         self._reply(unfinished)
         if event.exit is Exit.ABORTED:
@@ -142,12 +150,15 @@ class Transcript:
             self.line(f"\nStopped: {problem.message}", "red")
             if advice := _GOING_ON.get(event.exit) or problem.hint:
                 self.line(advice, "dim")
-        elif verified:
+        elif state.verified:
             self.line("  verified", "green")
+        if state.unheard or state.prepared is None:
+            self.line("The model did not get your message. Up brings it back.", "yellow")
 
     def _print(self, *parts: RenderableType) -> None:
         if parts:
-            with self._terminal.aside():
+            # A terminal that has closed must not keep the run from recording its end.
+            with suppress(OSError), self._terminal.aside():
                 for part in parts:
                     self._console.print(part)
 

@@ -77,5 +77,8 @@ def _replies(past: PastRun) -> list[tuple[str, str]]:
 
 
 def _digest(file: Path) -> str | None:
-    entry, _ = read_entry(file)
+    try:
+        entry, _ = read_entry(file)
+    except OSError:  # it counts as changed, or no further message could be sent
+        return None
     return entry.digest if entry else None

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
+import msgspec
 from msgspec.structs import replace
 
 from seatrial.core import events as ev
@@ -19,6 +20,7 @@ from seatrial.runtime.chat_files import next_message, undo_reply
 from seatrial.runtime.governance import govern
 from seatrial.runtime.job import Job, Leg, Options
 from seatrial.runtime.past import PastRun, read_run
+from seatrial.runtime.recipe import Recipe
 from seatrial.runtime.redaction import Redactor
 from seatrial.store.journal import is_being_written
 from seatrial.store.runs import RunFolder, all_runs, find_run
@@ -75,6 +77,8 @@ class Conversation:
 
     async def switch(self, model: str) -> None:
         """A model that cannot be used leaves the present one in place."""
+        if model == self.connection.model.name:
+            return  # or its stated price and window would be lost
         other = self._connect(self.connection, model)
         try:
             await other.prepare()
@@ -85,8 +89,9 @@ class Conversation:
     def earlier(self) -> Iterator[PastRun]:
         """The other chats in this workspace, newest first."""
         for folder in all_runs():
-            with suppress(SeatrialError, FileNotFoundError):
-                if folder != self.folder and self._fits(past := read_run(folder)):
+            with suppress(SeatrialError, OSError, ValueError):
+                likely = folder != self.folder and self._began_here(folder)
+                if likely and self._fits(past := read_run(folder)):
                     yield past
 
     async def resume(self, run_id: str) -> PastRun:
@@ -106,6 +111,13 @@ class Conversation:
             await self._end_session("prompt_input_exit")
         finally:
             await self.connection.__aexit__()
+
+    def _began_here(self, folder: RunFolder) -> bool:
+        """From the first line alone, since most runs are no chats and some are long."""
+        with folder.journal.open("rb") as stream:
+            started = msgspec.json.decode(stream.readline(), type=ev.Started)
+        recipe = msgspec.convert(started.recipe, Recipe)
+        return recipe.chat and recipe.workspace == str(self.workspace)
 
     def _fits(self, past: PastRun) -> bool:
         recipe = past.recipe
@@ -132,11 +144,12 @@ class Conversation:
     async def _take_stock(self) -> None:
         if self.folder is None:
             return
-        self.state = _delivered(read_run(self.folder)).state
-        self.planning &= self.state.plan is None
+        turns, self.state = self.state.turns, _delivered(read_run(self.folder)).state
+        # Without a turn, the plan is an earlier reply's.
+        self.planning &= self.state.plan is None or self.state.turns == turns
         if self.state.prepared is None:  # a hook may have refused its task, so no model may see it
             await self._end_session("other")
-            self.folder = None
+            self.folder, self.state = None, State()
 
     def _leg_options(self, leg: Leg) -> Options:
         governance, policy = self._governance, self._governance.policy
