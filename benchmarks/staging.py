@@ -21,8 +21,8 @@ from scripted import Scripted, write
 RUNS = 5
 
 
-def measure(top: Path, count: int, server: Scripted) -> float:
-    """The median, in seconds."""
+def measure(top: Path, count: int, server: Scripted) -> tuple[float, float]:
+    """The medians of the time taken and of the processor time, in seconds."""
     workspace = top / str(count)
     workspace.mkdir()
     for number in range(count):
@@ -31,15 +31,20 @@ def measure(top: Path, count: int, server: Scripted) -> float:
         (folder / f"module{number}.py").write_text(f"VALUE = {number}\n" * 100)
     for step in (["init", "-q"], ["add", "-A"]):
         subprocess.run(["git", *step], cwd=workspace, check=True)
-    times = []
+    times, costs = [], []
     for run in range(RUNS):
         server.plays(write(f"new{run}.txt", "x"), "Done.")
         command = [sys.executable, "-m", "seatrial", "do", "add it", *server.options]
         command += ["--check", f"test -e new{run}.txt"]
-        began = time.monotonic()
+        began, spent = time.monotonic(), children_seconds()
         subprocess.run(command, cwd=workspace, check=True, capture_output=True)
         times.append(time.monotonic() - began)
-    return statistics.median(times)
+        costs.append(children_seconds() - spent)
+    return statistics.median(times), statistics.median(costs)
+
+
+def children_seconds() -> float:
+    return os.times().children_user + os.times().children_system
 
 
 def main() -> None:
@@ -47,7 +52,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         os.environ["SEATRIAL_HOME"] = f"{name}/state"
         empty, full = (measure(Path(name), files, server) for files in (0, count))
-    print(f"empty {empty:.2f} s, {count:,} files {full:.2f} s, added {full - empty:.2f} s")
+    for label, few, many in zip(("clock", "processor"), empty, full, strict=True):
+        print(f"{label}: empty {few:.2f} s, {count:,} files {many:.2f} s, added {many - few:.2f} s")
 
 
 if __name__ == "__main__":

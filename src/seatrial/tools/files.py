@@ -16,7 +16,7 @@ from seatrial.store.blobs import sha256
 from seatrial.tools.text import Text
 from seatrial.tools.tool import Arguments, Denied, Tool, ToolError
 from seatrial.workspace.changes import MAX_FILE_BYTES
-from seatrial.workspace.stage import PROTECTED
+from seatrial.workspace.objections import PROTECTED
 from seatrial.workspace.view import Place, View
 
 

@@ -39,6 +39,11 @@ def read_entry(path: str | Path) -> tuple[Entry | None, bytes]:
         status = os.lstat(path)
     except (FileNotFoundError, NotADirectoryError):
         return None, b""
+    return read_known(path, status)
+
+
+def read_known(path: str | Path, status: os.stat_result) -> tuple[Entry, bytes]:
+    """As `read_entry`, for a path whose `lstat` is at hand."""
     if stat.S_ISDIR(status.st_mode):
         return FOLDER, b""
     if stat.S_ISLNK(status.st_mode):
@@ -46,8 +51,14 @@ def read_entry(path: str | Path) -> tuple[Entry | None, bytes]:
         return Entry("link", sha256(data)), data
     if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_FILE_BYTES:
         return OTHER, b""
-    with open(path, "rb") as stream:
-        data = stream.read()
+    file = os.open(path, os.O_RDONLY)  # a file object would double the system calls
+    try:
+        data = os.read(file, status.st_size + 1)
+        if len(data) != status.st_size:  # a short read, or the file is being written
+            with open(file, "rb", closefd=False) as stream:
+                data += stream.read()
+    finally:
+        os.close(file)
     return Entry("file", sha256(data), bool(status.st_mode & stat.S_IXUSR)), data
 
 
@@ -58,9 +69,20 @@ def write_entry(path: str | Path, entry: Entry, data: bytes) -> None:
     elif entry.kind == "link":
         os.symlink(os.fsdecode(data), path)
     else:
-        mode = 0o777 if entry.executable else 0o666
-        with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as stream:
-            stream.write(data)
+        file = new_file(path, entry)
+        try:
+            write_all(file, data)
+        finally:
+            os.close(file)
+
+
+def new_file(path: str | Path, entry: Entry) -> int:
+    return os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o777 if entry.executable else 0o666)
+
+
+def write_all(file: int, data: bytes) -> None:
+    while data:
+        data = data[os.write(file, data) :]
 
 
 def remove(path: Path) -> None:

@@ -3,7 +3,7 @@
 import os
 import stat
 import time
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterator
 from pathlib import Path
 
 from seatrial.workspace.changes import FOLDER, OTHER, Change, Entry, read_entry
@@ -12,11 +12,14 @@ from seatrial.workspace.changes import FOLDER, OTHER, Change, Entry, read_entry
 _CLOCK_TICK_NS = 50_000_000
 _COARSE_CLOCK_TICK_NS = 2_000_000_000
 
+# No command can set a file's change time, so no write leaves this as it was.
+Mark = tuple[int, int, int, int]
+
 
 class Scanner:
     def __init__(self, root: Path) -> None:
         self._root = root
-        self._seen: dict[str, tuple[tuple[int, ...], Entry]] = {}
+        self._seen: dict[str, tuple[Mark, Entry]] = {}
 
     def scan(
         self, skipped: Container[str], belongs: Callable[[str, bool], bool]
@@ -27,8 +30,7 @@ class Scanner:
         folders = [""]
         while folders:
             folder = folders.pop()
-            _allow_owner(f"{self._root}/{folder}", stat.S_IRWXU)
-            for item in list(os.scandir(f"{self._root}/{folder}")):
+            for item in _listing(f"{self._root}/{folder}"):
                 path = folder + item.name
                 is_folder = item.is_dir(follow_symlinks=False)
                 if path in skipped or path == ".git":
@@ -39,28 +41,42 @@ class Scanner:
                     found[path] = FOLDER
                     folders.append(f"{path}/")
                 else:
-                    found[path] = self._entry(path, item)
+                    status = item.stat(follow_symlinks=False)
+                    seen = self._seen.get(path)
+                    if seen and seen[0] == mark(status):
+                        found[path] = seen[1]
+                    else:
+                        found[path] = self._read(path, status)
         return found, litter
 
-    def note(self, path: str, entry: Entry, status: os.stat_result) -> None:
-        """`path` holds `entry`, and has done so since it got this `status`."""
-        tick = _CLOCK_TICK_NS if status.st_ctime_ns % 1_000_000_000 else _COARSE_CLOCK_TICK_NS
-        if time.time_ns() - status.st_ctime_ns > tick:
-            self._seen[path] = _mark(status), entry
+    def note(self, path: str, entry: Entry, since: Mark) -> None:
+        """`path` holds `entry`, and has done so since it got this mark."""
+        changed_ns = since[-1]
+        tick = _CLOCK_TICK_NS if changed_ns % 1_000_000_000 else _COARSE_CLOCK_TICK_NS
+        if time.time_ns() - changed_ns > tick:
+            self._seen[path] = since, entry
 
-    def _entry(self, path: str, item: os.DirEntry[str]) -> Entry:
-        status = item.stat(follow_symlinks=False)
-        if (seen := self._seen.get(path)) and seen[0] == _mark(status):
-            return seen[1]
+    def _read(self, path: str, status: os.stat_result) -> Entry:
+        file = f"{self._root}/{path}"
         if stat.S_ISREG(status.st_mode):
-            _allow_owner(item.path, stat.S_IRUSR)
-        entry = read_entry(item.path)[0] or OTHER
-        self.note(path, entry, status)
+            _allow_owner(file, stat.S_IRUSR)
+        entry = read_entry(file)[0] or OTHER
+        self.note(path, entry, mark(status))
         return entry
 
 
-def _mark(status: os.stat_result) -> tuple[int, ...]:
+def mark(status: os.stat_result) -> Mark:
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _listing(folder: str) -> Iterator[os.DirEntry[str]]:
+    """Listed through a descriptor, so that an entry's `stat` does not walk its whole path."""
+    _allow_owner(folder, stat.S_IRWXU)
+    opened = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        yield from list(os.scandir(opened))
+    finally:
+        os.close(opened)
 
 
 def differences(found: dict[str, Entry], wanted: dict[str, Entry]) -> list[Change]:

@@ -3,6 +3,9 @@
 import os
 import shutil
 import tempfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -25,6 +28,8 @@ from seatrial.workspace.stage import Stage
 from seatrial.workspace.view import View
 
 _AGENT_FILES = (fmt.MANIFEST, fmt.INSTRUCTIONS, fmt.CHECKS, fmt.CASES, fmt.EVIDENCE)
+_MANY_FILES = 1000  # fewer are removed before threads could help
+_UNLINKERS = 8
 
 
 class Layout(Struct, frozen=True, kw_only=True):
@@ -83,8 +88,8 @@ class Site:
         """Make the stage hold `revision`, from a workspace that holds `promoted`."""
         self.stage.root.mkdir()
         git = git_program(self.stage.workspace) if self._sandbox else None
-        async with self._repository.created(git) as copied:
-            await self.stage.fill(copied)
+        async with self._repository.created(git) as add:
+            await self.stage.fill(lambda path: add(path, self.stage.original(path) or b""))
             self.stage.rewind(promoted, revision)
         if (agent := self._layout.agent) and (agent / fmt.CHECKS).is_dir():
             shutil.copytree(agent / fmt.CHECKS, self.shared / fmt.CHECKS)
@@ -111,6 +116,8 @@ class Site:
     def close(self, *, keep: bool) -> None:
         self.stage.close()
         if not keep:
+            if len(self.stage.paths) > _MANY_FILES:
+                _unlink_files(self.stage.root)
             remove(self._scratch)
 
 
@@ -119,6 +126,23 @@ def remove_scratch(scratch: Path) -> None:
     remove(scratch)
     if (spare := _spare(scratch)).exists() and spare.lstat().st_uid == os.geteuid():
         remove(spare)
+
+
+def _unlink_files(top: Path) -> None:
+    """A head start for `remove`. Each file that has reached the disk waits for it, so overlap."""
+    places = threading.Semaphore(2 * _UNLINKERS)  # each holds a descriptor
+
+    def unlink(folder: int, names: list[str]) -> None:
+        with suppress(OSError):
+            for name in names:
+                os.unlink(name, dir_fd=folder)
+        os.close(folder)
+        places.release()
+
+    with suppress(OSError), ThreadPoolExecutor(_UNLINKERS) as pool:
+        for _, _, names, folder in os.fwalk(top):
+            places.acquire()
+            pool.submit(unlink, os.dup(folder), names)
 
 
 def _spare(scratch: Path) -> Path:

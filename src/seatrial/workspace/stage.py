@@ -5,38 +5,35 @@ records the rest as a revision. `reset` makes the copy exactly the workspace plu
 a check judges what promotion would deliver and nothing else.
 """
 
-import asyncio
-import os
 from collections.abc import Callable, Collection
 from pathlib import Path, PurePosixPath
 
 from seatrial.core.events import UNCHANGED
 from seatrial.core.problem import SeatrialError
-from seatrial.core.text import KEY_MARK, encodable
 from seatrial.store.blobs import Blobs
 from seatrial.workspace.changes import (
     FOLDER,
-    OTHER,
     Change,
     Entry,
     load_revision,
     read_entry,
     remove,
     save_revision,
-    write_entry,
 )
 from seatrial.workspace.ignore import Role, Roles, is_cache
 from seatrial.workspace.judge import Judge
-from seatrial.workspace.originals import Originals
-from seatrial.workspace.scan import Scanner, differences
+from seatrial.workspace.mirror import Mirror
+from seatrial.workspace.objections import (
+    MASKED,
+    MOVED,
+    NOT_KEPT,
+    PROTECTED,
+    masks_a_key,
+    moved_to,
+    unfit,
+)
+from seatrial.workspace.scan import differences
 from seatrial.workspace.survey import survey
-
-_YIELD_EVERY = 200  # files copied between chances for Ctrl-C and for other runs
-
-PROTECTED = "it is protected. The checks are right, so change the code that they test"
-NOT_KEPT = "it is ignored or secret, so it would never reach the workspace"
-_MASKED = f"it holds a key, which you see as {KEY_MARK} and must not overwrite. Edit other lines"
-_MOVED = "it was moved to an ignored path, where it would be lost"
 
 
 class Stage:
@@ -52,12 +49,10 @@ class Stage:
         self.changes: list[Change] = []
         self.revision = UNCHANGED
         self._blobs, self._roles, self._mounts = blobs, roles, mounts
-        self._base: dict[str, Entry] = {}
+        self._mirror = Mirror(workspace, root, blobs)
+        self._base = self._mirror.base
         self._frozen: set[str] = set()  # copied, but ignored
         self._scratched: list[Change] = []  # to frozen files, so in no revision
-        self._scanner = Scanner(root)
-        self._originals = Originals(root.parent)
-        self._times: dict[str, int] = {}
         self._reported: set[str] = set()
         self.refused: set[str] = set()  # protected paths that the model tried to change
 
@@ -66,25 +61,15 @@ class Stage:
         self.root.mkdir(exist_ok=True)
         found = await survey(self.workspace, self._roles)
         self.exposed, self._frozen = found.exposed, found.frozen
-        for index, path in enumerate(found.copied):
-            if index % _YIELD_EVERY == 0:
-                await asyncio.sleep(0)
-            entry, data = read_entry(f"{self.workspace}/{path}")
-            if entry is None or entry == OTHER:
-                continue
-            write_entry(f"{self.root}/{path}", entry, data)
-            self._base[path] = entry
-            self._originals.add(entry.digest, data)
-            if entry.kind == "file":
-                self._times[path] = os.stat(f"{self.workspace}/{path}").st_mtime_ns
-                self._date(path)
-                if path not in self._frozen:
-                    copied(path)
-            elif entry.kind == "link":
+
+        def arrived(path: str, entry: Entry) -> None:
+            if entry.kind == "link":
                 self.judge.follow(path)
                 self.guard.follow(self.workspace, path)
-        for path in self._times:  # so that the first scan need not read every file again
-            self._scanner.note(path, self._base[path], os.lstat(f"{self.root}/{path}"))
+            elif entry.kind == "file" and path not in self._frozen:
+                copied(path)
+
+        await self._mirror.fill(found.copied, arrived)
         self._expose()
 
     @property
@@ -92,8 +77,12 @@ class Stage:
         """What the workspace held at the start."""
         return [*self._base, *self.exposed]
 
+    def original(self, path: str) -> bytes | None:
+        """What the file at `path` held at the start, if there was one."""
+        return self._mirror.original(path)
+
     def close(self) -> None:
-        self._originals.close()
+        self._mirror.originals.close()
 
     def refusal(self, path: str, content: bytes | None) -> str | None:
         """Why a tool may not put `content` at `path` (with `None`, a folder), if it may not."""
@@ -101,10 +90,10 @@ class Stage:
             return why
         if not self.keeps(path, content is None):
             return NOT_KEPT
-        original = self._original(self._base.get(path))
+        original = self.original(path)
         if content is not None and self.judge.forbids(path, original, content):
             return PROTECTED
-        return _MASKED if self._masks_a_key(original, content) else None
+        return MASKED if masks_a_key(original, content, self.keys) else None
 
     def keeps(self, path: str, is_folder: bool) -> bool:
         """Whether `path` is one whose changes are promoted."""
@@ -113,7 +102,7 @@ class Stage:
 
     def is_read_only(self, path: str) -> bool:
         """Whether no change at all may be made to the file at `path`."""
-        return self.refusal(path, self._original(self._base.get(path)) or b"") is not None
+        return self.refusal(path, self.original(path) or b"") is not None
 
     def settle(self, approved: Collection[str] = ()) -> dict[str, str]:
         """Record the stage as the newest revision. Returns the paths not kept, with the reasons.
@@ -126,12 +115,13 @@ class Stage:
         while True:
             changes = differences(found, self._base)
             dropped = [*litter, *(change.path for change in changes if change.path in self._frozen)]
-            refused = {c.path: why for c in changes if (why := self._objection(c))}
-            refused |= dict.fromkeys(self._moved_to(dropped, changes), _MOVED)
+            tracked = [change for change in changes if change.path not in self._frozen]
+            refused = {c.path: why for c in tracked if (why := self._objection(c))}
+            refused |= dict.fromkeys(moved_to(dropped, tracked, self._mirror), MOVED)
             if not refused:
                 break
             for path in refused:
-                self._put(path, self._base.get(path))
+                self._mirror.put(path, self._base.get(path))
             undone |= refused
             found, litter = self._scan()
         for path in (path for path in litter if path not in self._reported and not is_cache(path)):
@@ -142,11 +132,11 @@ class Stage:
         news = (path for path in dropped if path not in self._reported and not is_cache(path))
         undone |= dict.fromkeys(news, NOT_KEPT)
         self._reported.update(dropped)
-        self.changes = [change for change in changes if change.path not in self._frozen]
+        self.changes = tracked
         self._scratched = [change for change in changes if change.path in self._frozen]
         for change in self.changes:
             if change.before and change.before.digest and change.before.digest not in self._blobs:
-                self._blobs.put(self._content(change.before))
+                self._blobs.put(self._mirror.content(change.before))
             if change.after and change.after.digest and change.after.digest not in self._blobs:
                 self._blobs.put(read_entry(self.root / change.path)[1])
         self.revision = save_revision(self.changes, self._blobs)
@@ -181,24 +171,9 @@ class Stage:
                 raise SeatrialError("CONFLICT", message, path=path)
             self._frozen.discard(path)
             if self._base.get(path) != before:
-                self._rebase(path, before)
+                self._mirror.rebase(path, before)
         if changes:
             self.reset()
-
-    def _rebase(self, path: str, before: Entry | None) -> None:
-        is_folder = self._base.get(path) == FOLDER
-        inside = (
-            [other for other in self._base if other.startswith(f"{path}/")] if is_folder else []
-        )
-        if before is None and inside:
-            return  # the user has put files of their own there
-        for gone in (path, *inside):
-            self._base.pop(gone, None)
-            self._times.pop(gone, None)
-        if before:
-            self._base |= dict.fromkeys(map(str, PurePosixPath(path).parents[:-1]), FOLDER)
-            self._base[path] = before
-            self._originals.add(before.digest, self._content(before))
 
     def reset(self) -> None:
         """Drop everything that is not the workspace or the newest revision."""
@@ -207,7 +182,7 @@ class Stage:
             remove(self.root / path)
         self._scratched = []
         for change in differences(found, self._settled()):
-            self._put(change.path, change.before)
+            self._mirror.put(change.path, change.before)
         self._expose()
 
     def _settled(self) -> dict[str, Entry]:
@@ -226,7 +201,9 @@ class Stage:
         undone = self.guard.review(latest, self.root, found, approved)
         for change in (change for change in latest if change.path in undone):
             is_frozen = change.path in self._frozen  # only its original is stored
-            self._put(change.path, self._base.get(change.path) if is_frozen else change.before)
+            self._mirror.put(
+                change.path, self._base.get(change.path) if is_frozen else change.before
+            )
         return undone
 
     def _is_tracked(self, path: str, is_folder: bool) -> bool:
@@ -236,89 +213,21 @@ class Stage:
 
     def _objection(self, change: Change) -> str | None:
         path, after = change.path, change.after
-        if path in self._frozen:
-            return None
-        if after == OTHER or encodable(path) != path:
-            return "it is too large, a special file, or its name is not UTF-8"
-        if after and after.kind == "link" and not self._stays_inside(path):
-            return "it is a link that leads outside the workspace"
-        if after != FOLDER and any(exposed.startswith(f"{path}/") for exposed in self.exposed):
-            return "it holds a read-only folder"
+        if why := unfit(change, self.root, self.exposed):
+            return why
         content = read_entry(self.root / path)[1] if after and after != FOLDER else None
-        original = self._original(change.before)
+        original = self.original(path)
         if original is None and content is None:
             return None
         if not self.judge.forbids(path, original, content):
-            return _MASKED if self._masks_a_key(original, content) else None
+            return MASKED if masks_a_key(original, content, self.keys) else None
         self.refused.add(path)
         return PROTECTED
 
-    def _masks_a_key(self, original: bytes | None, content: bytes | None) -> bool:
-        mark = KEY_MARK.encode()
-        if not (original and content) or content.count(mark) <= original.count(mark):
-            return False
-        return any(content.count(key) < original.count(key) for key in self.keys)
-
-    def _moved_to(self, dropped: list[str], changes: list[Change]) -> list[str]:
-        """Removed files whose only copy is now under a path that is never promoted."""
-        kept = {c.after.digest for c in changes if c.after and c.path not in self._frozen}
-        gone = {
-            c.path: c.before.digest
-            for c in changes
-            if c.before
-            and not c.after
-            and c.before.digest not in kept
-            and c.path not in self._frozen
-        }
-        sizes = {self._originals.size(digest) for digest in gone.values()} - {0}
-        tops = [self.root / path for path in dropped if sizes and (self.root / path).exists()]
-        files = (f for top in tops for f in (top, *(() if top.is_symlink() else top.rglob("*"))))
-        entries = (read_entry(file)[0] for file in files if file.lstat().st_size in sizes)
-        copies = {entry.digest for entry in entries if entry and entry.kind == "file"}
-        return [path for path, digest in gone.items() if digest in copies]
-
-    def _stays_inside(self, link: str) -> bool:
-        file = self.root / link
-        inside = Path(os.path.realpath(file)).is_relative_to(self.root)
-        return inside and not file.readlink().is_absolute()
-
     def _scan(self) -> tuple[dict[str, Entry], list[str]]:
-        return self._scanner.scan(
+        return self._mirror.scanner.scan(
             self.exposed, lambda path, folder: path in self._base or self._is_tracked(path, folder)
         )
 
-    def _original(self, entry: Entry | None) -> bytes | None:
-        return self._content(entry) if entry and entry != FOLDER else None
-
-    def _content(self, entry: Entry) -> bytes:
-        if entry.digest in self._originals:
-            return self._originals.get(entry.digest)
-        return self._blobs.get(entry.digest) if entry.digest else b""
-
-    def _put(self, path: str, entry: Entry | None) -> None:
-        """Make `path` hold `entry`, without following a link that a command left on the way."""
-        for parent in (self.root / part for part in reversed(PurePosixPath(path).parents[:-1])):
-            if parent.is_symlink() or not parent.is_dir():
-                if entry is None:
-                    return
-                remove(parent)
-                parent.mkdir()
-        remove(self.root / path)
-        if entry:
-            write_entry(self.root / path, entry, self._content(entry))
-        if path in self._times and entry == self._base[path]:
-            self._date(path)
-
-    def _date(self, path: str) -> None:
-        """An original keeps its time, or `make` would take an old build for a fresh one."""
-        os.utime(f"{self.root}/{path}", ns=(self._times[path],) * 2)
-
     def _expose(self) -> None:
-        for path in self.exposed:
-            original, here = self.workspace / path, self.root / path
-            if not self._mounts:
-                remove(here)
-                here.symlink_to(original)
-            elif here.is_symlink() or not here.exists():
-                remove(here)
-                here.mkdir() if original.is_dir() else here.touch()
+        self._mirror.expose(self.exposed, self._mounts)

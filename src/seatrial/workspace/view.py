@@ -1,8 +1,10 @@
 """Paths as the model sees them: the workspace's own, backed by the stage."""
 
 import os
+import stat
 from collections import deque
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -66,14 +68,25 @@ class View:
                 for name in folders
                 if not top.staged or self.stage.keeps(str(shown / name), is_folder=True)
             )
-            for name in sorted(files):
-                place = self._place(path := self.stage.workspace / shown / name)
+            for place in self._open_files(self.stage.workspace / shown, sorted(files)):
                 if guard.hides(place.shown, False):
                     continue
-                if guard.asks_to_read(place.shown, False) not in asked:
-                    continue
-                if place.real.is_file() and not (place.real.is_symlink() or self._hides(path)):
+                if guard.asks_to_read(place.shown, False) in asked:
                     yield place
+
+    def _open_files(self, path: Path, names: list[str]) -> Iterator[Place]:
+        """The regular files among `names`. One that no list names fares as its folder does."""
+        folder, is_hidden = self._place(path), self._hides(path)
+        prefix = "" if folder.shown == "." else os.path.join(folder.shown, "")
+        listed = {root.name for root in (*self._hidden, *self._readable)}
+        for name in names:
+            place = Place(prefix + name, folder.real / name, folder.staged)
+            if place.shown in self.stage.exposed:
+                place = self._place(path / name)
+            if not (self._hides(path / name) if name in listed else is_hidden):
+                with suppress(FileNotFoundError, NotADirectoryError):
+                    if stat.S_ISREG(os.lstat(place.real).st_mode):
+                        yield place
 
     def _trace(self, given: str) -> list[Path]:
         """The links on the way to `given`, and last the path that it comes to."""
