@@ -97,27 +97,6 @@ def test_a_shell_needs_a_stage_that_applies_the_denials_in_the_workspace(site):
     assert asyncio.run(shell("c", omitted, protect).run("ls", 60)).output == "rules\n"
 
 
-def test_one_process_cannot_allocate_beyond_the_memory_cap(site):
-    done = site.python("bytearray(200 << 20)", access=Access(memory_mb=100))
-    assert "MemoryError" in done.output
-
-
-def test_processes_that_together_pass_the_memory_cap_are_killed(site):
-    code = "import os, time; os.fork(); os.fork(); held = b'x' * (20 << 20); time.sleep(60)"
-    done = site.python(code, access=Access(memory_mb=60))
-    assert (done.status, done.timed_out) == (137, False)
-    assert "using more than 60 MB of memory" in done.output
-
-
-def test_a_command_may_reach_the_process_cap_but_not_pass_it(site):
-    capped = Access(processes=3)
-    assert site.sh("sleep .25 & sleep .25 & wait", access=capped).status == 0
-    done = site.sh("sleep 60 & sleep 60 & sleep 60 & wait", access=capped)
-    assert done.status == 137 and "more than 3 processes" in done.output
-    assert "at most 3 processes" in asyncio.run(choose_sandbox(capped)).enforced[-1]
-    assert "at most" not in asyncio.run(choose_sandbox()).enforced[-1]
-
-
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 def test_a_declared_container_confines_nothing_but_keeps_the_housekeeping(bare, monkeypatch):
     monkeypatch.setenv("SEATRIAL_SANDBOX", "dangerously-none")

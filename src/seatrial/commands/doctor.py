@@ -23,7 +23,7 @@ from seatrial.models.model import Model, chosen_by_environment, default_name
 from seatrial.models.preflight import require_usable, unverified_warning
 from seatrial.models.prices import Source
 from seatrial.models.providers import EMBEDDED, LOCAL
-from seatrial.sandbox import Probe, choose_sandbox, survey
+from seatrial.sandbox import Probe, cap_means, choose_sandbox, survey
 from seatrial.store.home import models_folder, state_folder
 
 
@@ -32,6 +32,7 @@ class SandboxReport(Struct, frozen=True):
     enforced: tuple[str, ...]
     not_enforced: tuple[str, ...]
     backends: list[Probe]
+    caps: dict[str, str]
 
 
 class CallReport(Struct, frozen=True):
@@ -87,12 +88,12 @@ async def doctor(given: parameters.Doctor, context: Context) -> Report:
             require_extra()
         except SeatrialError as error:
             problems.append(error.problem)
-    probes = await survey()
+    probes, caps = await survey(), cap_means()
     try:
         chosen = await choose_sandbox()
-        sandbox = SandboxReport(chosen.name, chosen.enforced, chosen.not_enforced, probes)
+        sandbox = SandboxReport(chosen.name, chosen.enforced, chosen.not_enforced, probes, caps)
     except SeatrialError as error:
-        sandbox = SandboxReport(None, (), (), probes)
+        sandbox = SandboxReport(None, (), (), probes, {})
         problems.append(error.problem)
     return Report(
         version=VERSION,

@@ -260,6 +260,7 @@ def _report(report: Report) -> list[_Row]:
         ("backends", [f"{p.name}: {'works' if p.works else p.reason}" for p in sandbox.backends]),
         ("enforced", sandbox.enforced),
         ("not enforced", sandbox.not_enforced),
+        ("caps", [f"{cap}: {means}" for cap, means in sandbox.caps.items()]),
         ("keys", [f"{key}: {'set' if found else 'not set'}" for key, found in report.keys.items()]),
         ("model", report.model),
         ("local model", f"{state if local.installed else 'extra not installed'} ({local.path})"),

@@ -1,7 +1,7 @@
 """Runs commands with one writable tree and allow-lists of further paths and of hosts."""
 
 from seatrial.sandbox.access import Access, describe_access
-from seatrial.sandbox.choice import Probe, choose_sandbox, survey
+from seatrial.sandbox.choice import Probe, cap_means, choose_sandbox, survey
 from seatrial.sandbox.policy import Completed, Policy, Sandbox
 from seatrial.sandbox.settings import parse_access
 
@@ -11,6 +11,7 @@ __all__ = [
     "Policy",
     "Probe",
     "Sandbox",
+    "cap_means",
     "choose_sandbox",
     "describe_access",
     "parse_access",

@@ -55,7 +55,7 @@ class Bwrap:
     )
     not_enforced: tuple[str, ...] = (
         "Unix sockets and named pipes that lie in a readable folder",
-        "total memory, processes and disk space (best effort)",
+        "disk space, and total memory and processes unless capped",
     )
 
     def __init__(self, program: str) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from seatrial.core.problem import DISK_FULL, SeatrialError
+from seatrial.sandbox import cgroups
 from seatrial.sandbox.access import DEFAULT, Access
 from seatrial.sandbox.bwrap import find_bwrap
 from seatrial.sandbox.environment import on_linux
@@ -107,6 +108,12 @@ async def survey() -> list[Probe]:
     ]
 
 
+def cap_means() -> dict[str, str]:
+    """What would hold a command to each cap, were it set."""
+    labels = {"memory": "memory_mb", "processes": "processes"}
+    return {label: _means(cgroups.holder(cap)) for label, cap in labels.items()}
+
+
 def _candidates() -> tuple[str, ...]:
     """The stronger backend comes first."""
     return ("seatbelt",) if sys.platform == "darwin" else ("bwrap", "landlock")
@@ -130,12 +137,22 @@ def _fitted(sandbox: Sandbox, access: Access) -> Sandbox:
 
 
 def _with_caps(sandbox: Sandbox, access: Access) -> Sandbox:
-    for cap, unit in ((access.memory_mb, "MB of memory"), (access.processes, "processes")):
-        if cap:
-            sandbox.enforced += (f"at most {cap} {unit} a command (best effort)",)
-    if access.memory_mb or access.processes:
-        sandbox.not_enforced += ("a burst above a cap between two measurements",)
+    held = cgroups.holders(access)
+    if cap := access.memory_mb:
+        means = _means(held.get("memory_mb"))
+        sandbox.enforced += (f"at most {cap} MB of memory a command ({means})",)
+    if cap := access.processes:
+        means = _means(parent := held.get("processes"))
+        if parent:
+            means = f"measured; {means} stops it at {cgroups.task_ceiling(cap)} with their threads"
+        sandbox.enforced += (f"at most {cap} processes a command ({means})",)
+    if access.processes or (access.memory_mb and "memory_mb" not in held):
+        sandbox.not_enforced += ("a burst above a measured cap between two measurements",)
     return sandbox
+
+
+def _means(parent: cgroups.Parent | None) -> str:
+    return f"cgroup v{parent.version}" if parent else "best effort"
 
 
 async def _attempt(name: str) -> Sandbox | str:

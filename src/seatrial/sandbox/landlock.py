@@ -48,7 +48,7 @@ class Landlock:
             "mode, owner, timestamps and extended attributes of the user's files",
             "existence and size of hidden files",
             "command lines and priorities of other processes",
-            "total memory, processes and disk space (best effort)",
+            "disk space, and total memory and processes unless capped",
         )
         if self._scoped:
             self.enforced += ("no signals to other processes", "no process outlives its command")

@@ -48,6 +48,10 @@ class Orders:
     limits: dict[str, int]
     memory_mb: int | None
     processes: int | None
+    # The fields of `cgroups.Groups`.
+    folders: list[str]
+    doors: list[str]
+    alarms: list[tuple[str, str, str]]
     wrappers: int
     linux: bool
     scratch: str
@@ -98,6 +102,9 @@ def drop_capabilities() -> None:
 def become_command(orders: Orders, started: int) -> None:
     """Runs in the child, and never returns."""
     try:
+        for door in orders.doors:
+            with open(door, "wb", buffering=0) as group:
+                group.write(b"0")
         os.setsid()
         if orders.linux:
             prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
@@ -152,6 +159,16 @@ def resident_kb(process: int) -> int:
     return 0
 
 
+def alarm(orders: Orders) -> str:
+    """The cap that the kernel has had to enforce, if any."""
+    for name, counter, excess in orders.alarms:
+        with open(name, "rb") as file:
+            words = file.read().split()
+        if int(words[words.index(counter.encode()) + 1]):
+            return excess
+    return ""
+
+
 def pipe() -> tuple[int, int]:
     ends = os.pipe()
     for end in ends:
@@ -199,14 +216,14 @@ class Family:
     def outlasts(self, seconds: float) -> bool:
         """Wait for the command's end or a reason to stop it. True if the time ran out first."""
         deadline = time.monotonic() + seconds
-        capped = self.orders.memory_mb or self.orders.processes
+        capped = self.orders.memory_mb or self.orders.processes or self.orders.alarms
         pause = MEASURE_SECONDS if capped else POLL_SECONDS
         due = time.monotonic() + pause
         while self.reap() and self.status is None and os.getppid() == self.orders.parent:
             if (left := deadline - time.monotonic()) <= 0:
                 return True
             if capped and time.monotonic() >= due:
-                self.excess = self.measure()
+                self.excess = alarm(self.orders) or self.measure()
                 if self.excess:
                     return False
                 due = time.monotonic() + pause
@@ -217,7 +234,8 @@ class Family:
 
     def measure(self) -> str:
         """The cap that the whole family has passed, if any."""
-        family, memory_mb, processes = descendants(), self.orders.memory_mb, self.orders.processes
+        memory_mb, processes = self.orders.memory_mb, self.orders.processes
+        family = descendants() if memory_mb or processes else {}
         if processes and len(family) - self.orders.wrappers > processes:
             return f"running more than {processes} processes"
         if memory_mb and sum(map(resident_kb, family)) > memory_mb << 10:
@@ -263,9 +281,15 @@ def main() -> None:
             family.outlasts(GRACE_SECONDS)
     finally:
         family.kill()
+    excess = family.excess or alarm(orders)
+    for folder in orders.folders:
+        try:
+            os.rmdir(folder)
+        except OSError:
+            continue  # Seatrial tries again
     remove = ["/bin/sh", "-c", REMOVE, orders.scratch]
     os.waitpid(os.posix_spawn(remove[0], remove, {"PATH": orders.system_path}), 0)
-    report = f"{len(os.read(has_started, 1))} {timed_out:d} {family.status}\n{family.excess}"
+    report = f"{len(os.read(has_started, 1))} {timed_out:d} {family.status}\n{excess}"
     try:
         os.write(channel, report.encode())
     finally:

@@ -14,6 +14,7 @@ from typing import BinaryIO
 
 from msgspec import Struct, structs
 
+from seatrial.sandbox import cgroups
 from seatrial.sandbox.access import Access
 from seatrial.sandbox.environment import SYSTEM_PATH, limits, on_linux
 from seatrial.sandbox.policy import Completed, invalid, unavailable
@@ -26,6 +27,7 @@ KEPT_BYTES = 512 * 1024
 READ_BYTES = 1024 * 1024
 # How long the launcher may take to clear up before it is taken to be stuck.
 CLEANUP_SECONDS = 30
+KILLED = 128 + 9
 
 # The first program inside the sandbox. Its standard input is a pipe to the launcher, and it
 # reports the start there before the command exists, so the command cannot take that back.
@@ -133,7 +135,12 @@ async def supervise(
 def _start(
     launch: Launch, access: Access, timeout: float, inherit: Sequence[int], stack: ExitStack
 ) -> tuple[socket.socket, subprocess.Popen[bytes]]:
-    orders = structs.asdict(launch) | {
+    parents = cgroups.holders(access)
+    groups = stack.enter_context(cgroups.made(parents, access))
+    if "memory_mb" in parents:  # the stand-ins would also count memory that is only reserved
+        access = structs.replace(access, memory_mb=None)
+    orders = structs.asdict(launch) | structs.asdict(groups)
+    orders |= {
         "parent": os.getpid(),
         "timeout": timeout,
         "limits": limits(access),
@@ -181,6 +188,7 @@ def _completed(report: bytes, output: str) -> Completed:
     numbers, _, excess = report.decode().partition("\n")
     started, timed_out, status = map(int, numbers.split())
     if excess:
+        status = status or KILLED  # the kernel stopped a part of it, and the rest ended first
         output = noted(output, f"[sandbox: the command was killed for {excess}]\n")
     if not (started or timed_out or excess):
         raise unavailable("the sandbox could not start", output.strip() or f"exit status {status}")

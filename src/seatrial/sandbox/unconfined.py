@@ -21,7 +21,7 @@ class Unconfined:
         "reads and writes: the original workspace, your keys and Seatrial's state are open",
         "the network",
         "access to other processes, Seatrial and its environment among them",
-        "total memory, processes and disk space (best effort)",
+        "disk space, and total memory and processes unless capped",
     )
 
     def refusal(self, access: Access) -> str | None:
