@@ -110,3 +110,7 @@ def test_a_cgroup_that_hands_no_controller_down_is_left_as_it_was(tmp_path, monk
     monkeypatch.setattr(cgroups, "own_groups", lambda *_: [Parent(group, 2)])
     assert cap_means() == {"memory": "best effort", "processes": "best effort"}
     assert os.listdir(group) == ["cgroup.procs"]
+
+
+def test_doctor_says_what_holds_the_caps(cli, any_backend):
+    assert f"memory: {cap_means()['memory']}" in cli("doctor", "--format", "text").stdout

@@ -49,13 +49,13 @@ def test_a_write_that_keeps_size_and_time_is_seen_and_spares_the_original(filled
     assert (work / "a").read_text() == "old"
 
 
-@pytest.mark.parametrize("packs", [True, False])
+@pytest.mark.parametrize(("packs", "end"), [(True, b"\n"), (True, b"\r\n"), (False, b"\n")])
 def test_the_private_repository_holds_the_tracked_files_whole(
-    filled, work, isolated, monkeypatch, packs
+    filled, work, isolated, monkeypatch, packs, end
 ):
     plant(work, {".gitattributes": "*.txt text", ".gitignore": "*.log", "a\nb": "blob\ndata 9\n"})
     plant(work, {"forced.log": "kept", "other.log": "ignored", "empty": "", "big": "x" * 300_000})
-    (work / "dos.txt").write_bytes(b"a\r\n")
+    (work / "dos.txt").write_bytes(b"a" + end)
     (work / "link").symlink_to("big")
     git(work, "init")
     git(work, "add", "-f", "forced.log")
@@ -75,7 +75,7 @@ def test_the_private_repository_holds_the_tracked_files_whole(
 
 
 def test_a_large_stage_is_removed_without_following_its_links(filled, work, isolated):
-    plant(work, {f"d{number % 30}/f{number}": "" for number in range(1000)})
+    plant(work, {f"d{number % 40}/f{number}": "" for number in range(1000)})
     before, site = snapshot(work), filled()
     (site.stage.root / "out").symlink_to(work)
     (site.stage.root / "d0").chmod(0)

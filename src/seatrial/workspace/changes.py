@@ -15,7 +15,7 @@ from seatrial.store.blobs import Blobs, sha256
 MAX_FILE_BYTES = 64 << 20  # files are held in memory; larger ones are read-only and not staged
 
 
-class Entry(Struct, frozen=True, omit_defaults=True):
+class Entry(Struct, frozen=True, omit_defaults=True, gc=False):
     """What is at a path. A link's content is its target. `other` is never staged or promoted."""
 
     kind: Literal["file", "link", "folder", "other"]

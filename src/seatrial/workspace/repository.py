@@ -1,6 +1,7 @@
 """The stage's private git repository, so that `git diff` shows the model its own work."""
 
 import asyncio
+import fcntl
 import os
 import subprocess
 from collections.abc import AsyncIterator, Callable
@@ -21,7 +22,10 @@ _ENVIRONMENT = {
     # Or glibc returns zlib's buffers to the kernel after each file, at four times the cost.
     "MALLOC_TOP_PAD_": str(4 << 20),
 }
-_PIPE_BYTES = 1 << 16
+# Unlike `add`, it takes in the tracked files that a rule ignores.
+_INDEX = ("update-index", "--add", "--remove", "-z")
+_BATCH_BYTES = 1 << 15
+_PIPE_BYTES = 1 << 20  # so that the copy goes on while git waits for a core
 
 
 class Repository:
@@ -33,49 +37,60 @@ class Repository:
     async def created(self, git: str | None) -> AsyncIterator[Callable[[str, bytes], None]]:
         """Commit the stage as the block leaves it. Only here does git run on one unsandboxed.
 
-        The block hands over each tracked file as it is copied, and git packs it meanwhile. One
-        uncompressed pack is written many times faster than a loose object for each file.
+        The block hands over each tracked file as it is copied. Meanwhile one git packs them, which
+        is many times faster than a loose object for each, and another builds the index.
         """
         if git is None or not await self._succeeds(git, "init", "--template="):
             yield lambda path, content: None
             return
-        names = bytearray()
-        async with self._packing(git) as pack:
+        names: list[bytes] = []
+        async with (
+            self._fed(git, "fast-import", "--quiet", "--depth=0") as pack,
+            self._fed(git, *_INDEX, "--info-only", "--stdin") as index,
+        ):
 
             def add(path: str, content: bytes) -> None:
-                names.extend(os.fsencode(path) + b"\0")
-                with suppress(BrokenPipeError):
+                names.append(os.fsencode(path) + b"\0")
+                with suppress(BrokenPipeError):  # git failed, and later steps do its work
+                    index.write(names[-1])
                     pack.write(b"blob\ndata %d\n%b" % (len(content), content))
 
             yield add
-        # This takes in tracked files that a rule ignores. It writes what the pack lacks, such as
-        # a file whose line ends `.gitattributes` converts. If it fails, `add` does its work.
-        await self._succeeds(git, "update-index", "--add", "--remove", "-z", "--stdin", given=names)
-        steps = (("add", "-A"), ("commit", "-q", "--allow-empty", "-m", "Start"))
-        if not all([await self._succeeds(git, *step) for step in steps]):
+        if not (await self._commits(git) or await self._commits_afresh(git, b"".join(names))):
             remove(self._folder)  # the run works without one
             return
         objects = self._folder / "objects"
         files = (file for file in self._folder.rglob("*") if objects not in file.parents)
         self._start = {file: file.read_bytes() for file in files if file.is_file()}
 
+    async def _commits(self, git: str) -> bool:
+        commit = ("commit", "-q", "--allow-empty", "-m", "Start")
+        return await self._succeeds(git, "add", "-A") and await self._succeeds(git, *commit)
+
+    async def _commits_afresh(self, git: str, names: bytes) -> bool:
+        """Write what the pack lacks, such as a file whose line ends `.gitattributes` converts."""
+        remove(self._folder / "index")
+        await self._succeeds(git, *_INDEX, "--stdin", given=names)
+        return await self._commits(git)
+
     @asynccontextmanager
-    async def _packing(self, git: str) -> AsyncIterator[BinaryIO]:
-        """Writes block, so that a large workspace never piles up in memory."""
+    async def _fed(self, git: str, *step: str) -> AsyncIterator[BinaryIO]:
+        """Its input. Writes block, so that a large workspace never piles up in memory."""
         ends = os.pipe()
+        with suppress(AttributeError, OSError):  # only Linux can widen a pipe
+            fcntl.fcntl(ends[1], fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
         with os.fdopen(ends[0], "rb") as far_end:
-            pack = os.fdopen(ends[1], "wb", _PIPE_BYTES)
+            pipe = os.fdopen(ends[1], "wb", _BATCH_BYTES)
             try:
-                step = ("fast-import", "--quiet", "--depth=0")
                 async with self._running(git, *step, stdin=ends[0]) as process:
                     far_end.close()
-                    yield pack
-                    _hang_up(pack)
+                    yield pipe
+                    _hang_up(pipe)
                     await process.wait()
             finally:
-                _hang_up(pack)
+                _hang_up(pipe)
 
-    async def _succeeds(self, git: str, *step: str, given: bytes | bytearray = b"") -> bool:
+    async def _succeeds(self, git: str, *step: str, given: bytes = b"") -> bool:
         async with self._running(git, *step) as process:
             await process.communicate(given)
             return process.returncode == 0

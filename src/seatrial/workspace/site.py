@@ -2,9 +2,9 @@
 
 import os
 import shutil
+import subprocess
 import tempfile
-import threading
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from seatrial.core.permissions import Policy
 from seatrial.core.problem import SeatrialError
 from seatrial.folder import format as fmt
 from seatrial.sandbox import Access, Sandbox
+from seatrial.sandbox.environment import SYSTEM_PATH
 from seatrial.store.blobs import Blobs
 from seatrial.store.home import state_folder
 from seatrial.workspace.changes import remove
@@ -28,8 +29,9 @@ from seatrial.workspace.stage import Stage
 from seatrial.workspace.view import View
 
 _AGENT_FILES = (fmt.MANIFEST, fmt.INSTRUCTIONS, fmt.CHECKS, fmt.CASES, fmt.EVIDENCE)
-_MANY_FILES = 1000  # fewer are removed before threads could help
-_UNLINKERS = 8
+_MANY_FILES = 1000  # fewer are removed before more processes could help
+_REMOVERS = 8
+_PARTS = 4 * _REMOVERS  # so that one large folder does not leave the others idle
 
 
 class Layout(Struct, frozen=True, kw_only=True):
@@ -116,8 +118,8 @@ class Site:
     def close(self, *, keep: bool) -> None:
         self.stage.close()
         if not keep:
-            if len(self.stage.paths) > _MANY_FILES:
-                _unlink_files(self.stage.root)
+            if len(self.stage.paths) > _MANY_FILES and not self.stage.root.is_symlink():
+                _thin_out(self.stage.root)
             remove(self._scratch)
 
 
@@ -128,21 +130,18 @@ def remove_scratch(scratch: Path) -> None:
         remove(spare)
 
 
-def _unlink_files(top: Path) -> None:
+def _thin_out(top: Path) -> None:
     """A head start for `remove`. Each file that has reached the disk waits for it, so overlap."""
-    places = threading.Semaphore(2 * _UNLINKERS)  # each holds a descriptor
-
-    def unlink(folder: int, names: list[str]) -> None:
-        with suppress(OSError):
-            for name in names:
-                os.unlink(name, dir_fd=folder)
-        os.close(folder)
-        places.release()
-
-    with suppress(OSError), ThreadPoolExecutor(_UNLINKERS) as pool:
-        for _, _, names, folder in os.fwalk(top):
-            places.acquire()
-            pool.submit(unlink, os.dup(folder), names)
+    with suppress(OSError):
+        folders, files = deque([os.fsencode(top)]), list[bytes]()
+        while 0 < len(folders) < _PARTS:
+            for item in list(os.scandir(folders.popleft())):
+                (folders if item.is_dir(follow_symlinks=False) else files).append(item.path)
+        for parts in filter(None, (folders, files)):
+            share = f"-n{len(parts) // _PARTS + 1}"
+            command = ["xargs", "-0", f"-P{_REMOVERS}", share, "rm", "-rf", "--"]
+            given = b"\0".join(parts)
+            subprocess.run(command, input=given, env={"PATH": SYSTEM_PATH}, capture_output=True)
 
 
 def _spare(scratch: Path) -> Path:

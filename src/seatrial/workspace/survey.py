@@ -45,7 +45,10 @@ async def survey(workspace: Path, roles: Roles) -> Survey:
         await asyncio.sleep(0)
         folder = folders.pop()
         roles.enter(folder.removesuffix("/"))
-        for item in list(os.scandir(workspace / folder)):
+        # Git reads files while they are copied, and must have their attributes by then.
+        for item in sorted(
+            os.scandir(workspace / folder), key=lambda i: i.name != ".gitattributes"
+        ):
             path, is_folder = folder + item.name, item.is_dir(follow_symlinks=False)
             role = roles.of(path, is_folder)
             if role is Role.ABSENT or not (item.is_symlink() or os.access(item.path, os.R_OK)):
