@@ -11,6 +11,7 @@ from seatrial.core.events import Event, Resumed, Started
 from seatrial.core.exits import Exit
 from seatrial.models.connection import Connection, Preview
 from seatrial.runtime.asking import WouldSend
+from seatrial.runtime.host_grant import Ungranted
 from seatrial.runtime.job import Options
 from seatrial.runtime.past import read_run
 from seatrial.runtime.result import Result, result_of
@@ -41,6 +42,8 @@ async def driven(
     try:
         async with connection:
             result = await launch(replace(options, operator=context.operator, watch=watch))
+    except Ungranted as error:
+        raise Failure(replace(error.problem, hint=context.again("--trust"))) from None
     except (asyncio.CancelledError, KeyboardInterrupt):
         # The journal says what happened: the run may have completed just before the signal.
         past = read_run(find_run(begun[0])) if begun else None

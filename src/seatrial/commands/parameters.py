@@ -18,7 +18,9 @@ def _argument(description: str) -> Meta:
 _Agent = Annotated[str, _argument("The agent's folder.")]
 _RunId = Annotated[str, _argument("The run, as `runs list` shows it.")]
 _Apply = Annotated[bool, _option("Apply changes that no check has judged.")]
-_Trust = Annotated[bool, _option("Trust the workspace's hooks and grants, as they are now.")]
+_Trust = Annotated[
+    bool, _option("Trust the workspace's hooks and grants and the agent's hosts, as they are now.")
+]
 _Workspace = Annotated[str, _option("The folder to work on. Default: this one.", "DIR")]
 _Mode = Annotated[
     str | None, _option("default, acceptEdits, plan, dontAsk or bypassPermissions.", "MODE")

@@ -136,6 +136,12 @@ class ScriptTool(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, 
     timeout: Seconds = TOOL_TIMEOUT_S
 
 
+class Request(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """What the agent asks for. Only its user can grant it."""
+
+    hosts: tuple[Text, ...] = ()
+
+
 class Manifest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
     """`agent.toml`. `blind_spots` names fields and files that no check is expected to judge."""
 
@@ -148,6 +154,7 @@ class Manifest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, om
     unprotect: tuple[Text, ...] = ()
     advise: tuple[Text, ...] = ()
     blind_spots: tuple[Text, ...] = ()
+    access: Request = Request()
     limits: Limits = Limits()
     output: dict[str, Json] | None = None
     checks: tuple[Check, ...] = ()

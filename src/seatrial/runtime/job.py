@@ -17,6 +17,7 @@ from seatrial.models.listening import Listener
 from seatrial.prompts import prompt
 from seatrial.runtime.governance import Governance
 from seatrial.runtime.permissions import Permissions
+from seatrial.sandbox.requested import requested_hosts
 from seatrial.store.runs import RunFolder
 from seatrial.tools.builtin import READERS
 from seatrial.tools.function import FunctionTool
@@ -46,6 +47,7 @@ class Job(Struct, frozen=True, kw_only=True):
     protect: tuple[str, ...] = ()
     unprotect: tuple[str, ...] = ()
     folder: Path | None = None
+    hosts: tuple[str, ...] = ()  # what the folder requests
     explain_output: bool = True
     variation: int | None = None
 
@@ -192,6 +194,7 @@ def folder_job(folder: fmt.Folder, path: Path | None, extra: tuple[fmt.Check, ..
         protect=manifest.protect,
         unprotect=manifest.unprotect,
         folder=path and path.resolve(),
+        hosts=requested_hosts(manifest, path),
     )
 
 

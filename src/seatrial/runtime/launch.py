@@ -16,6 +16,7 @@ from seatrial.models.connection import Connection
 from seatrial.models.providers import EMBEDDED
 from seatrial.runtime.driver import drive
 from seatrial.runtime.governance import govern
+from seatrial.runtime.host_grant import with_grant
 from seatrial.runtime.job import EDITING_TOOLS, Job, Options, rules_for
 from seatrial.runtime.kit import Setting
 from seatrial.runtime.os_problem import os_problem
@@ -128,6 +129,7 @@ def _checked(job: Job, task: str, options: Options) -> Options:
         files=options.settings,
         record=not options.dry_run,
     )
+    governance = with_grant(governance, job, options)
     if options.chat:
         scripts = (tool.name for tool in job.scripts if not tool.read_only)
         governance = replace(governance, unchecked=(*sorted(EDITING_TOOLS), *scripts))

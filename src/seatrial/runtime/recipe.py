@@ -53,6 +53,7 @@ class Recipe(Struct, frozen=True, kw_only=True, omit_defaults=True):
     unprotect: tuple[str, ...] = ()
     limits: Limits = Limits()
     folder: str | None = None
+    hosts: tuple[str, ...] = ()
     explain_output: bool = True
     variation: int | None = None
 
@@ -86,6 +87,7 @@ class Recipe(Struct, frozen=True, kw_only=True, omit_defaults=True):
             protect=self.protect,
             unprotect=self.unprotect,
             folder=Path(self.folder) if self.folder else None,
+            hosts=self.hosts,
             explain_output=self.explain_output,
             variation=self.variation,
         )
@@ -123,6 +125,7 @@ def recipe_for(job: Job, connection: Connection, options: Options) -> Json:
         unprotect=job.unprotect,
         limits=job.limits,
         folder=_text(job.folder) if job.folder else None,
+        hosts=job.hosts,
         explain_output=job.explain_output,
         variation=job.variation,
         model=_without_key(connection.model),

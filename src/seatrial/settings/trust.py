@@ -1,4 +1,4 @@
-"""What a person has trusted in a workspace, bound to the content that they trusted.
+"""What a person has trusted in a workspace or an agent folder, bound to its content.
 
 The record lies in the state folder, where neither a project nor a model can write.
 """
@@ -6,7 +6,7 @@ The record lies in the state folder, where neither a project nor a model can wri
 import hashlib
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import msgspec
@@ -25,10 +25,14 @@ _GRANTING = (
 
 
 class _Record(Struct, frozen=True):
-    """`grants` are the allow rules that the person chose at a prompt."""
+    """`grants` are the allow rules that the person chose at a prompt.
+
+    `agent` is for the folder as an agent's, and `fingerprint` for it as a workspace.
+    """
 
     fingerprint: str | None = None
     grants: tuple[str, ...] = ()
+    agent: str | None = None
 
 
 def fingerprint(workspace: Path, files: Iterable[Path] = ()) -> str:
@@ -61,6 +65,32 @@ def remembered(workspace: Path) -> tuple[str, ...]:
 def record_grant(workspace: Path, rule_text: str) -> None:
     record = _read(workspace)
     _write(workspace, replace(record, grants=tuple(dict.fromkeys((*record.grants, rule_text)))))
+
+
+def agent_fingerprint(folder: Path, parts: Iterable[str], texts: list[str]) -> str:
+    """Changes with `texts`, and with the name or bytes of any file in the folder's `parts`."""
+    files = (file for part in parts for file in _files(folder / part, set()))
+    contents = {str(file.relative_to(folder)): _digest(file) for file in files}
+    return sha256(json.dumps([texts, contents], sort_keys=True).encode())
+
+
+def granted_to_agent(folder: Path) -> str | None:
+    """The fingerprint that the folder had when its request was last granted."""
+    return _read(folder).agent
+
+
+def record_agent_grant(folder: Path, fingerprint: str) -> None:
+    _write(folder, replace(_read(folder), agent=fingerprint))
+
+
+def _files(path: Path, entered: set[Path]) -> Iterator[Path]:
+    """Links are followed, as they are when a script runs."""
+    if not path.is_dir():
+        yield path
+    elif (real := path.resolve()) not in entered:
+        entered.add(real)
+        for inner in sorted(path.iterdir()):
+            yield from _files(inner, entered)
 
 
 def _grants(section: Section, own: tuple[str, ...]) -> dict[str, Json]:
