@@ -39,6 +39,7 @@ def isolated(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("SEATRIAL_MANAGED_DIR", str(top / "managed"))
     monkeypatch.setenv("SEATRIAL_CONFIG_DIR", str(top / "user-seatrial"))
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(top / "user-claude"))
+    monkeypatch.setenv("HOME", str(top / "home"))
     monkeypatch.setenv("HF_ENDPOINT", "http://127.0.0.1:9")
     monkeypatch.setenv("PATH", f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}")
     (top / "work").mkdir()

@@ -14,6 +14,7 @@ INSTRUCTIONS = "instructions.md"
 CHECKS = "checks"
 CASES = "cases"
 TOOLS = "tools"
+SKILLS = "skills"
 EVIDENCE = "evidence.json"
 
 CHECK_TIMEOUT_S = 300  # a test suite's worth; a hung check must not hang the run

@@ -1,0 +1,1 @@
+"""Agent Skills: reading, finding, disclosing, checking and installing them."""
