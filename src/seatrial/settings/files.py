@@ -78,7 +78,9 @@ def read_all(workspace: Path | None, trusted: bool) -> list[Section]:
 def user_folders() -> tuple[Path, ...]:
     """Ours comes first."""
     return (
-        chosen_folder("SEATRIAL_CONFIG_DIR") or chosen_folder("SEATRIAL_HOME") or Path.home() / ".seatrial",
+        chosen_folder("SEATRIAL_CONFIG_DIR")
+        or chosen_folder("SEATRIAL_HOME")
+        or Path.home() / ".seatrial",
         chosen_folder("CLAUDE_CONFIG_DIR") or Path.home() / ".claude",
     )
 
