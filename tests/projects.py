@@ -27,3 +27,10 @@ def subagent(work, name, body="Do it.", **fields):
     head = "".join(f"{key}: {value}\n" for key, value in fields.items())
     text = f"---\nname: {name}\ndescription: Use for: {name} work\n{head}---\n{body}\n"
     plant(work, {f".claude/agents/{name}.md": text})
+
+
+def skill(top, name, body="Do it.", root="skills", files=(), **fields):
+    """`files` are the skill's others. An underscore in a field's name stands for a hyphen."""
+    fields = {"name": name, "description": f"Helps with {name}."} | fields
+    head = "".join(f"{key.replace('_', '-')}: {value}\n" for key, value in fields.items())
+    return plant(top / root / name, {"SKILL.md": f"---\n{head}---\n{body}\n", **dict(files)})

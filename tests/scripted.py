@@ -31,7 +31,7 @@ class Raw:
     then: str | None = None
 
 
-def call(name, **arguments):
+def call(name, /, **arguments):
     return Reply(calls=[(name, json.dumps(arguments))])
 
 

@@ -1,11 +1,14 @@
 """The part of `fold` and `decide` that concerns a chat's further messages."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from seatrial.core import events as ev
 from seatrial.core.exits import Continuation, Exit
 from seatrial.core.ladders import Failures, Repeats
-from seatrial.core.messages import Message, User
+from seatrial.core.messages import Message, ToolResult, User
+from seatrial.core.standing import spared
 from seatrial.core.state import State
 from seatrial.core.upkeep import Summarise, whole_summary
 
@@ -59,23 +62,25 @@ def heard(state: State, message: ev.Prompted) -> State:
     )
 
 
-def open_to_upkeep(state: State) -> tuple[Message, ...]:
-    """The history with a blank for the newest message, which upkeep can neither cut nor count."""
-    if not (place := state.task_place):
+def held_places(state: State) -> list[int]:
+    """Of the user's newest message, and of those that stand."""
+    standing = spared(state.standing, state.history, state.context)
+    return [*filter(None, [state.task_place]), *standing.values()]
+
+
+def open_to_upkeep(state: State) -> Sequence[Message]:
+    """The history with a blank for each held message, which upkeep can neither cut nor count."""
+    if not (places := held_places(state)):
         return state.history
-    return (*state.history[:place], User(""), *state.history[place + 1 :])
-
-
-def task_after_summary(state: State, start: int, end: int) -> tuple[tuple[Message, ...], int]:
-    """What must follow a summary of `history[start:end]`, and the newest message's new place."""
-    place = state.task_place
-    if start <= place < end:
-        return state.history[place : place + 1], start + 1
-    return (), place - (end - start - 1) if place >= end else place
+    history = list(state.history)
+    for place in places:
+        held = history[place]
+        history[place] = ToolResult(held.call_id, "") if isinstance(held, ToolResult) else User("")
+    return history
 
 
 def compaction_step(state: State) -> Summarise | ev.Ended:
     """The user asked for a summary and for nothing else."""
     due = state.compaction == "due" and not state.summary_vetoed
-    step = whole_summary(state.history, state.context) if due else None
+    step = whole_summary(open_to_upkeep(state), state.context) if due else None
     return replace(step, ask=True) if step else ev.Ended(exit=Exit.COMPLETED)

@@ -116,6 +116,7 @@ class Prepared(_Event, frozen=True, kw_only=True, tag="prepared"):
     """
 
     briefing: str = ""
+    standing: dict[str, str] = {}  # messages that upkeep spares, by label
     seen: Seen = {}
     stage: str | None = None
     sandbox: str | None = None
@@ -291,6 +292,8 @@ class CallFinished(_Event, frozen=True, kw_only=True, tag="call_finished"):
     decision: Decision | None = None  # of a call that the ladder denied
     seen: Seen = {}
     advised: str = ""  # as in `Prepared`, if the call changed them
+    label: str = ""  # under which upkeep spares the result
+    loaded: tuple[str, ...] = ()  # deferred tools that can be called from now on
     cwd: str | None = None  # where in the workspace commands start from now on, if that changed
 
 

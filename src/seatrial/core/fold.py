@@ -57,6 +57,8 @@ def _after(state: State, event: ev.Event) -> State:
             context = replace(state.context, stated=event.window, prefix=event.prefix)
             state = replace(state, advised=event.advised)
             state = saw(replace(state, prepared=event, ready=True, context=context), event.seen)
+            for label, text in event.standing.items():
+                state = added(state, User(text), label)
             return added(state, User(event.briefing)) if event.briefing else state
         case ev.Replied():
             return _replied(billed(state, event, "turns"), event)
@@ -219,7 +221,8 @@ def _call_finished(state: State, event: ev.CallFinished) -> State:
         repeats = repeats.after(trace, result.failed)
     new = result.saved and result.saved not in state.saved
     return replace(
-        added(state, result),
+        added(state, result, event.label),
+        loaded=tuple(dict.fromkeys((*state.loaded, *event.loaded))),
         pending=pending,
         running=None,
         question=state.question if state.question and state.question.kind == "plan" else None,

@@ -13,11 +13,12 @@ from seatrial.core.recall import Shown
 from seatrial.core.state import State
 
 
-def added(state: State, message: Message) -> State:
+def added(state: State, message: Message, label: str = "") -> State:
     calls = message.calls if isinstance(message, Assistant) else ()
     return replace(
         state,
         history=(*state.history, message),
+        standing=state.standing | {label: len(state.history)} if label else state.standing,
         trail=digest(state.trail, message.text, *(call.name + call.arguments for call in calls)),
         context=replace(state.context, size=state.context.size + size_of([message])),
     )
@@ -71,13 +72,26 @@ def summarised(state: State, event: ev.Summarised) -> State:
     state = billed(state, event.reply, "upkeep") if event.reply else state
     if state.compaction and event.failure:  # no want of room forces a cut, so nothing is lost
         return replace(state, compaction="failed")
-    task, place = conversation.task_after_summary(state, event.start, event.end)
-    history = (*state.history[: event.start], User(event.text), *task, *state.history[event.end :])
-    state = replace(state, task_place=place, compaction=state.compaction and "done")
+    start, end = event.start, event.end
+    held = sorted(place for place in conversation.held_places(state) if start <= place < end)
+    kept = (m if isinstance(m := state.history[at], User) else User(m.text) for at in held)
+    history = (*state.history[:start], User(event.text), *kept, *state.history[end:])
+
+    def moved(place: int) -> int | None:
+        if start <= place < end:
+            return start + 1 + held.index(place) if place in held else None
+        return place if place < start else place + start + 1 + len(held) - end
+
+    state = replace(
+        state,
+        task_place=moved(state.task_place) or 0,
+        standing={label: now for label, at in state.standing.items() if (now := moved(at))},
+        compaction=state.compaction and "done",
+    )
     context = replace(
         state.context,
         size=size_of(history),
-        summarised=event.start + 1 + len(task),
+        summarised=start + 1 + len(held),
         failed_summaries=state.context.failed_summaries + 1 if event.failure else 0,
     )
     return replace(

@@ -24,6 +24,8 @@ class State(Struct, frozen=True, kw_only=True):
     failed_over: bool = False
 
     history: tuple[Message, ...] = ()  # as the model sees it; the journal has what upkeep removed
+    standing: dict[str, int] = {}  # the places of the messages that upkeep spares, by label
+    loaded: tuple[str, ...] = ()  # deferred tools, in the order in which they were found
     trail: str = ""  # a digest of every change to the history
     context: Context = Context()
     overflow: Problem | None = None  # the provider's refusal of the latest request

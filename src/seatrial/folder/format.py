@@ -35,7 +35,9 @@ ToolName = Literal[
     "Patch",
     "Read",
     "Remember",
+    "Skill",
     "TodoWrite",
+    "ToolSearch",
     "WebFetch",
     "Write",
 ]

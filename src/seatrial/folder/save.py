@@ -77,7 +77,9 @@ def folder_digest(folder: fmt.Folder, path: Path) -> str:
     """A digest of what the folder means, so that comments and line ends do not change it."""
     digest = hashlib.sha256(msgspec.json.encode(folder, order="sorted"))
     tools = (path / fmt.TOOLS).rglob("*") if folder.manifest.script_tools else ()
-    for script in sorted((*(path / fmt.CHECKS).rglob("*"), *tools)):
+    for script in sorted(
+        (*(path / fmt.CHECKS).rglob("*"), *tools, *(path / fmt.SKILLS).rglob("*"))
+    ):
         if script.is_file() and "__pycache__" not in script.parts:
             digest.update(os.fsencode(script.relative_to(path)) + b"\0")
             digest.update(hashlib.sha256(script.read_bytes().replace(b"\r\n", b"\n")).digest())

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from itertools import islice
 
 from seatrial.core.problem import SeatrialError
-from seatrial.core.text import names, nearest, shorten
+from seatrial.core.text import names, nearest, printable, shorten
 from seatrial.core.version import VERSION
 from seatrial.frontends import signals
 from seatrial.frontends.amounts import turns, usd
@@ -18,10 +18,12 @@ from seatrial.frontends.screens import account_line
 from seatrial.frontends.terminal import Terminal
 from seatrial.frontends.transcript import Transcript
 from seatrial.runtime.conversation import Conversation
+from seatrial.runtime.disclosure import skill_roots
 from seatrial.runtime.os_problem import os_problem
 from seatrial.runtime.past import read_run
 from seatrial.runtime.redaction import Redactor
 from seatrial.runtime.result import accounts_of
+from seatrial.skills.discovery import discover
 
 COMMANDS = {
     "/undo": "Take back the file changes of the latest reply that made any.",
@@ -37,7 +39,7 @@ _KEYS = (
     "Enter sends. Alt-Enter, Ctrl-J or \\ and Enter start a new line. Up and Ctrl-R recall.\n"
     "Ctrl-C interrupts a reply, or clears the line."
 )
-_COMMAND = re.compile(r"(/[a-z]+)(?:\s+(.*))?", re.DOTALL)  # so `/etc/hosts is wrong` is a message
+_COMMAND = re.compile(r"(/[\w:-]+)(?:\s+(.*))?", re.DOTALL)  # so `/etc/hosts is wrong` is a message
 _LISTED_CHATS = 10
 
 
@@ -52,7 +54,7 @@ class Chat:
         conversation = self._conversation
         editor = Editor(
             conversation.workspace,
-            COMMANDS,
+            self._skills() | COMMANDS,
             lambda text: Redactor(conversation.connection.secrets).text(text),
             self._terminal.mode.color,
         )
@@ -118,14 +120,22 @@ class Chat:
                 await self._resume(choice)
             case "/help", _:
                 self._line("\n".join(f"{name:<9} {about}" for name, about in COMMANDS.items()))
+                if skills := self._skills():
+                    self._line(f"\nSkills: {shorten(' '.join(skills), 400)}")
                 self._line(f"\n{_KEYS}", "dim")
             case name, _ if name in COMMANDS:
                 self._line(f"{name} takes nothing after it.", "red")
-            case name, _ if os.path.lexists(name):  # as in `/tmp is full`
+            case name, _ if name in self._skills() or os.path.lexists(name):  # `/tmp is full`
                 await self._say(text)
             case name, _:
-                meant = nearest(name, COMMANDS) or "/help"
+                meant = nearest(name, COMMANDS | self._skills()) or "/help"
                 self._line(f"There is no {shorten(name, 40)}. Try {meant}.", "red")
+
+    def _skills(self) -> dict[str, str]:
+        """Looked for each time, so that one written meanwhile works."""
+        found = discover(skill_roots(self._conversation.job, self._conversation.workspace)).skills
+        usable = (skill for skill in found.values() if skill.for_user and skill.name.isprintable())
+        return {f"/{skill.name}": printable(shorten(skill.description, 60)) for skill in usable}
 
     async def _say(self, text: str) -> None:
         with self._working():

@@ -71,17 +71,18 @@ class Asking:
             tools,
             None if state.planning else self._job.checker.schema,
             state.turns if in_a_rut else self._job.variation,
-            must_call=self._useful_tools(state) if state.owes_a_change else (),
+            must_call=self._useful_tools(state, tools) if state.owes_a_change else (),
             long_output=state.long_output,
             # Writing to a cache costs extra, and an agent without tools seldom has a second turn.
             cache_key=state.prepared.prompt_hash if tools else "",
         )
 
-    def _useful_tools(self, state: State) -> tuple[str, ...]:
+    def _useful_tools(self, state: State, tools: tuple[ToolSpec, ...]) -> tuple[str, ...]:
         """A model that thinks it has finished, with a file still missing, only has to write it."""
         findings = state.verdict.findings if state.verdict else ()
         unwritten = findings and findings[0].code == "FILE_MISSING"
-        return ("Write",) if unwritten and "Write" in self._job.builtins else self._job.tool_names
+        offered = tuple(tool.name for tool in tools)
+        return ("Write",) if unwritten and "Write" in offered else offered
 
     def _notice_truncation(self, counted: int, state: State) -> None:
         size = state.context.prefix + state.context.size

@@ -11,6 +11,7 @@ from pathlib import PurePosixPath
 from seatrial.core.context import Context
 from seatrial.core.text import encodable
 from seatrial.prompts import prompt
+from seatrial.skills.skill import FILE
 from seatrial.tools.files import Files
 from seatrial.tools.text import Text
 from seatrial.workspace.view import Place
@@ -23,10 +24,12 @@ _DEFINITION = re.compile(r"\b(?:def|class|function|fn|func) +(\w+)")
 
 
 def briefing(files: Files, task: str, context: Context, findings: str = "") -> str:
-    """Part of the first message. A read-only file is shown only if the task names it."""
+    """A read-only file or a skill's is shown only if the task names it."""
     clues = f"{task}\n{findings}"
     stage = files.view.stage
     found = list(islice(files.view.files(files.locate(".")), SEARCHED_FILES))
+    skills = tuple(f.shown.removesuffix(FILE) for f in found if f.shown.endswith(f"/{FILE}"))
+    found = [f for f in found if f.shown in task or not f.shown.startswith(skills)]
     sections = []
     if 0 < len(found) <= LISTED_FILES:
         listed = (f"`{f.shown}`" + " (read-only)" * stage.is_read_only(f.shown) for f in found)

@@ -15,10 +15,11 @@ from seatrial.models.connection import Connection
 from seatrial.models.model import Model
 from seatrial.runtime.governance import Governance, policy_now
 from seatrial.runtime.job import Job, Options, Seed
-from seatrial.runtime.kit import Kit, Setting
+from seatrial.runtime.kit import Kit
 from seatrial.runtime.past import read_run
 from seatrial.runtime.result import Result
 from seatrial.runtime.run import Run
+from seatrial.runtime.setting import Setting
 from seatrial.store.runs import find_run
 from seatrial.workspace.changes import changes_between
 

@@ -6,10 +6,12 @@ from msgspec.structs import replace
 
 from seatrial.core import events as ev
 from seatrial.core.context import BYTES_PER_TOKEN, bytes_in
+from seatrial.core.conversation import open_to_upkeep
 from seatrial.core.findings import digest
 from seatrial.core.messages import Assistant, Message, Request, ToolResult, User
+from seatrial.core.standing import skills_in, spared
 from seatrial.core.state import State
-from seatrial.core.text import clipped, encodable
+from seatrial.core.text import clipped, encodable, names
 from seatrial.core.upkeep import FAILED_SUMMARIES, Shed, Summarise, with_a_window
 from seatrial.models.connection import Connection, ModelFailure
 from seatrial.prompts import prompt
@@ -35,8 +37,9 @@ class Compactor:
         self, step: Summarise, state: State, connection: Connection
     ) -> ev.Summarised:
         """If the model gives no summary, the start and end of each message stand in for one."""
-        turns = self._transcript(state.history[step.start : step.end])
-        limit = step.limit - len(prompt("upkeep/summary", summary=""))
+        turns = self._transcript(open_to_upkeep(state)[step.start : step.end])
+        unloaded = _unloaded(step, state)
+        limit = step.limit - len(prompt("upkeep/summary", summary="")) - len(unloaded)
         reply, failure = None, None
         try:
             if step.ask:
@@ -48,7 +51,7 @@ class Compactor:
             failure = error.reason
             reply = ev.Replied(message=Assistant(), cost=error.cost) if error.cost.usd else None
         written = reply.message.text.strip() if reply and not failure else _fitted(turns, limit)
-        text = prompt("upkeep/summary", summary=clipped(written, limit))
+        text = prompt("upkeep/summary", summary=clipped(written, limit)) + unloaded
         return ev.Summarised(
             stage=step.stage,
             start=step.start,
@@ -76,7 +79,7 @@ class Compactor:
         for message in messages:
             match message:
                 case User():
-                    entries.append(message.text)
+                    entries += [message.text] * bool(message.text)
                 case Assistant():
                     entries += [f"Said: {message.text}"] * bool(message.text.strip())
                     entries += (f"Called {call.name} {call.arguments}" for call in message.calls)
@@ -98,6 +101,16 @@ class Compactor:
             except ToolError:
                 continue  # it is gone, or no longer text
         return text
+
+
+def _unloaded(step: Summarise, state: State) -> str:
+    """Names the skills that the summary has no room to keep."""
+    kept = spared(state.standing, state.history, state.context)
+    lost = {
+        k: at for k, at in state.standing.items() if step.start <= at < step.end and k not in kept
+    }
+    said = names(skills_in(lost), 3)
+    return said and "\n" + prompt("skills/unloaded", skills=said)
 
 
 def _question(turns: list[str], state: State, limit: int) -> Request:

@@ -14,10 +14,11 @@ from seatrial.runtime.children import Child, Children
 from seatrial.runtime.governance import Governance
 from seatrial.runtime.hooking import Hooks, said
 from seatrial.runtime.job import SUBAGENT, Job
-from seatrial.runtime.kit import Kit, Setting
+from seatrial.runtime.kit import Kit
 from seatrial.runtime.past import read_run
 from seatrial.runtime.result import Result
 from seatrial.runtime.run import Run
+from seatrial.runtime.setting import Setting
 from seatrial.runtime.subagents import Subagent, find_subagents
 from seatrial.store.runs import find_run
 from seatrial.tools.delegate import Arguments, Delegate
@@ -115,6 +116,8 @@ class Delegation:
             _WRITERS if any(entry.startswith("Edit(") for entry in subagent.tools or ()) else set()
         )
 
+        listed |= {"Skill"} if subagent.skills else set()
+
         def kept(name: str) -> bool:
             return name not in _PARENTS_ONLY and (subagent.tools is None or name in listed)
 
@@ -124,6 +127,7 @@ class Delegation:
             checker=Checker(()),
             builtins=tuple(filter(kept, parent.builtins)),
             scripts=tuple(tool for tool in parent.scripts if kept(tool.name)),
+            skills=subagent.skills,
             limits=Limits(turns=subagent.turns),
             protect=parent.protect,
             unprotect=parent.unprotect,

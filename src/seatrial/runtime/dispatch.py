@@ -5,7 +5,7 @@ hooks, permission                       `gate`
 call                                    `call`
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
@@ -21,7 +21,7 @@ from seatrial.core.messages import Image, Json, ToolCall, ToolSpec
 from seatrial.core.permissions import Decision
 from seatrial.core.problem import DISK_FULL, SeatrialError
 from seatrial.core.text import encodable, names, nearest, shorten
-from seatrial.tools.tool import Denied, Tool, ToolError
+from seatrial.tools.tool import Denied, Disclosed, Tool, ToolError
 from seatrial.workspace.site import Site
 
 
@@ -51,6 +51,8 @@ class Outcome(msgspec.Struct, frozen=True):
     wrote: bool = False
     decision: Decision | None = None
     images: tuple[Image, ...] = ()
+    label: str = ""
+    tools: tuple[str, ...] = ()
 
 
 class _Offered:
@@ -64,22 +66,33 @@ class _Offered:
 
 
 class Dispatcher:
-    """A tool that is `denied` is not shown, but a call to it still gets the reason."""
+    """A tool that is `denied` or `deferred` is not shown, but a call to it gets the reason."""
 
     def __init__(
-        self, tools: Sequence[Tool[Any]], site: Site | None, denied: Callable[[str], bool]
+        self,
+        tools: Sequence[Tool[Any]],
+        site: Site | None,
+        denied: Callable[[str], bool],
+        deferred: Collection[str] = (),
     ) -> None:
         self._offered: dict[str, _Offered] = {}
+        self._deferred = {tool.name: tool for tool in tools if tool.name in deferred}
         self._site, self._denied = site, denied
         self.specs: tuple[ToolSpec, ...] = ()
         for tool in tools:
-            self.offer(tool)
+            if tool.name not in deferred:
+                self.offer(tool)
 
     def offer(self, tool: Tool[Any]) -> None:
         """It comes after the others, whose bytes stay as they were."""
         if tool.name not in self._offered:
             offered = self._offered[tool.name] = _Offered(tool)
             self.specs += () if self._denied(tool.name) else (offered.spec,)
+
+    def load(self, names: Sequence[str]) -> None:
+        for name in names:
+            if tool := self._deferred.pop(name, None):
+                self.offer(tool)
 
     def admit(self, call: ToolCall) -> Admitted:
         """Raises `Rejected`."""
@@ -103,6 +116,8 @@ class Dispatcher:
         wrote = not tool.read_only(admitted.arguments)
         try:
             answer = await tool.answer(admitted.call.id, admitted.arguments, cap)
+            if isinstance(answer, Disclosed):
+                return Outcome(_readable(answer.text), cap, label=answer.label, tools=answer.tools)
             text, images = (answer, ()) if isinstance(answer, str) else answer
             return Outcome(_readable(text), cap, wrote=wrote, images=images)
         except Denied as denied:
@@ -141,6 +156,8 @@ class Dispatcher:
     def _find(self, name: str) -> _Offered:
         if name in self._offered:
             return self._offered[name]
+        if name in self._deferred:
+            raise ToolError(f"`{name}` is not loaded. Call ToolSearch with `select:{name}` first.")
         if not (shown := [spec.name for spec in self.specs]):
             raise ToolError("there are no tools. Reply without a tool call.")
         raise ToolError(

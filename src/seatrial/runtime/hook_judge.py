@@ -14,7 +14,7 @@ from seatrial.hooks.reply import Answered, Unanswered
 from seatrial.prompts import prompt
 from seatrial.runtime.children import Child, Children
 from seatrial.runtime.job import SUBAGENT, Job
-from seatrial.runtime.kit import Setting
+from seatrial.runtime.setting import Setting
 
 _PLACEHOLDER = "$ARGUMENTS"
 _TOOLS = ("Bash", "Glob", "Grep", "List", "Read")
@@ -44,7 +44,7 @@ class HookJudge:
             checker=Checker((), _SCHEMA),
             builtins=tools,
             limits=Limits(turns=_AGENT_TURNS if tools else _PROMPT_TURNS),
-            folder=parent.folder,
+            folder=parent.folder if tools else None,
         )
         text = handler.prompt
         text = text.replace(_PLACEHOLDER, event) if _PLACEHOLDER in text else f"{text}\n\n{event}"

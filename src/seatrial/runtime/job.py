@@ -30,7 +30,7 @@ SUBAGENT = "subagent/"
 EDITING_TOOLS = frozenset({"Bash", "Edit", "MakeDir", "Patch", "Write"})
 # A small model pays for every schema, so with one `do` has only these.
 GENERAL_TOOLS: tuple[fmt.ToolName, ...]
-GENERAL_TOOLS = ("Bash", "Edit", "Glob", "Grep", "List", "MakeDir", "Read", "Write")
+GENERAL_TOOLS = ("Bash", "Edit", "Glob", "Grep", "List", "MakeDir", "Read", "Skill", "Write")
 
 
 class Job(Struct, frozen=True, kw_only=True):
@@ -42,6 +42,7 @@ class Job(Struct, frozen=True, kw_only=True):
     builtins: tuple[str, ...] = ()
     functions: tuple[FunctionTool, ...] = ()
     scripts: tuple[fmt.ScriptTool, ...] = ()
+    skills: tuple[str, ...] = ()  # loaded from the start
     advise: tuple[str, ...] = ()
     limits: Limits = Limits()
     protect: tuple[str, ...] = ()
@@ -57,8 +58,13 @@ class Job(Struct, frozen=True, kw_only=True):
         return (*sorted(set(self.builtins)), *scripts, *sorted(t.name for t in self.functions))
 
     @property
+    def workspace_tools(self) -> tuple[str, ...]:
+        """The built-in tools that need a stage."""
+        return tuple(name for name in self.builtins if name not in ("Skill", "ToolSearch"))
+
+    @property
     def uses_workspace(self) -> bool:
-        staged = self.builtins or self.scripts or self.advise
+        staged = self.workspace_tools or self.scripts or self.advise
         return bool(staged) or any(map(self.checker.reads_files, self.checker.checks))
 
     @property

@@ -1,10 +1,10 @@
 """Everything that a run works with: the sandbox, the stage, the tools and the verifier."""
 
 import os
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from seatrial.checks.advisor import Advisor
@@ -13,16 +13,18 @@ from seatrial.core import events as ev
 from seatrial.core.permissions import allowed_hosts, denied_hosts, is_wholly_denied
 from seatrial.core.problem import SeatrialError
 from seatrial.core.state import State
+from seatrial.folder import format as fmt
 from seatrial.memory.recall import Recaller
 from seatrial.memory.remember import Remember
 from seatrial.memory.store import Store
+from seatrial.runtime.disclosure import Disclosure
 from seatrial.runtime.dispatch import Dispatcher
-from seatrial.runtime.governance import Governance, policy_now
-from seatrial.runtime.job import Job, Options, can_edit
+from seatrial.runtime.governance import policy_now
+from seatrial.runtime.job import can_edit
 from seatrial.runtime.redaction import Redactor
+from seatrial.runtime.setting import Setting
 from seatrial.sandbox import Access, Sandbox, choose_sandbox
 from seatrial.sandbox.unconfined import Unconfined
-from seatrial.store.runs import RunFolder
 from seatrial.tools.bash import Bash
 from seatrial.tools.builtin import builtin_tools
 from seatrial.tools.files import Files
@@ -31,23 +33,6 @@ from seatrial.tools.script import script_tools
 from seatrial.tools.tool import Tool
 from seatrial.workspace.changes import load_revision
 from seatrial.workspace.site import Site
-
-
-class Setting(Struct, frozen=True):
-    """What is fixed for as long as one process drives a run. `keys` are hidden from the model."""
-
-    started: ev.Started
-    job: Job
-    options: Options
-    governance: Governance
-    folder: RunFolder
-    keys: tuple[str, ...]
-
-    def task(self, state: State) -> str:
-        """In a chat, the newest message."""
-        if state.unheard:
-            return state.unheard.text
-        return state.history[state.task_place].text if state.task_place else self.started.task
 
 
 class Kit:
@@ -60,6 +45,7 @@ class Kit:
         self.files: Files | None = None
         self.advisor: Advisor | None = None
         self.recaller: Recaller | None = None
+        self.disclosure: Disclosure | None = None
         self.saved = SavedResults(setting.folder.blobs, None)
         self.dispatcher = Dispatcher((), None, lambda _: False)
         self.verifier = Verifier(setting.job.checker, setting.started.task, None)
@@ -71,8 +57,11 @@ class Kit:
             message = f"the workspace `{options.workspace}` cannot be written"
             raise SeatrialError("PERMISSION_DENIED", message)
 
-    async def assemble(self, state: State, delegate: Tool[Any] | None) -> None:
+    async def assemble(
+        self, now: Callable[[], State], window: int | None, delegate: Tool[Any] | None
+    ) -> None:
         setting, job, governance = self._setting, self._setting.job, self._setting.governance
+        state = now()
         self.sandbox = await choose_sandbox(governance.access) if job.runs_code else None
         tools: list[Tool[Any]] = []
         if job.uses_workspace or self.sandbox:
@@ -92,16 +81,22 @@ class Kit:
                 others.append(WebFetch(governance.access.merged(web)))
             if Remember.name in job.builtins:
                 others.append(self._memory(self.files))
-            tools += builtin_tools(job.builtins, self.files, others)
+            tools += builtin_tools(job.workspace_tools, self.files, others)
             if job.advise:
                 self.advisor = Advisor(
                     job.advise, site, setting.folder.blobs, setting.options.operator
                 )
-        tools += await script_tools(job.scripts, job.folder, self.site)
-        tools += sorted(job.functions, key=lambda tool: tool.name)
+        own: list[Tool[Any]] = [*await script_tools(job.scripts, job.folder, self.site)]
+        own += sorted(job.functions, key=lambda tool: tool.name)
+        outside: list[Tool[Any]] = []
+        disclosure = self.disclosure = Disclosure(setting, self.site, window, now)
+        tools = sorted((*tools, *disclosure.tools(own, outside)), key=lambda tool: tool.name)
         readable = self.site.shared if self.site and "Read" in job.builtins else None
         self.saved = SavedResults(setting.folder.blobs, readable, state.saved)
-        self.dispatcher = Dispatcher(tools, self.site, partial(is_wholly_denied, governance.policy))
+        denied = partial(is_wholly_denied, governance.policy)
+        self.dispatcher = Dispatcher(
+            (*tools, *own, *outside), self.site, denied, disclosure.deferred
+        )
         self.verifier = Verifier(job.checker, setting.task(state), self.site)
 
     def contains(self, tool: Tool[Any]) -> bool:
@@ -131,6 +126,9 @@ class Kit:
             for path in governance.scripts
             if workspace in path.parents
         ]
+        if job.folder and workspace in (job.folder / fmt.SKILLS).parents:
+            own = job.folder / fmt.SKILLS
+            held += [f"/{own.relative_to(workspace)}/"] * own.is_dir()
         held += ["/.claude/hooks/"] * bool(governance.hooks or governance.subagent_hooks)
         held += ("*" if p == "." else f"/{p}" for p in governance.access.unwritable_in(workspace))
         guarded = replace(job, protect=(*job.protect, *held))

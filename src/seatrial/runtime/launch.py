@@ -18,7 +18,6 @@ from seatrial.runtime.driver import drive
 from seatrial.runtime.governance import govern
 from seatrial.runtime.host_grant import with_grant
 from seatrial.runtime.job import EDITING_TOOLS, Job, Options, rules_for
-from seatrial.runtime.kit import Setting
 from seatrial.runtime.os_problem import os_problem
 from seatrial.runtime.past import read_run
 from seatrial.runtime.performer import Performer
@@ -28,6 +27,7 @@ from seatrial.runtime.redaction import Redactor
 from seatrial.runtime.reservation import reservations_for
 from seatrial.runtime.result import Result, result_of
 from seatrial.runtime.run import Run
+from seatrial.runtime.setting import Setting
 from seatrial.runtime.system_prompt import system_prompt
 from seatrial.runtime.tracing import tracer
 from seatrial.runtime.watchdog import Watchdog
@@ -140,7 +140,7 @@ def _system(job: Job, connection: Connection, options: Options) -> tuple[str, tu
     """The system prompt, and the project's files that it quotes."""
     assert options.governance
     notes, files, governance = "", tuple[str, ...](), options.governance
-    if job.builtins and (options.settings or options.parent):
+    if job.workspace_tools and (options.settings or options.parent):
         room = min(MAX_BYTES, (connection.window or MAX_BYTES * 2) // 2)
         guard = Guard(options.workspace, governance.policy)
 

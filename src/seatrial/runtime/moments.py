@@ -9,8 +9,9 @@ from seatrial.hooks.events import WORKTREE
 from seatrial.runtime.governance import policy_now
 from seatrial.runtime.hook_judge import HookJudge
 from seatrial.runtime.hooking import Hooks, said
-from seatrial.runtime.kit import Kit, Setting
+from seatrial.runtime.kit import Kit
 from seatrial.runtime.run import Run
+from seatrial.runtime.setting import Setting
 
 _PROVIDER_FAILED = (Exit.MODEL_ERROR, Exit.AUTHORLESS_FAILURE, Exit.CONTEXT_EXHAUSTED)
 

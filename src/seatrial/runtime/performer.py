@@ -26,9 +26,10 @@ from seatrial.runtime.feedback import guidance_text
 from seatrial.runtime.gate import Gate
 from seatrial.runtime.governance import policy_now
 from seatrial.runtime.hook_judge import HookJudge
-from seatrial.runtime.kit import Kit, Setting
+from seatrial.runtime.kit import Kit
 from seatrial.runtime.moments import Moments
 from seatrial.runtime.run import Run
+from seatrial.runtime.setting import Setting
 from seatrial.runtime.tool_calls import ToolCalls
 from seatrial.tools.read_result import ReadResult
 from seatrial.workspace.changes import changed_paths, changes_between, load_revision
@@ -62,6 +63,7 @@ class Performer:
         kit, job = self._kit, self._setting.job
         if state.saved and "Read" not in job.builtins:
             kit.dispatcher.offer(ReadResult(kit.saved))
+        kit.dispatcher.load(state.loaded)
         match step:
             case steps.Prepare():
                 yield await self._prepare(state)
@@ -129,17 +131,18 @@ class Performer:
         kit.require_writable()
         if state.answer is None and not options.dry_run:
             await self._connection.prepare()
-        await kit.assemble(state, self._delegation.tool())
-        connection, shown = self._asking.connection(state), [await self._moments.begin(state)]
+        connection = self._asking.connection(state)
+        await kit.assemble(lambda: self._run.state, connection.window, self._delegation.tool())
+        kit.dispatcher.load(state.loaded)
+        shown = [await self._moments.begin(state)]
         if kit.files and "Read" in job.builtins and not (state.rules.baseline or state.prepared):
             shown.append(
                 briefing(kit.files, setting.started.task, Context(stated=connection.window))
             )
-        if not state.prepared:
-            shown.append(self._delegation.roster())
         prefix = setting.started.system + msgspec.json.encode(kit.dispatcher.specs).decode()
         return ev.Prepared(
             briefing="\n\n".join(filter(None, shown)),
+            standing=self._standing(state),
             seen=kit.newly_seen(),
             stage=str(kit.site.stage.root) if kit.site else None,
             sandbox=kit.sandbox.name if kit.sandbox else None,
@@ -151,6 +154,18 @@ class Performer:
             settings=setting.governance.digest,
             trusted=setting.governance.trust == "given",
         )
+
+    def _standing(self, state: State) -> dict[str, str]:
+        """Only what the conversation does not hold already."""
+        assert self._kit.disclosure
+        is_new = state.unheard or not state.prepared
+        texts = self._kit.disclosure.standing(self._setting.task(state) if is_new else None)
+        texts = {"subagents": self._delegation.roster(), **texts}
+        held = {label: state.history[place].text for label, place in state.standing.items()}
+        redacted = {label: self._run.redactor.text(text) for label, text in texts.items()}
+        return {
+            label: text for label, text in redacted.items() if text not in ("", held.get(label))
+        }
 
     def _changed_plan(self, state: State) -> ev.Asked | None:
         """An approval is for the plan as it was. The stage follows the mode that holds now."""
@@ -166,6 +181,8 @@ class Performer:
             return ev.SummaryVetoed(reason=reason)
         compactor = Compactor(self._kit.saved, self._kit.files)
         event = await compactor.summarise(step, state, self._asking.connection(state))
+        if state.compaction and event.failure:
+            return event  # nothing is summarised
         # What hooks add must leave the history smaller, or the ladder would never end.
         added = clipped(await self._moments.after_summary(event.text), step.limit // 3)
         return replace(event, text=event.text + added)

@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from seatrial.core.frontmatter import Frontmatter, read_frontmatter
+from seatrial.core.messages import Json
 from seatrial.core.permissions import Mode, parse_mode, parse_rule
 from seatrial.core.problem import Malformed, Problem, SeatrialError
 from seatrial.folder.load import read_text
@@ -36,6 +37,7 @@ class Subagent(Struct, frozen=True, kw_only=True):
     mode: Mode | None = None
     turns: int = DEFAULT_TURNS
     hooks: tuple[Hook, ...] = ()
+    skills: tuple[str, ...] = ()
     worktree: bool = False
     source: str = "built in"
 
@@ -118,9 +120,15 @@ def _read(file: Path) -> Subagent:
         mode=mode,
         turns=turns,
         hooks=_hooks(head, file),
+        skills=_skills(fields.get("skills")),
         worktree=head.text("isolation") == "worktree",
         source=str(file),
     )
+
+
+def _skills(value: Json) -> tuple[str, ...]:
+    listed = value if isinstance(value, list) else str(value or "").split(",")
+    return tuple(filter(None, (str(name).strip() for name in listed)))
 
 
 def _hooks(head: Frontmatter, file: Path) -> tuple[Hook, ...]:

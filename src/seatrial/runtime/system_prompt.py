@@ -19,11 +19,11 @@ def system_prompt(job: Job, state_schema: bool, access: Access, notes: str) -> s
 
 def _sections(job: Job, state_schema: bool, access: Access, notes: str) -> dict[str, str]:
     schema, sections = job.checker.schema, {"identity": job.instructions.strip()}
-    if job.builtins:
+    if job.workspace_tools:
         sections["tools"] = prompt("system/tools")
     if "Bash" in job.builtins:
         sections["sandbox"] = describe_access(access)
-    if job.builtins and job.checker.runs_code:
+    if job.workspace_tools and job.checker.runs_code:
         sections["checks"] = prompt("system/checks")
     sections["project"] = notes
     if schema is not None and job.explain_output:

@@ -24,7 +24,9 @@ from seatrial.runtime.kit import Kit
 from seatrial.runtime.project_notes import nearer_notes
 from seatrial.runtime.redaction import Redactor
 from seatrial.tools.delegate import Delegate
+from seatrial.tools.files import Files
 from seatrial.tools.todo_write import TodoWrite, todos_of
+from seatrial.tools.tool import ToolError
 from seatrial.workspace.changes import Change
 
 MAX_AT_ONCE = 10
@@ -165,7 +167,17 @@ class ToolCalls:
             await self._hooks.fire(
                 HookEvent.INSTRUCTIONS_LOADED, why, file_path=file, load_reason=why
             )
-        return "".join(f"\n\n{text}" for text in found.values())
+        return "".join(f"\n\n{text}" for text in found.values()) + self._skills(admitted, files)
+
+    def _skills(self, admitted: Admitted, files: Files) -> str:
+        disclosure, paths = self._kit.disclosure, []
+        assert disclosure
+        for path in admitted.tool.paths(admitted.arguments):
+            with suppress(ToolError):
+                paths += [place.shown] if (place := files.locate(path)).staged else []
+        if news := disclosure.news(paths):
+            self._kit.dispatcher.offer(disclosure.skill_tool)
+        return news
 
     async def _announce_move(self, old: str, new: str) -> str:
         if old == new or not (self._kit.site and self._hooks.has(HookEvent.CWD_CHANGED)):
@@ -208,6 +220,8 @@ class ToolCalls:
             rejected=outcome.rejected,
             decision=outcome.decision,
             seen=self._kit.newly_seen(),
+            label=outcome.label,
+            loaded=outcome.tools,
         )
 
 

@@ -28,6 +28,17 @@ class Illustrated(NamedTuple):
     images: tuple[Image, ...]
 
 
+class Disclosed(NamedTuple):
+    """A result that upkeep spares under `label`, or one that makes deferred `tools` callable."""
+
+    text: str
+    label: str = ""
+    tools: tuple[str, ...] = ()
+
+
+Reply = str | Illustrated | Disclosed
+
+
 class Tool(ABC, Generic[Arguments]):
     """A tool that declares nothing else is taken to write, also outside the stage."""
 
@@ -88,7 +99,7 @@ class Tool(ABC, Generic[Arguments]):
         """Raises `Denied` if the policy forbids the call."""
         return
 
-    async def answer(self, call_id: str, arguments: Arguments, cap: int) -> str | Illustrated:
+    async def answer(self, call_id: str, arguments: Arguments, cap: int) -> Reply:
         """`call`, for a tool that has to know which call this is."""
         return await self.call(arguments, cap)
 
@@ -97,7 +108,7 @@ class Tool(ABC, Generic[Arguments]):
         return None
 
     @abstractmethod
-    async def call(self, arguments: Arguments, cap: int) -> str | Illustrated:
+    async def call(self, arguments: Arguments, cap: int) -> Reply:
         """`cap` is the room for the result. A longer one goes to disk."""
 
 

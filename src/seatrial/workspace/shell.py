@@ -55,6 +55,10 @@ class Shell:
             access=access,
         )
 
+    def open(self, folder: Path) -> None:
+        if folder not in self._policy.readable:
+            self._policy = replace(self._policy, readable=(*self._policy.readable, folder))
+
     async def run(self, command: str, timeout: float, readable: Sequence[Path] = ()) -> Completed:
         """The command and its output both name the workspace, never the stage."""
         workspace, root = str(self._stage.workspace), str(self._stage.root)

@@ -105,6 +105,12 @@ class Site:
         """Judge later changes by `policy`, as when the mode changes. What is hidden stays so."""
         self.stage.guard.policy = policy
 
+    def open(self, folder: Path) -> None:
+        """Let tools and commands read a folder outside the workspace, which has no link in it."""
+        self.view.open(folder)
+        if self._shell:
+            self._shell.open(folder)
+
     def reset(self) -> None:
         """Leave only what promotion would deliver, so that a check judges nothing else."""
         self.stage.reset()

@@ -35,6 +35,9 @@ class View:
         self._readable = [path.resolve() for path in readable]
         self._hidden = [path.resolve() for path in hidden]
 
+    def open(self, folder: Path) -> None:
+        self._readable.append(folder)
+
     def locate(self, given: str) -> Place:
         """Resolve `given`, links included. Raises `PERMISSION_DENIED` for a path out of bounds."""
         *links, path = self._trace(given)

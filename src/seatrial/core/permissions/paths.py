@@ -10,7 +10,7 @@ from seatrial.core.permissions.policy import Policy, Rule
 _SENSITIVE = frozenset(
     {
         *(".git", ".gitconfig", ".gitmodules", ".husky", ".githooks", ".pre-commit-config.yaml"),
-        *(".seatrial", ".claude", ".claude.json", ".mcp.json"),
+        *(".seatrial", ".claude", ".claude.json", ".mcp.json", ".agents", "skills-lock.json"),
         *(".vscode", ".idea", ".devcontainer", ".ssh", ".envrc", ".ripgreprc"),
         *(".profile", ".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".bash_aliases"),
         *(".zshrc", ".zshenv", ".zprofile", ".zlogin", ".zlogout", "config.fish"),

@@ -1,0 +1,26 @@
+"""What is fixed for as long as one process drives a run."""
+
+from msgspec import Struct
+
+from seatrial.core import events as ev
+from seatrial.core.state import State
+from seatrial.runtime.governance import Governance
+from seatrial.runtime.job import Job, Options
+from seatrial.store.runs import RunFolder
+
+
+class Setting(Struct, frozen=True):
+    """`keys` are hidden from the model."""
+
+    started: ev.Started
+    job: Job
+    options: Options
+    governance: Governance
+    folder: RunFolder
+    keys: tuple[str, ...]
+
+    def task(self, state: State) -> str:
+        """In a chat, the newest message."""
+        if state.unheard:
+            return state.unheard.text
+        return state.history[state.task_place].text if state.task_place else self.started.task

@@ -1,0 +1,94 @@
+"""Skill: load a skill's instructions, or search for one."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec import Struct
+
+from seatrial.core.standing import SKILL
+from seatrial.core.text import encodable, nearest, shorten
+from seatrial.folder.load import read_text
+from seatrial.skills.activation import instructions
+from seatrial.skills.catalogue import Catalogue
+from seatrial.skills.index import line_of, search
+from seatrial.skills.skill import Skill
+from seatrial.tools.tool import Disclosed, Tool, ToolError
+
+MAX_FOUND = 8
+# These ask for guards that a run does not apply. Every other field is obeyed, or is inert.
+UNMET = ("hooks", "disallowed-tools")
+
+
+class Arguments(Struct):
+    name: str
+    arguments: str = ""
+
+
+class SkillTool(Tool[Arguments]):
+    """`opened` makes a skill's folder readable and gives its path; `None` without a tool to read.
+
+    `loaded` gives the text in which a skill stands in the conversation, if it does.
+    """
+
+    name = "Skill"
+    description = "Load a skill's instructions by its name."
+    arguments = Arguments
+    contained = True
+
+    def __init__(
+        self,
+        catalogue: Catalogue,
+        opened: Callable[[Skill], str | None],
+        loaded: Callable[[str], str | None],
+    ) -> None:
+        self._catalogue, self._opened, self._loaded = catalogue, opened, loaded
+
+    def read_only(self, arguments: Arguments) -> bool:
+        return True
+
+    def concurrent(self, arguments: Arguments) -> bool:
+        """A later call of the same reply may read a file that this one opens."""
+        return False
+
+    def granted(self, arguments: Arguments) -> bool:
+        skill = self._catalogue.skills.get(arguments.name)
+        return skill is None or not any(map(skill.fields.get, UNMET))
+
+    def render(self, skill: Skill, arguments: str, room: int) -> str:
+        base = self._opened(skill)
+        return instructions(skill, base or skill.name, arguments, room, "Read" if base else "Skill")
+
+    async def call(self, arguments: Arguments, cap: int) -> str | Disclosed:
+        catalogue, name = self._catalogue, arguments.name
+        if (skill := catalogue.skills.get(name)) is None:
+            owner, _, path = name.partition("/")
+            if path and owner in catalogue.skills and self._loaded(owner):
+                return _file(catalogue.skills[owner].folder, path)
+            return self._search(f"{name} {arguments.arguments}")
+        if not (skill.for_model or self._loaded(name)):
+            raise ToolError(f"only the user can start `{name}`.")
+        text = self.render(skill, arguments.arguments, cap)
+        if (self._loaded(name) or "").startswith(text):
+            return f"`{name}` is loaded already. Follow its instructions above."
+        return Disclosed(text, label=SKILL + name)
+
+    def _search(self, query: str) -> str:
+        visible = self._catalogue.visible
+        if found := search(query, visible)[:MAX_FOUND]:
+            return "\n".join(("Call Skill with one of these names:", *map(line_of, found)))
+        closest = nearest(shorten(query, 80), (skill.name for skill in visible))
+        advice = f" The nearest name is `{closest}`." if closest else ""
+        raise ToolError(f"no skill matches.{advice} Try other words, or do without.")
+
+
+def _file(folder: Path, path: str) -> str:
+    """The third level, for an agent that has no file tools."""
+    file = Path(os.path.realpath(folder / path.replace("\0", "")))
+    inside = file.is_relative_to(folder) and file.is_file()
+    if not inside or any(part[0] == "." for part in file.relative_to(folder).parts):
+        raise ToolError(f"the skill has no file `{shorten(path, 200)}`.")
+    try:
+        return encodable(read_text(file))
+    except ValueError as error:
+        raise ToolError(f"`{shorten(path, 200)}` cannot be shown: {error}.") from None
