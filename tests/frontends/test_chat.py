@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 from dialects import frame
+from projects import skill
 from scripted import Raw, Reply, bash, call, catalogue, error, write
 from seated import Seat
 from trees import plant
@@ -249,3 +250,16 @@ def test_do_and_resume_show_a_live_status_and_leave_only_a_summary(sit, server):
         "[OK] passed: command test -f a.txt",
         "[OK] verified (2 turns, $0.0400)",
     ]
+
+
+def test_a_skill_starts_by_its_name_and_a_removed_folder_stays_removed(sit, server, work):
+    skill(work, "tidy-up", "Remove $ARGUMENTS.")
+    plant(work, {"old/x": "1"})
+    server.plays(bash("rm -r old"), "Gone.", bash("touch new"), "Made.")
+    seat = sit("chat", "--allow", "Bash")
+    seat.ready()
+    seat.say("/tidy-op", "Try /tidy-up")
+    seat.say("/tidy-up the old folder", "Gone.")
+    seat.say("now make one", "Made.")
+    assert json.dumps(server.requests[-1]).count("Remove the old folder.") == 1
+    assert sorted(path.name for path in work.iterdir()) == ["new", "skills"]

@@ -288,3 +288,9 @@ def test_a_host_that_the_operator_names_is_open_to_commands(do, server, each_bac
         assert (outcome.error["code"], server.requests) == ("SANDBOX_UNAVAILABLE", [])
     else:
         assert "scripted" in server.results[0]
+
+
+def test_a_sandbox_setting_without_effect_is_named_and_asks_for_no_trust(cli, server, work):
+    settings(work, sandbox={"excludedCommands": ["docker"]})
+    warnings = cli("do", "x", "--dry-run", *server.options).stderr
+    assert "`sandbox.excludedCommands` has no effect" in warnings and "UNTRUSTED" not in warnings

@@ -1,6 +1,7 @@
 """The rules, hooks and access that govern one run: the settings files, and the operator's word."""
 
 import os
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Literal
@@ -67,7 +68,7 @@ def govern(
     guarded = {s.source: s.hooks for s in find_subagents(workspace)[0].values() if s.hooks}
     cloned = [file for file in guarded if not any(map(Path(file).is_relative_to, user_folders()))]
     asked = (printable(f"hooks of the subagent in {os.path.relpath(f, workspace)}") for f in cloned)
-    if wanted := (*settings.withheld, *_access(settings, workspace)[1], *asked):
+    if wanted := (*settings.withheld, *asked):
         whole = load_settings(workspace, trusted=True)
         hooks = (*_hooks(whole, Operator()), *chain(*guarded.values()))
         scripts = _scripts(hooks, workspace)
@@ -100,7 +101,7 @@ def govern(
         hooks=hooks,
         subagent_hooks=guarded,
         scripts=_scripts((*hooks, *chain(*guarded.values())), workspace),
-        access=own.merged(folders).merged(_access(settings, workspace)[0]),
+        access=own.merged(folders).merged(_access(settings, workspace, operator)),
         trust="given" if trusted else "withheld" if wanted else "needless",
         newly_trusted=newly,
         digest=digest(msgspec.json.encode((settings.rules, hooks), enc_hook=str).decode()),
@@ -158,12 +159,12 @@ def _hooks(settings: Settings, operator: Operator) -> tuple[Hook, ...]:
     return tuple(hooks)
 
 
-def _access(settings: Settings, workspace: Path) -> tuple[Access, list[str]]:
-    """Also what was left out for lack of trust."""
+def _access(settings: Settings, workspace: Path, operator: Operator) -> Access:
+    """What waits for trust has been reported as that already."""
     access = Access()
-    withheld: list[str] = []
     for section in settings.sandbox:
-        more, lines = parse_access(section.value, section.where, workspace, trusted=section.trusted)
-        access = access.merged(more)
-        withheld += lines
-    return access, withheld
+        parse = partial(parse_access, section.value, section.where, workspace)
+        access = access.merged(parse(trusted=section.trusted)[0])
+        for note in parse(trusted=True)[1]:
+            operator.note("warn", "INVALID_SETTINGS", note)
+    return access

@@ -39,7 +39,7 @@ def moved_to(dropped: list[str], changes: list[Change], mirror: Mirror) -> list[
     gone = {
         c.path: c.before.digest
         for c in changes
-        if c.before and not c.after and c.before.digest not in kept
+        if c.before and c.before.digest and not c.after and c.before.digest not in kept
     }
     sizes = {mirror.originals.size(digest) for digest in gone.values()} - {0}
     tops = [mirror.root / path for path in dropped if sizes and (mirror.root / path).exists()]

@@ -1,5 +1,6 @@
 """Keep a chat's revision true to a workspace that its user also edits."""
 
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from seatrial.workspace.changes import FOLDER, Change, read_entry
@@ -10,9 +11,10 @@ def still_standing(changes: list[Change], workspace: Path) -> list[Change]:
     kept: dict[str, Change] = {}
     for change in changes:  # a folder comes before what it holds
         parent = str(PurePosixPath(change.path).parent)
-        placed = parent in kept or read_entry(workspace / parent)[0] == FOLDER
-        if placed and read_entry(workspace / change.path)[0] == change.after:
-            kept[change.path] = change
+        with suppress(PermissionError):  # then the user has changed that, at least
+            placed = parent in kept or read_entry(workspace / parent)[0] == FOLDER
+            if placed and read_entry(workspace / change.path)[0] == change.after:
+                kept[change.path] = change
     return list(kept.values())
 
 
