@@ -218,6 +218,23 @@ class MemoryForget(MemoryShow, frozen=True, kw_only=True):
     yes: Annotated[bool, _option("Delete without asking.")] = False
 
 
+class SkillScope(Parameters, frozen=True, kw_only=True):
+    workspace: _Workspace = "."
+    agent: Annotated[
+        str | None, _option("An agent's folder. Default: the general agent.", "AGENT")
+    ] = None
+
+
+class SkillList(SkillScope, frozen=True, kw_only=True):
+    limit: Annotated[
+        Annotated[int, Meta(ge=1)] | None, _option("How many skills to show. Default: all.", "N")
+    ] = None
+
+
+class SkillShow(SkillScope, frozen=True, kw_only=True):
+    name: Annotated[str, _argument("The skill, as `skill list` shows it.")]
+
+
 class Doctor(Parameters, frozen=True, kw_only=True):
     model: Annotated[
         str | None, _option("Look this model up in its server's catalogue.", "MODEL")

@@ -27,7 +27,11 @@ class Command(Struct, frozen=True):
         return handler
 
 
-GROUPS = {"runs": "Past and waiting runs.", "memory": "What agents remember across runs."}
+GROUPS = {
+    "runs": "Past and waiting runs.",
+    "memory": "What agents remember across runs.",
+    "skill": "Instructions that a model loads when it needs them.",
+}
 
 _RUN_ID = "20260105-093000-0a1b2c3d4e"
 
@@ -166,6 +170,20 @@ COMMANDS = (
         parameters.MemoryForget,
         "memory:forget",
         ("memory forget test-database", "memory forget team/release-day --yes --json"),
+    ),
+    Command(
+        "skill list",
+        "List the skills that a run would find, by name.",
+        parameters.SkillList,
+        "skills:list_skills",
+        ("skill list", "skill list --agent support-email --json"),
+    ),
+    Command(
+        "skill show",
+        "Show one skill.",
+        parameters.SkillShow,
+        "skills:show",
+        ("skill show poster", "skill show poster --json"),
     ),
     Command(
         "doctor",

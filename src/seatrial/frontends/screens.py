@@ -21,12 +21,14 @@ from seatrial.commands.runs import (
     RunRecord,
     Undone,
 )
+from seatrial.commands.skills import SkillDetails, SkillRecords
 from seatrial.core.consent import Question
 from seatrial.core.findings import distinct
 from seatrial.core.ledger import Account
 from seatrial.core.operator import Level
 from seatrial.core.problem import Problem
 from seatrial.core.text import names, shorten
+from seatrial.frontends import skill_screens
 from seatrial.frontends.amounts import turns, usd
 from seatrial.runtime.governance import Grants
 from seatrial.runtime.performer import Proposal
@@ -75,6 +77,10 @@ def screen(data: object) -> list[Line]:
             rows = [("name", f"{data.scope}/{data.name}"), ("type", data.type), ("saved", data.age)]
             rows += [("description", data.description), ("path", data.path)]
             return [*_table(rows), ("", None), (data.content, None)]
+        case SkillRecords():
+            return skill_screens.listing(data)
+        case SkillDetails():
+            return skill_screens.details(data)
         case Forgotten():
             return [(data.path, None)]
         case Cancelled() | Replay() | Chatted():
@@ -131,6 +137,8 @@ def summary(data: object, passed: tuple[str, ...] = ()) -> list[tuple[Level, str
             return [("ok", f"the agent `{data.agent}` has no memories in this workspace")]
         case Forgotten():
             return [("ok", f"forgot `{data.scope}/{data.name}`")]
+        case SkillRecords() if not data:
+            return [("ok", "there are no skills here; `seatrial skill new NAME` starts one")]
         case []:
             return [("ok", "there are no runs yet")]
     return []
