@@ -8,6 +8,7 @@ from seatrial.core import events as ev
 from seatrial.core.history import repaired
 from seatrial.core.ladders import before_the_loop
 from seatrial.core.messages import Request, ToolSpec
+from seatrial.core.permissions.rules import EDITING_TOOLS
 from seatrial.core.state import State
 from seatrial.models.connection import Connection, ModelFailure, Preview
 from seatrial.models.listening import listening
@@ -64,6 +65,8 @@ class Asking:
 
     def _request(self, state: State, tools: tuple[ToolSpec, ...], author: str) -> Request:
         assert state.prepared
+        if state.planning and state.denials:  # a small model would try the same edit for ever
+            tools = tuple(tool for tool in tools if tool.name not in EDITING_TOOLS) or tools
         in_a_rut = state.repeats.times > 1
         return Request(
             self._system,
