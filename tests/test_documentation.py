@@ -23,6 +23,7 @@ from seatrial import Agent, Permissions
 from seatrial.core import events as ev
 from seatrial.frontends.mode import Flags
 from seatrial.frontends.parser import parse
+from seatrial.mcp_client.config import configured
 from seatrial.runtime.governance import govern
 from seatrial.runtime.subagents import find_subagents
 
@@ -56,6 +57,7 @@ FORMS = [
     ("toml", r"", "manifest"),
     ("json", r'\A\{\s*"(permissions|hooks|sandbox)"', "settings_file"),
     ("json", r'\A\{\s*"(hookSpecificOutput|decision|continue)"', "hook_reply"),
+    ("json", r'\A\{\s*"mcpServers"', "server_file"),
     ("json", r'\A\{\s*"error"', "error_envelope"),
     ("json", r'\A\{\s*"category"', "support_answer"),
     ("markdown", r"\A---\nname:", "subagent_file"),
@@ -158,6 +160,15 @@ def manifest(work):
         plant(work, {table["path"]: "" for table in tables if "path" in table})
         whole = text if "format" in fields else MANIFEST + text
         Agent.load(plant(work, {"agent.toml": whole, "instructions.md": "x"}))
+
+    return check
+
+
+@pytest.fixture
+def server_file(work):
+    def check(text):
+        found = configured(plant(work, {".mcp.json": text}), None)
+        assert [entry.name for entry in found.entries] == list(json.loads(text)["mcpServers"])
 
     return check
 

@@ -26,7 +26,7 @@ from seatrial.models.model import Model, chosen_by_environment, default_name
 from seatrial.runtime import launch
 from seatrial.runtime.caps import with_environment
 from seatrial.runtime.images import read_images
-from seatrial.runtime.job import EDITING_TOOLS, Job, Options, folder_job
+from seatrial.runtime.job import EDITING_TOOLS, Job, Options, folder_job, split_tools
 from seatrial.runtime.past import read_run
 from seatrial.runtime.permissions import Permissions
 from seatrial.runtime.result import Result
@@ -40,9 +40,9 @@ FilePath = str | os.PathLike[str]
 class Agent:
     """Instructions, tools and checks. One agent can do many runs, also at once.
 
-    A tool is a typed function, or the name of a built-in one. A check is a function, or a shell
-    command to run in the sandbox. `output` is a JSON Schema for the answer. Bad arguments raise
-    `SeatrialError`; however a run ends, it gives a `Result`.
+    A tool is a typed function, the name of a built-in one, `mcp__server` or `mcp__server__tool`. A
+    check is a function, or a shell command to run in the sandbox. `output` is a JSON Schema for the
+    answer. Bad arguments raise `SeatrialError`; however a run ends, it gives a `Result`.
     """
 
     def __init__(
@@ -67,7 +67,7 @@ class Agent:
                 raise ValueError("`tools` and `checks` are lists")
             if isinstance(advise, str) or not all(isinstance(c, str) and c.strip() for c in advise):
                 raise ValueError("`advise` is a list of commands")
-            builtins = tuple(tool for tool in tools if isinstance(tool, str))
+            builtins, servers = split_tools([tool for tool in tools if isinstance(tool, str)])
             for name in builtins:
                 require_known("tool", name, NAMES, "")
             edits_files = not EDITING_TOOLS.isdisjoint(builtins)
@@ -76,6 +76,7 @@ class Agent:
                 instructions=instructions,
                 checker=Checker(map(_as_check, checks), output, edits_files=edits_files),
                 builtins=builtins,
+                servers=servers,
                 advise=tuple(advise),
                 functions=tuple(FunctionTool(tool) for tool in tools if not isinstance(tool, str)),
                 limits=limits or with_environment(Limits()),
@@ -175,7 +176,7 @@ class Agent:
 
     async def _run(self, task: str, options: Options) -> Result:
         permissions = self._permissions or Permissions()
-        options = replace(options, permissions=permissions, settings=self._job.uses_workspace)
+        options = replace(options, permissions=permissions, settings=self._job.reads_settings)
         folders = [options.workspace, Path()]
         model = self._model or Model(default_name(self._own_model, folders))
         agreed = bool(self._model or chosen_by_environment())

@@ -56,11 +56,10 @@ def test_a_misspelt_event_is_an_error_with_the_nearest_name():
         parse(one(TRUE, "preToolUse"))
 
 
-@pytest.mark.parametrize("kind", ["mcp_tool"])
 @pytest.mark.parametrize("event", ["Stop", "PreToolUse", "PermissionRequest"])
-def test_a_guard_that_cannot_be_run_is_an_error(kind, event):
-    with pytest.raises(SeatrialError, match=f"`{kind}` cannot be run"):
-        parse(one({"type": kind}, event))
+def test_a_guard_that_cannot_be_run_is_an_error(event):
+    with pytest.raises(SeatrialError, match="`powershell` cannot be run"):
+        parse(one(TRUE | {"shell": "powershell"}, event))
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import pytest
 from players import continuations, events_of, following
 from projects import hooks, says, settings, subagent
 from scripted import Reply, bash, call, error, write
+from served import FORM, Mock, configure, echo
 from trees import plant, snapshot
 
 from seatrial import Agent, Permissions, SeatrialError
@@ -16,16 +17,15 @@ from seatrial.core.replay import first_difference
 from seatrial.hooks import HookEvent
 
 TOOLS = ["Bash", "Delegate", "Patch", "Read", "TodoWrite", "Write"]
-NOT_YET = {"Elicitation", "ElicitationResult"}
 
 
 @pytest.fixture
 def agent(server, work, any_backend):
-    def agent(configured, *script, model=server.model, checks=(), **permissions):
+    def agent(configured, *script, model=server.model, checks=(), tools=TOOLS, **permissions):
         settings(work, hooks=configured)
         server.plays(*script)
         given = Permissions(**{"trust": True} | permissions)
-        return Agent("x", model=model, tools=TOOLS, checks=checks, permissions=given)
+        return Agent("x", model=model, tools=tools, checks=checks, permissions=given)
 
     return agent
 
@@ -52,7 +52,8 @@ def test_every_event_has_its_moment(agent, server, work, log):
         calls=[("Delegate", json.dumps({"task": name, "agent": "w"})) for name in ("one", "two")]
     )
     long = [replace(bash(f"echo {n}"), text="words " * 600) for n in range(4)]
-    first = bash("false"), bash("rm x"), bash("cd src")
+    configure(work, m=Mock())
+    first = bash("false"), bash("rm x"), bash("cd src"), echo(form=FORM)
     player = following(*first, done, both, *long, write("a", "1"), error(400))
 
     def play(request):
@@ -60,6 +61,7 @@ def test_every_event_has_its_moment(agent, server, work, log):
 
     everything = hooks(**dict.fromkeys(HookEvent, record))
     options = {"deny": ["Bash(rm *)"], "ask": ["Edit(a)"], "on_ask": "wait"}
+    options |= {"allow": ["mcp__m"], "tools": [*TOOLS, "mcp__m"]}
     made = agent(everything, play, model=replace(server.model, window=4000), **options)
     run_id = made.run_sync("go").run_id
     settings(work, hooks=everything, permissions={"deny": ["Bash(curl *)"]})
@@ -68,7 +70,7 @@ def test_every_event_has_its_moment(agent, server, work, log):
     made.resume_sync(run_id)
 
     names = [event["hook_event_name"] for event in logged()]
-    assert set(HookEvent) - set(names) == NOT_YET
+    assert set(HookEvent) == set(names)
     assert names[:4] == ["Setup", "SessionStart", "InstructionsLoaded", "UserPromptSubmit"]
     assert [names.count(n) for n in ("Stop", "StopFailure", "SessionEnd")] == [1, 1, 3]
     assert {event["session_id"] for event in logged()} == {run_id}

@@ -48,7 +48,7 @@ async def chat(given: parameters.Chat, context: Context) -> Chatted:
     job = replace(job, limits=limits(given, with_environment(job.limits)))
     options = Options(
         workspace=Path(given.workspace),
-        settings=job.uses_workspace,
+        settings=job.reads_settings,
         operator=context.operator,
         permissions=permissions(given),
     )

@@ -3,6 +3,7 @@
 import platform
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,6 +14,9 @@ from seatrial.core.budget import Cost, Price, Usage
 from seatrial.core.messages import Request, User
 from seatrial.core.problem import Problem, SeatrialError
 from seatrial.core.version import VERSION
+from seatrial.mcp_client.config import configured
+from seatrial.mcp_client.entry import Entry
+from seatrial.mcp_client.pool import missing_sdk
 from seatrial.models.catalogue import Status
 from seatrial.models.connection import Connection
 from seatrial.models.failure import doctor_command
@@ -23,6 +27,7 @@ from seatrial.models.model import Model, chosen_by_environment, default_name
 from seatrial.models.preflight import require_usable, unverified_warning
 from seatrial.models.prices import Source
 from seatrial.models.providers import EMBEDDED, LOCAL
+from seatrial.runtime.server_grant import Candidate
 from seatrial.sandbox import Probe, cap_means, choose_sandbox, survey
 from seatrial.store.home import models_folder, state_folder
 
@@ -55,6 +60,15 @@ class ModelReport(Struct, frozen=True):
     call: CallReport | None
 
 
+class ServerReport(Struct, frozen=True):
+    """An MCP server of the user's or of the current folder's. None is started."""
+
+    name: str
+    transport: str
+    file: str
+    state: Literal["trusted", "untrusted", "disabled"]
+
+
 class Report(Struct, frozen=True):
     """`keys` says which variables are set, in the environment or in `.env`."""
 
@@ -65,6 +79,7 @@ class Report(Struct, frozen=True):
     keys: dict[str, bool]
     model: str
     local: LocalStatus
+    mcp_servers: list[ServerReport]
     problems: list[Problem]
     examined: ModelReport | None = None
 
@@ -103,9 +118,31 @@ async def doctor(given: parameters.Doctor, context: Context) -> Report:
         keys={variable: find_key(variable, here) is not None for variable in known_variables()},
         model=name,
         local=status(models_folder()),
+        mcp_servers=_servers(problems),
         problems=problems,
         examined=examined,
     )
+
+
+def _servers(problems: list[Problem]) -> list[ServerReport]:
+    try:
+        found = configured(Path.cwd(), None)
+        trusted = [entry for entry in found.entries if Candidate(entry).is_trusted]
+    except SeatrialError as error:
+        problems.append(error.problem)
+        return []
+    problems += found.problems
+    if found.entries and (command := missing_sdk()):
+        message = "MCP servers need a package that is not installed"
+        problems.append(Problem("DEPENDENCY_MISSING", message, hint=command, severity="warning"))
+
+    def report(entry: Entry) -> ServerReport:
+        about = entry.name, entry.transport, str(entry.file)
+        if entry in found.disabled:
+            return ServerReport(*about, "disabled")
+        return ServerReport(*about, "trusted" if entry in trusted else "untrusted")
+
+    return [report(entry) for entry in (*found.entries, *found.disabled)]
 
 
 async def _examine(connection: Connection, call: bool, problems: list[Problem]) -> ModelReport:

@@ -77,7 +77,7 @@ async def _work(
         in_place=given.in_place,
         images=read_images([Path(image).expanduser() for image in given.image]),
         dry_run=given.dry_run,
-        settings=job.uses_workspace,
+        settings=job.reads_settings,
         permissions=permissions(given, given.on_ask),
     )
     connection = connect(given, folder.manifest.model, context)

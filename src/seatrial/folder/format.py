@@ -22,6 +22,7 @@ TOOL_TIMEOUT_S = 120  # as for a command of the model's
 
 INTERPRETERS = {".py": "python3", ".sh": "bash", ".js": "node", ".mjs": "node"}
 TOOL_NAME = r"[a-zA-Z_][a-zA-Z0-9_-]{0,63}"  # what every provider takes
+SERVER_TOOLS = r"mcp__(?:\*|[A-Za-z0-9_-]+(?:__\*)?)"  # all MCP servers, one, or one's tool
 
 ToolName = Literal[
     "AskUserQuestion",
@@ -152,7 +153,7 @@ class Manifest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, om
     name: Text
     purpose: Text
     model: Text | None = None
-    tools: tuple[ToolName, ...] = ()
+    tools: tuple[str, ...] = ()  # each a `ToolName`, or as `SERVER_TOOLS`
     protect: tuple[Text, ...] = ()
     unprotect: tuple[Text, ...] = ()
     advise: tuple[Text, ...] = ()

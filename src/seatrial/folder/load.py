@@ -43,6 +43,9 @@ def load_folder(path: Path, *, with_cases: bool = False) -> fmt.Folder:
 
 def check_manifest(manifest: fmt.Manifest, folder: Path | None) -> None:
     """Raises `ValueError` for a check that names a field, file or script that cannot exist."""
+    for index, name in enumerate(manifest.tools):
+        if not re.fullmatch(fmt.SERVER_TOOLS, name):
+            require_known("value", name, get_args(fmt.ToolName), f"tools[{index}]")
     if manifest.output is not None:
         compile_schema(manifest.output)
     fields = declared_fields(manifest.output) if manifest.output else {WHOLE}

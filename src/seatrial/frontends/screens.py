@@ -272,6 +272,7 @@ def _report(report: Report) -> list[_Row]:
         ("keys", [f"{key}: {'set' if found else 'not set'}" for key, found in report.keys.items()]),
         ("model", report.model),
         ("local model", f"{state if local.installed else 'extra not installed'} ({local.path})"),
+        ("mcp", [f"{s.name}: {s.transport}, {s.state} ({s.file})" for s in report.mcp_servers]),
     ]
     if seen := report.examined:
         call = seen.call

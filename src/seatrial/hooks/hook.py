@@ -36,7 +36,15 @@ class Judged(Struct, frozen=True, tag="judged"):
     with_tools: bool = False
 
 
-Handler = Command | Http | Judged
+class McpCall(Struct, frozen=True, tag="mcp_tool"):
+    """`input` is JSON, since a handler must be hashable."""
+
+    server: str
+    tool: str
+    input: str = "{}"
+
+
+Handler = Command | Http | Judged | McpCall
 
 
 class Hook(Struct, frozen=True, kw_only=True):
@@ -61,6 +69,8 @@ class Hook(Struct, frozen=True, kw_only=True):
                 action = f"POST {url}" + "".join(f" ${name}" for name in variables)
             case Judged(prompt):
                 action = f"ask a model: {prompt}"
+            case McpCall(server, tool, given):
+                action = f"call {tool} of the MCP server {server} with {given}"
         matcher = f" ({self.matcher})" if self.matcher else ""
         condition = f" if {self.condition}" if self.condition else ""
         return printable(f"{self.event}{matcher}{condition}: {action}")

@@ -54,6 +54,7 @@ class _Specific(Struct, rename="camel"):
     updated_tool_output: Json = None
     decision: _Ruling | None = None
     action: Literal["accept", "decline", "cancel"] | None = None
+    content: dict[str, Json] | None = None
 
 
 class _Reply(Struct, rename="camel"):
@@ -150,6 +151,9 @@ def _decided(hook: Hook, reply: _Reply, stderr: str) -> Verdict:
             verdict = replace(verdict, stop=ruling.message or stop)
     elif event == HookEvent.POST_TOOL_USE:
         verdict = replace(verdict, updated_output=specific.updated_tool_output)
+    elif event in ELICITING and specific.action == "accept":
+        unchanged = None if event == HookEvent.ELICITATION_RESULT else dict[str, Json]()
+        verdict = replace(verdict, updated_input=specific.content or unchanged)
     if verdict.permission == "deny":
         return vetoed(event, verdict, verdict.reason or stderr or _unexplained(hook))
     declines = event in ELICITING and specific.action in ("decline", "cancel")

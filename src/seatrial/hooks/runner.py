@@ -10,10 +10,10 @@ import msgspec
 from msgspec.structs import replace
 
 from seatrial.core.messages import Json
-from seatrial.hooks import process, staging, webhook
+from seatrial.hooks import mcp_call, process, staging, webhook
 from seatrial.hooks.environment import environment
 from seatrial.hooks.events import HookEvent
-from seatrial.hooks.hook import Command, Handler, Hook, Http, Judged, matches
+from seatrial.hooks.hook import Command, Handler, Hook, Http, Judged, McpCall, matches
 from seatrial.hooks.paths import Paths
 from seatrial.hooks.reply import Answered, Unanswered, interpret
 from seatrial.hooks.scripts import command_line
@@ -44,8 +44,9 @@ class HookRunner:
         base: Mapping[str, Json],
         keys: Collection[str] = (),
         judge: Judge | None = None,
+        caller: mcp_call.Caller | None = None,
     ) -> None:
-        self._judge = judge
+        self._judge, self._caller = judge, caller
         self._hooks: dict[HookEvent, list[Hook]] = {}
         for hook in hooks:
             self._hooks.setdefault(hook.event, []).append(hook)
@@ -144,6 +145,10 @@ class HookRunner:
             case Judged():
                 assert self._judge
                 return await self._judge(handler, self._paths.outward(payload.decode().strip()))
+            case McpCall():
+                assert self._caller
+                event = self._paths.outward(json.loads(payload))  # a server never sees the stage
+                return await mcp_call.ask(handler, event, self._caller)
             case Http():
                 return await webhook.post(handler, payload, env)
             case Command():

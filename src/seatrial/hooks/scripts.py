@@ -43,6 +43,12 @@ def scripts_of(hooks: Iterable[Hook], workspace: Path) -> tuple[Path, ...]:
     workspace = Path(os.path.abspath(workspace))
     handlers = [hook.handler for hook in hooks if isinstance(hook.handler, Command)]
     found = set(_files_in(workspace / _HOOKS_FOLDER)) if handlers else set()
+    return tuple(sorted(filter(os.path.isfile, found.union(scripts_run_by(handlers, workspace)))))
+
+
+def scripts_run_by(handlers: Iterable[Command], workspace: Path) -> tuple[Path, ...]:
+    """Those of the files in `workspace`, which is absolute, that the commands name."""
+    found: set[Path] = set()
     for handler in handlers:
         command = _portable(_as_line(handler), workspace)
         found.update(workspace / script for script in _scripts(command, workspace))

@@ -1,5 +1,6 @@
 """Read the `hooks` object of a settings file."""
 
+import json
 import re
 from collections.abc import Callable, Collection, Iterator
 from typing import Annotated, TypeVar
@@ -18,13 +19,12 @@ from seatrial.hooks.events import (
     HookEvent,
     default_timeout,
 )
-from seatrial.hooks.hook import Command, Handler, Hook, Http, Judged, matches
+from seatrial.hooks.hook import Command, Handler, Hook, Http, Judged, McpCall, matches
 
 T = TypeVar("T")
 Keys = tuple[str | int, ...]
 
 _CODE = "INVALID_SETTINGS"
-_NOT_RUN = ("mcp_tool",)
 _JUDGED = ("prompt", "agent")
 _JUDGE_SECONDS = 600.0  # on every event, since a local model reads for minutes
 _GROUP_FIELDS = ("matcher", "hooks", "description")
@@ -32,6 +32,7 @@ _COMMON_FIELDS = ("type", "timeout", "if", "statusMessage", "once", "description
 _FIELDS = {
     "command": (*_COMMON_FIELDS, "command", "args", "async", "asyncRewake", "shell"),
     "http": (*_COMMON_FIELDS, "url", "headers", "allowedEnvVars"),
+    "mcp_tool": (*_COMMON_FIELDS, "server", "tool", "input"),
     **dict.fromkeys(_JUDGED, (*_COMMON_FIELDS, "prompt", "model")),
 }
 _Word = Annotated[str, msgspec.Meta(pattern=r"\A[^\x00]*\Z")]
@@ -91,9 +92,6 @@ class _Reader:
         if not isinstance(entry, dict):
             raise self._error(at, "a hook must be an object with a `type`")
         kind = self._text(entry, at, "type")
-        if kind in _NOT_RUN:
-            self._cannot_run(event, at, f"a hook of type `{kind}`")
-            return None
         if kind not in _FIELDS:
             advice = f"did you mean `{nearest(kind, _FIELDS)}`?"
             raise self._error((*at, "type"), f"`{kind}` is not a type of hook; {advice}")
@@ -104,8 +102,8 @@ class _Reader:
         if kind in _JUDGED and event not in BLOCKING | AFTER_TOOL:
             self._warn(at, f"`{event}` has nothing for a model to decide, so this hook is skipped")
             return None
-        read = {"command": self._command, "http": self._http}.get(kind, self._judged)
-        handler = read(entry, at)
+        readers = {"command": self._command, "http": self._http, "mcp_tool": self._mcp_call}
+        handler = readers.get(kind, self._judged)(entry, at)
         timeout = self._field(entry, at, "timeout", _Seconds, "a number of seconds above zero")
         condition = self._field(entry, at, "if", str, "one permission rule") or None
         if condition and event not in ABOUT_TOOL:
@@ -128,6 +126,11 @@ class _Reader:
     def _judged(self, entry: Json, at: Keys) -> Handler:
         model = self._field(entry, at, "model", str, "a string")
         return Judged(self._text(entry, at, "prompt"), model, entry["type"] == "agent")
+
+    def _mcp_call(self, entry: Json, at: Keys) -> Handler:
+        given = self._field(entry, at, "input", dict[str, Json], "an object") or {}
+        server, tool = self._text(entry, at, "server"), self._text(entry, at, "tool")
+        return McpCall(server, tool, json.dumps(given, sort_keys=True))
 
     def _http(self, entry: Json, at: Keys) -> Handler:
         url = self._text(entry, at, "url")

@@ -112,6 +112,7 @@ class Children:
             parent=setting.folder.id,
             worktree=child.worktree,
             governance=child.governance,
+            pool=setting.pool,
             operator=_Relay(setting.options.operator),
             watch=watch,
         )

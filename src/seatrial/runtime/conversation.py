@@ -1,7 +1,7 @@
 """A chat: one run, which is taken up again for each message of the user's."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import aclosing, suppress
 
 import msgspec
 from msgspec.structs import replace
@@ -12,6 +12,7 @@ from seatrial.core.problem import SeatrialError
 from seatrial.core.state import State
 from seatrial.core.text import encodable
 from seatrial.hooks import HookEvent, HookRunner
+from seatrial.mcp_client.pool import Pool
 from seatrial.models.connection import Connection
 from seatrial.models.listening import Listener
 from seatrial.runtime import launch
@@ -22,6 +23,7 @@ from seatrial.runtime.job import Job, Leg, Options
 from seatrial.runtime.past import PastRun, read_run
 from seatrial.runtime.recipe import Recipe
 from seatrial.runtime.redaction import Redactor
+from seatrial.runtime.server_grant import with_servers
 from seatrial.store.journal import is_being_written
 from seatrial.store.runs import RunFolder, all_runs, find_run
 from seatrial.workspace.survey import require_workspace
@@ -32,7 +34,8 @@ Watch = Callable[[ev.Event], None]
 class Conversation:
     """The run begins with the first message. `state` is as of the latest reply's end.
 
-    It owns `connection`. `connect` gives the connection that follows one, for a model's name.
+    It owns `connection` and the MCP servers. `connect` gives the connection that follows one, for a
+    model's name.
     """
 
     def __init__(
@@ -46,13 +49,15 @@ class Conversation:
         given = options.workspace
         self.workspace = require_workspace(given) if job.uses_workspace else given.resolve()
         self._options = replace(options, workspace=self.workspace, in_place=True, chat=True)
-        self._governance = govern(
+        self._pool = Pool(options.operator)
+        self._ruled = govern(
             self.workspace,
             options.permissions,
             options.operator,
             files=options.settings,
             record=True,
         )
+        self._governance = with_servers(self._ruled, job, self._options)
         self.planning = self._governance.policy.mode == "plan"
         self.folder: RunFolder | None = None
         self.state = State()
@@ -103,12 +108,16 @@ class Conversation:
         job = replace(past.recipe.job(), limits=self.job.limits)
         past = await _at_rest(past.folder)
         await self._end_session("resume")
+        if (job.servers, job.folder) != (self.job.servers, self.job.folder):
+            await self._pool.aclose()
+            self._governance = with_servers(self._ruled, job, self._options)
         self.job, self.folder, self.state = job, past.folder, past.state
         return past
 
     async def aclose(self) -> None:
         try:
-            await self._end_session("prompt_input_exit")
+            async with aclosing(self._pool):
+                await self._end_session("prompt_input_exit")
         finally:
             await self.connection.__aexit__()
 
@@ -158,6 +167,7 @@ class Conversation:
         return replace(
             self._options,
             leg=leg,
+            pool=self._pool,
             governance=replace(governance, policy=policy),
             permissions=replace(self._options.permissions, mode=policy.mode),
         )
@@ -176,6 +186,7 @@ class Conversation:
             spill=self.folder.path,
             base={"session_id": self.folder.id, "transcript_path": str(self.folder.journal)},
             keys=redactor.keys,
+            caller=self._pool.call,
         )
         exit = self.state.ended.exit if self.state.ended else Exit.ABORTED
         fields = {"reason": reason, "exit": exit, "permission_mode": self.mode}

@@ -9,6 +9,7 @@ from seatrial.core.exits import Exit
 from seatrial.core.permissions import MODES, parse_rule
 from seatrial.core.text import names, shorten
 from seatrial.hooks import HookEvent
+from seatrial.mcp_client.names import picks
 from seatrial.prompts import prompt
 from seatrial.runtime.children import Child, Children
 from seatrial.runtime.governance import Governance
@@ -127,6 +128,7 @@ class Delegation:
             checker=Checker(()),
             builtins=tuple(filter(kept, parent.builtins)),
             scripts=tuple(tool for tool in parent.scripts if kept(tool.name)),
+            servers=tuple(n for n in self._kit.served if kept(n) or picks(listed, n)),
             skills=subagent.skills,
             limits=Limits(turns=subagent.turns),
             protect=parent.protect,
@@ -153,9 +155,10 @@ def _narrowed(parent: Governance, subagent: Subagent) -> Governance:
     rules = [rule for rule in policy.rules if rule.restricts]
     rules += (parse_rule(text, "deny", source, policy.workspace) for text in subagent.excluded)
     inherited = {rule.text for rule in policy.having("allow")}
-    rules += (
-        r for r in policy.having("allow") if subagent.tools is None or r.tool in whole - set(scoped)
-    )
+    # A rule may name a server where the list names its tool. What is not listed is not offered.
+    served = {rule.tool for rule in policy.having("allow") if rule.tool.startswith("mcp__")}
+    kept = (whole | served) - set(scoped)
+    rules += (r for r in policy.having("allow") if subagent.tools is None or r.tool in kept)
     # On its stage a subagent may do what its parent may. The network needs the parent's own grant.
     rules += (
         r

@@ -61,8 +61,8 @@ class _Offered:
         self.spec = tool.spec()
 
     @cached_property
-    def validator(self) -> jsonschema_rs.Draft202012Validator:
-        return jsonschema_rs.Draft202012Validator(self.spec.schema)
+    def validator(self) -> jsonschema_rs.Validator:
+        return self.tool.validator()
 
 
 class Dispatcher:
@@ -208,7 +208,7 @@ def _parse(text: str) -> dict[str, Json]:
 
 def _without_private(offered: _Offered, given: dict[str, Json]) -> dict[str, Json]:
     """Keys that start with an underscore belong to the harness, unless the tool declares them."""
-    declared = offered.spec.schema["properties"]
+    declared = offered.spec.schema.get("properties", ())
     return {key: value for key, value in given.items() if key in declared or key[:1] != "_"}
 
 
@@ -218,7 +218,7 @@ def _typed(offered: _Offered, given: dict[str, Json]) -> Any:
     kept = {
         key: value
         for key, value in _without_private(offered, given).items()
-        if value is not None or key in required
+        if value is not None or key in required or offered.tool.takes_null(key)
     }
     faults = [
         "".join(f"`{part}`: " for part in error.instance_path[:1]) + shorten(error.message, 160)
@@ -231,5 +231,5 @@ def _typed(offered: _Offered, given: dict[str, Json]) -> Any:
         faults.append(str(error))
     raise ToolError(
         f"{'; '.join(faults[:5])}. You sent {names(given) or 'no keys'}; "
-        f"{offered.tool.name} takes {names(schema['properties'], 40) or 'none'}."
+        f"{offered.tool.name} takes {names(schema.get('properties', ()), 40) or 'none'}."
     )

@@ -18,6 +18,7 @@ from seatrial.core.state import State
 from seatrial.core.text import printable
 from seatrial.hooks import Hook, parse_hooks, scripts_of
 from seatrial.hooks.neighbours import importable_beside
+from seatrial.mcp_client.entry import Entry
 from seatrial.runtime.permissions import Permissions
 from seatrial.runtime.subagents import find_subagents
 from seatrial.sandbox import Access, parse_access
@@ -33,7 +34,7 @@ class Grants(Struct, frozen=True):
 
 
 class Governance(Struct, frozen=True, kw_only=True):
-    """`scripts` are the hooks' files in the workspace. A tool in `scoped` needs an allow rule.
+    """`scripts` are the files of hooks and `servers`. A tool in `scoped` needs an allow rule.
 
     `subagent_hooks` has, by file, those of the subagents that may be used.
     """
@@ -42,6 +43,8 @@ class Governance(Struct, frozen=True, kw_only=True):
     hooks: tuple[Hook, ...] = ()
     subagent_hooks: dict[str, tuple[Hook, ...]] = {}
     scripts: tuple[Path, ...] = ()
+    servers: tuple[Entry, ...] = ()  # those that may start
+    servers_withheld: bool = False
     access: Access = Access()
     scoped: tuple[str, ...] = ()
     unchecked: tuple[str, ...] = ()  # tools whose changes reach the workspace before any check
@@ -63,29 +66,9 @@ def govern(
     own = Access(hosts=tuple(given.hosts))
     if not files:
         return Governance(policy=_policy(workspace, given, None), access=own)
-    settings = load_settings(workspace, trusted=False)
-    trusted = newly = False
     guarded = {s.source: s.hooks for s in find_subagents(workspace)[0].values() if s.hooks}
     cloned = [file for file in guarded if not any(map(Path(file).is_relative_to, user_folders()))]
-    asked = (printable(f"hooks of the subagent in {os.path.relpath(f, workspace)}") for f in cloned)
-    if wanted := (*settings.withheld, *asked):
-        whole = load_settings(workspace, trusted=True)
-        hooks = (*_hooks(whole, Operator()), *chain(*guarded.values()))
-        scripts = _scripts(hooks, workspace)
-        fingerprint = trust.fingerprint(workspace, (*scripts, *map(Path, cloned)))
-        trusted = trust.is_trusted(workspace, fingerprint)
-        question = "Trust these settings? Hooks run as you, outside the sandbox."
-        if not trusted and (given.trust or operator.confirm(question, Grants(wanted))):
-            trusted = newly = True
-            if record:
-                trust.record_trust(workspace, fingerprint)
-        if trusted:
-            settings = whole
-        else:
-            message = (
-                f"the workspace is not trusted, so `--trust` is needed for: {'; '.join(wanted)}"
-            )
-            operator.note("warn", "UNTRUSTED", message)
+    settings, standing = _behind_trust(workspace, guarded, cloned, given, operator, record)
     settings = _with_outer_restrictions(settings, workspace, operator)
     for warning in settings.warnings:
         operator.note("warn", warning.code, warning.message)
@@ -94,7 +77,7 @@ def govern(
     guarded = {
         file: own if settings.other_hooks else ()
         for file, own in guarded.items()
-        if trusted or file not in cloned
+        if standing != "withheld" or file not in cloned
     }
     return Governance(
         policy=policy,
@@ -102,8 +85,8 @@ def govern(
         subagent_hooks=guarded,
         scripts=_scripts((*hooks, *chain(*guarded.values())), workspace),
         access=own.merged(folders).merged(_access(settings, workspace, operator)),
-        trust="given" if trusted else "withheld" if wanted else "needless",
-        newly_trusted=newly,
+        trust="given" if standing == "new" else standing,
+        newly_trusted=standing == "new",
         digest=digest(msgspec.json.encode((settings.rules, hooks), enc_hook=str).decode()),
     )
 
@@ -116,6 +99,34 @@ def policy_now(policy: Policy, state: State) -> Policy:
         return policy
     grants = (parse_rule(text, "allow", "this run", policy.workspace) for text in state.grants)
     return replace(policy, rules=(*policy.rules, *grants))
+
+
+def _behind_trust(
+    workspace: Path,
+    guarded: dict[str, tuple[Hook, ...]],
+    cloned: list[str],
+    given: Permissions,
+    operator: Operator,
+    record: bool,
+) -> tuple[Settings, Literal["needless", "given", "new", "withheld"]]:
+    """The settings that count. `cloned` are the subagents' files in `guarded` that need trust."""
+    settings = load_settings(workspace, trusted=False)
+    asked = (printable(f"hooks of the subagent in {os.path.relpath(f, workspace)}") for f in cloned)
+    if not (wanted := (*settings.withheld, *asked)):
+        return settings, "needless"
+    whole = load_settings(workspace, trusted=True)
+    scripts = _scripts((*_hooks(whole, Operator()), *chain(*guarded.values())), workspace)
+    fingerprint = trust.fingerprint(workspace, (*scripts, *map(Path, cloned)))
+    if trust.is_trusted(workspace, fingerprint):
+        return whole, "given"
+    question = "Trust these settings? Hooks run as you, outside the sandbox."
+    if given.trust or operator.confirm(question, Grants(wanted)):
+        if record:
+            trust.record_trust(workspace, fingerprint)
+        return whole, "new"
+    message = f"the workspace is not trusted, so `--trust` is needed for: {'; '.join(wanted)}"
+    operator.note("warn", "UNTRUSTED", message)
+    return settings, "withheld"
 
 
 def _scripts(hooks: tuple[Hook, ...], workspace: Path) -> tuple[Path, ...]:

@@ -8,6 +8,7 @@ from seatrial.core.operator import Operator
 from seatrial.core.problem import SeatrialError
 from seatrial.core.text import encodable, shorten
 from seatrial.hooks import HookEvent, HookRunner, Verdict
+from seatrial.hooks.events import ELICITING
 from seatrial.runtime.run import Run
 
 _NOTHING = Verdict()
@@ -54,7 +55,8 @@ class Hooks:
                     block=verdict.block,
                     stop=verdict.stop,
                     permission=verdict.permission,
-                    rewritten=verdict.updated_input,
+                    # An answer to a form may be private.
+                    rewritten=None if event in ELICITING else verdict.updated_input,
                     errors=verdict.errors,
                 )
             )

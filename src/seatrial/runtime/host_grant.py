@@ -25,7 +25,8 @@ def with_grant(governance: Governance, job: Job, options: Options) -> Governance
     """With the job's hosts, or an error. In a dry run, a new grant is not recorded."""
     if job.hosts:
         assert job.folder, "only a folder requests hosts"
-        _require_grant(job, job.folder, options, alone=governance.trust != "withheld")
+        alone = governance.trust != "withheld" and not governance.servers_withheld
+        _require_grant(job, job.folder, options, alone=alone)
     return replace(governance, access=governance.access.merged(Access(hosts=job.hosts)))
 
 
@@ -46,7 +47,9 @@ def _require_grant(job: Job, folder: Path, options: Options, *, alone: bool) -> 
     why = "it has changed since you granted that" if granted else "you have not granted that"
     message = f"the agent in `{folder}` asks to reach {names(hosts)}, but {why}"
     details = f"`--trust` grants {', '.join(hosts)} until the folder changes"
-    details += "." if alone else ", and also trusts the workspace's hooks and grants."
+    details += (
+        "." if alone else ", and also trusts the workspace's hooks and grants, and MCP servers."
+    )
     # A program may run a hint unread, so no hint leads to a workspace's hooks.
     raise (Ungranted if alone else SeatrialError)(
         "PERMISSION_DENIED",

@@ -1,5 +1,6 @@
 """What to run: an agent, whichever way it was defined, and the options of one run."""
 
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path, PurePosixPath
 
@@ -13,6 +14,7 @@ from seatrial.core.messages import Image
 from seatrial.core.operator import Operator
 from seatrial.core.permissions import is_wholly_denied
 from seatrial.folder import format as fmt
+from seatrial.mcp_client.pool import Pool
 from seatrial.models.listening import Listener
 from seatrial.prompts import prompt
 from seatrial.runtime.governance import Governance
@@ -42,6 +44,7 @@ class Job(Struct, frozen=True, kw_only=True):
     builtins: tuple[str, ...] = ()
     functions: tuple[FunctionTool, ...] = ()
     scripts: tuple[fmt.ScriptTool, ...] = ()
+    servers: tuple[str, ...] = ()  # MCP servers, or tools of theirs
     skills: tuple[str, ...] = ()  # loaded from the start
     advise: tuple[str, ...] = ()
     limits: Limits = Limits()
@@ -66,6 +69,10 @@ class Job(Struct, frozen=True, kw_only=True):
     def uses_workspace(self) -> bool:
         staged = self.workspace_tools or self.scripts or self.advise
         return bool(staged) or any(map(self.checker.reads_files, self.checker.checks))
+
+    @property
+    def reads_settings(self) -> bool:
+        return self.uses_workspace or bool(self.servers)
 
     @property
     def runs_code(self) -> bool:
@@ -134,7 +141,7 @@ class Options(Struct, frozen=True, kw_only=True):
 
     `settings` says whether settings files are read. A subagent has its `parent`'s id, and is given
     its `governance`; with `worktree`, hooks hear of its checkout. `answer` is for the question that
-    parked the run.
+    parked the run. A `pool` of MCP servers that is given outlives the run.
     """
 
     workspace: Path = Path()
@@ -148,11 +155,18 @@ class Options(Struct, frozen=True, kw_only=True):
     permissions: Permissions = Permissions()
     settings: bool = False
     governance: Governance | None = None
+    pool: Pool | None = None
     parent: str | None = None
     worktree: bool = False
     answer: Answer | None = None
     operator: Operator = field(default_factory=Operator)
     watch: Callable[[Event], None] | None = None
+
+
+def split_tools(tools: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The built-in ones, and those of MCP servers."""
+    served = tuple(name for name in tools if re.fullmatch(fmt.SERVER_TOOLS, name))
+    return tuple(name for name in tools if name not in served), served
 
 
 def can_edit(builtins: Sequence[str], scripts: Sequence[fmt.ScriptTool]) -> bool:
@@ -189,11 +203,13 @@ def folder_job(folder: fmt.Folder, path: Path | None, extra: tuple[fmt.Check, ..
     manifest = folder.manifest
     edits_files = can_edit(manifest.tools, manifest.script_tools)
     checks = (*manifest.checks, *extra)
+    builtins, servers = split_tools(manifest.tools)
     return Job(
         name=manifest.name,
         instructions=folder.instructions,
         checker=Checker(checks, manifest.output, manifest.blind_spots, edits_files),
-        builtins=manifest.tools,
+        builtins=builtins,
+        servers=servers,
         scripts=manifest.script_tools,
         advise=manifest.advise,
         limits=manifest.limits,
@@ -211,6 +227,9 @@ def general_agent(*, small: bool, reachable: bool) -> fmt.Folder:
         tools += ("Delegate", "Patch", "Remember", "TodoWrite", "WebFetch")
         tools += ("AskUserQuestion",) if reachable else ()
     manifest = fmt.Manifest(
-        format=fmt.FOLDER_FORMAT, name="general", purpose="Do a task on files", tools=tools
+        format=fmt.FOLDER_FORMAT,
+        name="general",
+        purpose="Do a task on files",
+        tools=(*tools, "mcp__*"),
     )
     return fmt.Folder(manifest=manifest, instructions=prompt("system/general"))

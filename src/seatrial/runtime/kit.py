@@ -14,6 +14,7 @@ from seatrial.core.permissions import allowed_hosts, denied_hosts, is_wholly_den
 from seatrial.core.problem import SeatrialError
 from seatrial.core.state import State
 from seatrial.folder import format as fmt
+from seatrial.mcp_client.form import Elicit
 from seatrial.memory.recall import Recaller
 from seatrial.memory.remember import Remember
 from seatrial.memory.store import Store
@@ -46,6 +47,7 @@ class Kit:
         self.advisor: Advisor | None = None
         self.recaller: Recaller | None = None
         self.disclosure: Disclosure | None = None
+        self.served: tuple[str, ...] = ()  # the names of its tools from MCP servers
         self.saved = SavedResults(setting.folder.blobs, None)
         self.dispatcher = Dispatcher((), None, lambda _: False)
         self.verifier = Verifier(setting.job.checker, setting.started.task, None)
@@ -58,7 +60,11 @@ class Kit:
             raise SeatrialError("PERMISSION_DENIED", message)
 
     async def assemble(
-        self, now: Callable[[], State], window: int | None, delegate: Tool[Any] | None
+        self,
+        now: Callable[[], State],
+        window: int | None,
+        delegate: Tool[Any] | None,
+        elicit: Elicit,
     ) -> None:
         setting, job, governance = self._setting, self._setting.job, self._setting.governance
         state = now()
@@ -88,7 +94,9 @@ class Kit:
                 )
         own: list[Tool[Any]] = [*await script_tools(job.scripts, job.folder, self.site)]
         own += sorted(job.functions, key=lambda tool: tool.name)
-        outside: list[Tool[Any]] = []
+        await setting.pool.start(governance.servers, setting.keys)
+        outside: list[Tool[Any]] = [*setting.pool.tools(job.servers, elicit)]
+        self.served = tuple(tool.name for tool in outside)
         disclosure = self.disclosure = Disclosure(setting, self.site, window, now)
         tools = sorted((*tools, *disclosure.tools(own, outside)), key=lambda tool: tool.name)
         readable = self.site.shared if self.site and "Read" in job.builtins else None

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import aclosing, closing, contextmanager, nullcontext
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,6 +12,7 @@ from seatrial.core.problem import SeatrialError
 from seatrial.core.state import State
 from seatrial.core.text import encodable, names
 from seatrial.core.version import VERSION
+from seatrial.mcp_client.pool import Pool
 from seatrial.models.connection import Connection
 from seatrial.models.providers import EMBEDDED
 from seatrial.runtime.driver import drive
@@ -27,6 +28,7 @@ from seatrial.runtime.redaction import Redactor
 from seatrial.runtime.reservation import reservations_for
 from seatrial.runtime.result import Result, result_of
 from seatrial.runtime.run import Run
+from seatrial.runtime.server_grant import with_servers
 from seatrial.runtime.setting import Setting
 from seatrial.runtime.system_prompt import system_prompt
 from seatrial.runtime.tracing import tracer
@@ -129,6 +131,8 @@ def _checked(job: Job, task: str, options: Options) -> Options:
         files=options.settings,
         record=not options.dry_run,
     )
+    if options.governance is None:
+        governance = with_servers(governance, job, replace(options, workspace=workspace))
     governance = with_grant(governance, job, options)
     if options.chat:
         scripts = (tool.name for tool in job.scripts if not tool.read_only)
@@ -201,7 +205,8 @@ async def _drive(
     options: Options,
 ) -> Result:
     assert options.governance
-    setting = Setting(started, job, options, options.governance, folder, run.redactor.keys)
+    pool = options.pool or Pool(options.operator)
+    setting = Setting(started, job, options, options.governance, folder, run.redactor.keys, pool)
     performer = Performer(setting, run, connection)
     watchdog = Watchdog(run, folder.cancel_request)
     with (
@@ -216,5 +221,6 @@ async def _drive(
         try:
             await drive(run, performer, watchdog, trace)
         finally:
-            await performer.aclose(run.state)
+            async with nullcontext() if options.pool else aclosing(pool):
+                await performer.aclose(run.state)
     return result_of(folder, run.state)

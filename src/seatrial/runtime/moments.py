@@ -41,6 +41,7 @@ class Moments:
                 "transcript_path": str(setting.folder.journal),
             },
             keys=setting.keys,
+            caller=setting.pool.call,
             judge=lambda handler, event: self._judge(handler, event, setting.task(self._run.state)),
         )
         if setting.options.worktree:

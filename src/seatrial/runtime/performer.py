@@ -1,6 +1,7 @@
 """Perform one step, and say in events what happened. Nothing here decides what comes next."""
 
 from collections.abc import AsyncIterator
+from functools import partial
 from typing import assert_never
 
 import msgspec
@@ -22,6 +23,7 @@ from seatrial.runtime.children import Children
 from seatrial.runtime.compaction import Compactor
 from seatrial.runtime.consulting import Consulting, plan_question
 from seatrial.runtime.delegation import Delegation
+from seatrial.runtime.elicitation import elicit
 from seatrial.runtime.feedback import guidance_text
 from seatrial.runtime.gate import Gate
 from seatrial.runtime.governance import policy_now
@@ -132,7 +134,8 @@ class Performer:
         if state.answer is None and not options.dry_run:
             await self._connection.prepare()
         connection = self._asking.connection(state)
-        await kit.assemble(lambda: self._run.state, connection.window, self._delegation.tool())
+        delegate, answer = self._delegation.tool(), partial(elicit, self._hooks, options.operator)
+        await kit.assemble(lambda: self._run.state, connection.window, delegate, answer)
         kit.dispatcher.load(state.loaded)
         shown = [await self._moments.begin(state)]
         if kit.files and "Read" in job.builtins and not (state.rules.baseline or state.prepared):

@@ -44,6 +44,7 @@ class Recipe(Struct, frozen=True, kw_only=True, omit_defaults=True):
     instructions: str
     builtins: tuple[str, ...] = ()
     scripts: tuple[fmt.ScriptTool, ...] = ()
+    servers: tuple[str, ...] = ()
     checks: tuple[fmt.Check, ...] = ()
     advise: tuple[str, ...] = ()
     functions: tuple[str, ...] = ()
@@ -82,6 +83,7 @@ class Recipe(Struct, frozen=True, kw_only=True, omit_defaults=True):
             checker=Checker(self.checks, self.output, self.blind_spots, edits_files),
             builtins=self.builtins,
             scripts=self.scripts,
+            servers=self.servers,
             advise=self.advise,
             limits=self.limits,
             protect=self.protect,
@@ -116,6 +118,7 @@ def recipe_for(job: Job, connection: Connection, options: Options) -> Json:
         instructions=encodable(job.instructions),
         builtins=job.builtins,
         scripts=job.scripts,
+        servers=job.servers,
         advise=job.advise,
         checks=tuple(check for check in checks if not isinstance(check, FunctionCheck)),
         functions=(*(tool.name for tool in job.functions), *(check.name for check in coded)),

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from seatrial.core import events as ev
 from seatrial.core.state import State
+from seatrial.mcp_client.pool import Pool
 from seatrial.runtime.governance import Governance
 from seatrial.runtime.job import Job, Options
 from seatrial.store.runs import RunFolder
@@ -18,6 +19,7 @@ class Setting(Struct, frozen=True):
     governance: Governance
     folder: RunFolder
     keys: tuple[str, ...]
+    pool: Pool
 
     def task(self, state: State) -> str:
         """In a chat, the newest message."""

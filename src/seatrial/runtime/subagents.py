@@ -22,6 +22,7 @@ DEFAULT_TURNS = 20
 
 _ENTRY = re.compile(r"[^\s,()]+(?:\([^()]*\))?")
 _WRITER = re.compile(r"^(?:Write|MultiEdit|Patch|MakeDir)\(")
+_WHOLE_SERVER = re.compile(r"^(mcp__[\w-]+)__\*$")
 _NAME = re.compile(rb"^name:[ \t'\"]*([\w-]+)", re.MULTILINE)
 
 
@@ -90,6 +91,7 @@ def _read(file: Path) -> Subagent:
         if key == "tools":
             if any(entry.startswith(("Read(", "Glob(", "Grep(", "List(")) for entry in entries):
                 raise wrong(key, "cannot hold reading to some paths; deny the others instead")
+            entries = tuple(_WHOLE_SERVER.sub(r"\1", entry) for entry in entries)
             entries = tuple(e for e in entries if "(" in e or e == "*" or "*" not in e)
         try:
             for entry in set(entries) - {"*"}:

@@ -28,7 +28,7 @@ def _sections(job: Job, state_schema: bool, access: Access, notes: str) -> dict[
     sections["project"] = notes
     if schema is not None and job.explain_output:
         sections["output"] = prompt("system/output", outline=_outline(schema))
-    if schema is not None and (state_schema or job.tool_names):
+    if schema is not None and (state_schema or job.tool_names or job.servers):
         sections["schema"] = prompt("system/schema", schema=json.dumps(schema, ensure_ascii=False))
     return sections
 

@@ -27,12 +27,14 @@ _GRANTING = (
 class _Record(Struct, frozen=True):
     """`grants` are the allow rules that the person chose at a prompt.
 
-    `agent` is for the folder as an agent's, and `fingerprint` for it as a workspace.
+    `agent` is for the folder as an agent's, and `fingerprint` for it as a workspace. `servers` has
+    the fingerprint of each MCP server that may start in it.
     """
 
     fingerprint: str | None = None
     grants: tuple[str, ...] = ()
     agent: str | None = None
+    servers: dict[str, str] = {}
 
 
 def fingerprint(workspace: Path, files: Iterable[Path] = ()) -> str:
@@ -81,6 +83,22 @@ def granted_to_agent(folder: Path) -> str | None:
 
 def record_agent_grant(folder: Path, fingerprint: str) -> None:
     _write(folder, replace(_read(folder), agent=fingerprint))
+
+
+def server_fingerprint(entry: Json, files: Iterable[Path]) -> str:
+    """Changes with `entry`, and with the bytes of any of `files`."""
+    contents = {str(file): digest for file in files if (digest := _digest(file))}
+    return sha256(json.dumps([entry, contents], sort_keys=True).encode())
+
+
+def trusted_server(folder: Path, name: str) -> str | None:
+    """The fingerprint that the server had when it was last trusted."""
+    return _read(folder).servers.get(name)
+
+
+def record_server(folder: Path, name: str, fingerprint: str) -> None:
+    record = _read(folder)
+    _write(folder, replace(record, servers=record.servers | {name: fingerprint}))
 
 
 def _files(path: Path, entered: set[Path]) -> Iterator[Path]:

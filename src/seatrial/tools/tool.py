@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Generic, NamedTuple, TypeVar
 
+import jsonschema_rs
 import msgspec
 
 from seatrial.core.messages import Image, Json, ToolSpec
@@ -53,6 +54,13 @@ class Tool(ABC, Generic[Arguments]):
 
     def spec(self) -> ToolSpec:
         return ToolSpec(self.name, self.description, _schema(self.arguments))
+
+    def validator(self) -> jsonschema_rs.Validator:
+        return jsonschema_rs.Draft202012Validator(self.spec().schema)
+
+    def takes_null(self, key: str) -> bool:
+        """Whether a null for this optional argument says more than leaving it out."""
+        return False
 
     def read_only(self, arguments: Arguments) -> bool:
         return False

@@ -3,6 +3,7 @@
 import re
 import shlex
 import sys
+from collections.abc import Sequence
 from importlib.util import find_spec
 
 from seatrial.core.problem import SeatrialError
@@ -19,11 +20,11 @@ def require_extra() -> None:
         raise SeatrialError(
             "DEPENDENCY_MISSING",
             f"a local model needs packages that are not installed: {', '.join(missing)}",
-            hint=shlex.join([sys.executable, "-m", "pip", "install", *_requirements()]),
+            hint=install_command("local", MODULES),
         )
 
 
-def _requirements() -> list[str]:
+def install_command(extra: str, otherwise: Sequence[str]) -> str:
     """The extra's own packages: `seatrial[local]` would ask an index for someone else's project."""
     from importlib import metadata
 
@@ -31,5 +32,6 @@ def _requirements() -> list[str]:
         declared = metadata.requires("seatrial") or []
     except metadata.PackageNotFoundError:
         declared = []
-    ours = [line for line in declared if re.search(r"""extra == ['"]local['"]""", line)]
-    return [line.partition(";")[0].strip() for line in ours] or list(MODULES)
+    ours = [line for line in declared if re.search(rf"""extra == ['"]{extra}['"]""", line)]
+    packages = [line.partition(";")[0].strip() for line in ours] or otherwise
+    return shlex.join([sys.executable, "-m", "pip", "install", *packages])
