@@ -3,10 +3,12 @@
 import asyncio
 import json
 import time
+from contextlib import closing
 
 import pytest
 from calls import Listener, connect
 from projects import hooks, says, settings
+from seated import Seat
 from served import FORM, Mock, configure, echo
 
 from seatrial import Limits, Permissions
@@ -75,6 +77,28 @@ def test_the_time_that_a_person_takes_is_on_no_clock(server, work):
     assert "`m` asks: Who goes there?" in person.asked
     at = {type(event).__name__: event.elapsed for event in events}
     assert at["CallFinished"] - at["CallStarted"] < person.pause
+
+
+def test_in_a_chat_a_form_is_filled_in_or_interrupted(server, work, any_backend):
+    configure(work, m=(mock := Mock()))
+    server.plays(echo(form=FORM), echo(form=FORM), "Welcome.")
+    with closing(Seat("chat", "--allow", "mcp__m", *server.options)) as seat:
+
+        def answers(prompt, keys):
+            seat.until(lambda: seat.lines[seat.screen.cursor.y].endswith(prompt))
+            seat.type(keys)
+
+        answers("outside the sandbox. [y/N]", "y\r")
+        assert "MCP server m (.mcp.json)" in seat.text
+        answers(">", "one\r")
+        answers("Answer it? [y/N]", "\x03")
+        answers(">", "two\r")
+        answers("Answer it? [y/N]", "y\r")
+        answers("name (string):", "Ada\r")
+        seat.ready("Welcome.")
+        seat.type("\x04")
+        assert seat.status() == 0
+    assert "Ada" in server.results[-1] and (mock.starts, mock.alive) == (1, False)
 
 
 def accepts(event, name):

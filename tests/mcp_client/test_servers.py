@@ -122,7 +122,7 @@ def test_no_server_outlives_a_signal_and_no_call_is_repeated(
     if number == signal.SIGKILL:
         configure(work, m=(again := Mock("again")))
         assert cli("runs", "resume", events_of()[0].run_id, "--trust").status == 0
-        assert "may have taken effect" in server.results[0] and again.calls == []
+        assert "It was not repeated" in server.results[0] and again.calls == []
         assert offered(server, -1) == ["mcp__m__echo"]
     else:
         assert mock.heard("notifications/cancelled")
