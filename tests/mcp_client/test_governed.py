@@ -198,7 +198,7 @@ def test_values_from_the_environment_reach_the_server_and_nothing_else(
     monkeypatch.setenv("DB_WORD", secret)
     monkeypatch.setenv("OPENAI_API_KEY", key)
     crash = Mock("crash", exit=1).entry
-    crash["args"].append("${DB_WORD}")
+    crash["args"].extend(["${DB_WORD}", key])
     env = {"A": "${DB_WORD}", "B": "${UNSET:-b}", "C": "${UNSET}"}
     named = Mock("n").entry | {"env": {"K": "${OPENAI_API_KEY}"}}
     configure(work, m=Mock().entry | {"env": env}, crash=crash, n=named)

@@ -14,7 +14,7 @@ from served import configure, until
 
 
 @contextmanager
-def serving(transport):
+def serving(transport, refusal=lambda headers: None):
     import uvicorn
     from mcp.server.mcpserver import Elicit, MCPServer, Resolve
     from pydantic import BaseModel
@@ -39,9 +39,8 @@ def serving(transport):
     inner = sdk.sse_app() if transport == "sse" else sdk.streamable_http_app()
 
     async def app(scope, receive, send):
-        key = (b"authorization", b"Bearer open-sesame")
-        let_in = scope["type"] != "http" or key in scope["headers"]
-        await (inner if let_in else Response(status_code=401))(scope, receive, send)
+        status = scope["type"] == "http" and refusal(dict(scope["headers"]))
+        await (Response(status_code=status) if status else inner)(scope, receive, send)
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
         web = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1))
@@ -63,7 +62,9 @@ def test_a_remote_server_is_called_with_its_key(
     monkeypatch.setenv("TOKEN", "open-sesame")
     answer = says("Elicitation", action="accept", content={"name": "Ada"})
     settings(work, hooks=hooks(Elicitation=answer))
-    with serving(transport) as url:
+    with serving(
+        transport, lambda h: h.get(b"authorization") != b"Bearer open-sesame" and 401
+    ) as url:
         entry = {"type": transport, "url": url}
         configure(work, r=entry | {"headers": {"Authorization": "Bearer ${TOKEN}"}}, out=entry)
         repeats = (call("mcp__r__repeat", text="ab", times=n) for n in (2, 600_000))
@@ -71,6 +72,25 @@ def test_a_remote_server_is_called_with_its_key(
     assert server.results[::2] == ["abab", "Hello, Ada."] and "abab" in server.results[1]
     (said,) = warnings()
     assert "`out`" in said and "HTTP status 401" in said
+
+
+def test_an_older_server_that_forgets_its_session_gets_a_new_one(run, server, work):
+    sessions, forgotten = [], []
+
+    def refusal(headers):
+        if headers.get(b"mcp-method") == b"server/discover":
+            return 400
+        sessions.extend(filter(None, [headers.get(b"mcp-session-id")]))
+        return headers.get(b"mcp-session-id") in forgotten and 404
+
+    def later(request):
+        forgotten.append(sessions[0])
+        return call("mcp__r__repeat", text="b", times=2)
+
+    with serving("http", refusal) as url:
+        configure(work, r={"type": "http", "url": url})
+        run(call("mcp__r__repeat", text="a", times=2), later)
+    assert server.results == ["aa", "bb"] and len(set(sessions)) == 2
 
 
 def test_a_remote_server_that_is_down_is_left_out(run, work, warnings):

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+from collections.abc import Collection
 from pathlib import Path
 from typing import Literal
 from urllib.parse import quote
@@ -63,11 +64,14 @@ class Entry(Struct, frozen=True, kw_only=True):
 
 
 class Expansion:
-    """`entry` has the variables' values. Those that are `unset` stay as they were written."""
+    """`entry` has the variables' values. Those that are `unset` stay as they were written.
 
-    def __init__(self, written: Entry) -> None:
+    `keys` are hidden along with those values.
+    """
+
+    def __init__(self, written: Entry, keys: Collection[str] = ()) -> None:
         self._written, self.unset = written, list[str]()
-        self._marks: dict[str, str] = {}
+        self._marks = dict.fromkeys(keys, KEY_MARK)
         expand = self._expand
         self.entry = replace(
             written,

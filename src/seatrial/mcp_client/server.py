@@ -17,6 +17,9 @@ from seatrial.tools.tool import ToolError
 if TYPE_CHECKING:
     pass
 
+if TYPE_CHECKING:
+    from seatrial.mcp_client.session import Session
+
 START_S = 30.0  # `npx` and `uvx` may have to download the server first
 CALL_S = 300.0
 _CLOSE_S = 3.0  # for a goodbye to a remote server, or for both graces of a local one
@@ -30,28 +33,21 @@ class Server:
     """Starts at once. When it is `settled`, it has either `listed` its tools or a `failure`."""
 
     def __init__(self, entry: Entry, keys: Collection[str]) -> None:
-        from seatrial.mcp_client.session import Session
-
-        self.entry, self.expansion, self._keys = entry, Expansion(entry), keys
+        self.entry, self.expansion, self._keys = entry, Expansion(entry, keys), keys
         self.listed: list[Json] = []
-        self.failure: str | None = None
-        self.settled, self._closing = asyncio.Event(), asyncio.Event()
         self._process: Process | None = None
         self._callers: list[_Forms] = []
-        self._session: Session = Session(self.expansion.entry, self._start, self._elicit)
-        self._life = asyncio.create_task(self._live())
-        self._life.add_done_callback(lambda _: self.settled.set())
+        self._renewal = asyncio.Lock()
+        self._open()
 
     async def call(self, tool: str, arguments: dict[str, Json], elicit: Elicit) -> dict[str, Json]:
         """Raises `ToolError`. Forms are answered in the caller's task, and off the call's clock."""
         from seatrial.mcp_client.session import Fault
 
         failed = f"The MCP server `{self.entry.name}` failed"
-        if self._life.done():
-            raise ToolError(f"{failed}: {self.failure or 'it has stopped'}")
         loop, forms = asyncio.get_running_loop(), _Forms()
         left = limit = self.entry.seconds or _seconds("MCP_TOOL_TIMEOUT", CALL_S)
-        work = asyncio.create_task(self._session.call(tool, arguments))
+        work = asyncio.create_task(self._send(tool, arguments))
         work.add_done_callback(lambda _: forms.put_nowait(None))
         self._callers.append(forms)
         owed: asyncio.Future[Answer] | None = None
@@ -87,6 +83,38 @@ class Server:
         finally:
             if self._life.cancel():
                 await asyncio.wait([self._life], timeout=_CLOSE_S)
+
+    def _open(self) -> None:
+        from seatrial.mcp_client.session import Session
+
+        self.failure: str | None = None
+        self.settled = settled = asyncio.Event()
+        self._closing = asyncio.Event()
+        self._session: Session = Session(self.expansion.entry, self._start, self._elicit)
+        self._life = asyncio.create_task(self._live())
+        self._life.add_done_callback(lambda _: settled.set())
+
+    async def _send(self, tool: str, arguments: dict[str, Json]) -> dict[str, Json]:
+        from seatrial.mcp_client.session import Forgotten
+
+        session = await self._living()
+        try:
+            return await session.call(tool, arguments)
+        except Forgotten:
+            return await (await self._living(lost=session)).call(tool, arguments)
+
+    async def _living(self, lost: "Session | None" = None) -> "Session":
+        """A local server is not started again: its files may no longer be the trusted ones."""
+        from seatrial.mcp_client.session import Fault
+
+        async with self._renewal:
+            if self._session is lost or (self._life.done() and self.entry.transport != "stdio"):
+                await self.aclose()
+                self._open()
+            await self.settled.wait()
+        if self._life.done():
+            raise Fault(self.failure or "it has stopped", False)
+        return self._session
 
     async def _live(self) -> None:
         limit = _seconds("MCP_TIMEOUT", START_S)

@@ -10,7 +10,7 @@ import mcp_types as types
 from mcp import Client, MCPError
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
-from mcp.shared.exceptions import ConnectionClosedError
+from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 from pydantic import TypeAdapter, ValidationError
 
 from seatrial.core.messages import Json
@@ -36,6 +36,10 @@ class Fault(Exception):
     def __init__(self, message: str, closed: bool) -> None:
         super().__init__(message)
         self.closed = closed
+
+
+class Forgotten(Fault):
+    """A remote server no longer knows the session, so it has not acted on the request."""
 
 
 class Session:
@@ -155,8 +159,11 @@ class Session:
     def _fault(self, error: BaseException) -> Fault:
         if isinstance(cause := _cause(error), Fault):
             return cause
+        if isinstance(cause, SessionNotFoundError):
+            return Forgotten("it no longer knows the session", False)
         if status := self._status:
-            advice = "; a key belongs in its `headers`" * (status in (401, 403))
+            said = f": {cause.message}" if isinstance(cause, MCPError) else ""
+            advice = "; a key belongs in its `headers`" if status in (401, 403) else said
             return Fault(f"it answered with HTTP status {status}{advice}", False)
         if isinstance(cause.__cause__ or cause, httpx2.HTTPError):
             # Only the kind of error: its text may quote a header.

@@ -21,9 +21,9 @@ Streams = tuple[MemoryObjectReceiveStream[_Incoming], MemoryObjectSendStream[Ses
 @asynccontextmanager
 async def streams(start: Callable[[], Process]) -> AsyncIterator[Streams]:
     loop, reader = asyncio.get_running_loop(), asyncio.StreamReader(MAX_MESSAGE_BYTES)
+    process = start()
     received, incoming = anyio.create_memory_object_stream[_Incoming]()
     outgoing, to_send = anyio.create_memory_object_stream[SessionMessage]()
-    process = start()
     try:
         with ExitStack() as stack:
             for each in (process.stdin, process.stdout, received, incoming, outgoing, to_send):
