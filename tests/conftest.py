@@ -10,6 +10,7 @@ from functools import cache
 
 import pytest
 from forking import run_forked
+from registries import Registry
 from scripted import Scripted
 
 from seatrial.sandbox import survey
@@ -41,6 +42,8 @@ def isolated(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(top / "user-claude"))
     monkeypatch.setenv("HOME", str(top / "home"))
     monkeypatch.setenv("HF_ENDPOINT", "http://127.0.0.1:9")
+    monkeypatch.setenv("SEATRIAL_SKILLS_URL", "off")
+    monkeypatch.setenv("SEATRIAL_GIT_BASE", str(top / "git-host"))
     monkeypatch.setenv("PATH", f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}")
     (top / "work").mkdir()
     monkeypatch.chdir(top / "work")
@@ -58,6 +61,14 @@ def server():
     scripted = Scripted()
     yield scripted
     scripted.close()
+
+
+@pytest.fixture
+def registry(monkeypatch):
+    imitation = Registry()
+    monkeypatch.setenv("SEATRIAL_SKILLS_URL", imitation.url)
+    yield imitation
+    imitation.close()
 
 
 @cache

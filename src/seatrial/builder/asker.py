@@ -11,7 +11,9 @@ from seatrial.core.exits import Exit
 from seatrial.core.messages import Json
 from seatrial.core.problem import Problem
 from seatrial.functions import Function
+from seatrial.models.address import host_of, is_loopback
 from seatrial.models.connection import Connection
+from seatrial.models.providers import EMBEDDED
 from seatrial.prompts import prompt
 from seatrial.runtime.job import BUILDER, Job, Options
 from seatrial.runtime.launch import execute
@@ -46,6 +48,12 @@ class Asker:
 
     def _elapsed(self) -> float:
         return time.monotonic() - self._began
+
+    @property
+    def is_local(self) -> bool:
+        """Whether the model runs on this machine."""
+        connection = self._connection
+        return connection.provider == EMBEDDED or is_loopback(host_of(connection.url))
 
     async def ask(
         self,

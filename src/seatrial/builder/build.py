@@ -11,6 +11,7 @@ from seatrial.builder import sentence as read
 from seatrial.builder.answer_contract import ask_contract
 from seatrial.builder.answer_job import AnswerPlan
 from seatrial.builder.asker import Asker, Unanswered
+from seatrial.builder.existing_skills import propose
 from seatrial.builder.file_contract import ask_file_contract
 from seatrial.builder.file_job import FilePlan
 from seatrial.builder.plan import Declaration, Plan
@@ -47,6 +48,7 @@ class Order(Struct, frozen=True, kw_only=True):
 
     sentence: str
     target: Path | None
+    workspace: Path
     model: str | None
     confirm: bool
     retry: Callable[[Path], str]
@@ -75,6 +77,9 @@ async def build(order: Order, asker: Asker, operator: Operator) -> Built:
     target = order.target or Path(plan.manifest.name)
     require_free(target, order.retry)
     declaration = replace(plan.declaration(asker.model), name=target.absolute().name)
+    if declaration.tools:
+        found = await propose(order.sentence, order.workspace, target, asker.is_local, operator)
+        declaration = replace(declaration, proposed_skills=found)
     if order.confirm and not operator.confirm("Build this agent?", declaration):
         raise SeatrialError("ABORTED", "the declaration was not accepted, and nothing was built")
 

@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from seatrial.builder.asker import Asker
+from seatrial.builder.existing_skills import ProposedSkill
 from seatrial.core.budget import Limits
 from seatrial.folder import format as fmt
 from seatrial.functions import Function
@@ -24,6 +25,7 @@ class Declaration(Struct, frozen=True, kw_only=True):
     checks: tuple[str, ...]
     tools: tuple[str, ...]
     skills: tuple[str, ...] = ()
+    proposed_skills: tuple[ProposedSkill, ...] = ()
     delegation: str = "none"
     access: str = "none: it cannot reach the network, so it sends and fetches nothing"
     model: str

@@ -39,6 +39,11 @@ def words(text: str) -> list[str]:
     return _WORD.findall(text)
 
 
+def is_telling(word: str) -> bool:
+    """Whether it says something of the job, unlike "the" or "give"."""
+    return word not in _SMALL_WORDS and word not in _REQUEST_WORDS
+
+
 def slug(text: str, most: int = 4) -> str:
     kept = [w for w in words(text.casefold()) if w not in _SMALL_WORDS][:most]
     return re.sub(r"[\W_]+", "-", re.sub(r"['\u2019]s\b", "", " ".join(kept)))[:60] or "agent"

@@ -31,6 +31,7 @@ _STATUS_OF_CODE = {
         "DISK_FULL",
         "IO_ERROR",
         "UNREADABLE_RUN",
+        *("NETWORK_ERROR", "TIMEOUT", "RATE_LIMITED"),
     ),
     130: ("ABORTED",),
 }

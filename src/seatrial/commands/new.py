@@ -36,6 +36,7 @@ async def new(given: parameters.New, context: Context) -> NewAgent | FirstReques
     order = Order(
         sentence=" ".join(given.sentence.split()),
         target=None if given.dir is None else Path(given.dir),
+        workspace=Path(given.workspace).resolve(),
         model=None if given.base_url else given.model,  # a bare name means nothing without its URL
         confirm=context.operator.interactive and not given.yes,
         retry=lambda free: context.again("--dir", str(free)),

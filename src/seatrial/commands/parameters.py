@@ -31,6 +31,7 @@ _Deny = Annotated[tuple[str, ...], _option("Deny such calls. May be repeated.", 
 _AllowHost = Annotated[
     tuple[str, ...], _option("A host that commands may reach. May be repeated.", "HOST")
 ]
+_Registry = Annotated[str | None, _option("The skill registry, or off. Default: skills.sh.", "URL")]
 _Overwrite = Annotated[
     bool, _option("Replace files that you changed meanwhile, keeping a copy of each.")
 ]
@@ -233,6 +234,36 @@ class SkillList(SkillScope, frozen=True, kw_only=True):
 
 class SkillShow(SkillScope, frozen=True, kw_only=True):
     name: Annotated[str, _argument("The skill, as `skill list` shows it.")]
+
+
+class SkillSearch(Parameters, frozen=True, kw_only=True):
+    query: Annotated[tuple[str, ...], _argument("Up to 8 queries. Quote one of several words.")]
+    owner: Annotated[str | None, _option("Only this owner's skills.", "OWNER")] = None
+    registry: _Registry = None
+
+
+class SkillVerify(Parameters, frozen=True, kw_only=True):
+    agent: Annotated[str | None, _option("This agent folder's skills.", "DIR")] = None
+    workspace: _Workspace = "."
+
+
+class SkillAdd(SkillVerify, frozen=True, kw_only=True):
+    source: Annotated[str, _argument("owner/repo, a git or tree URL, or a folder.")]
+    skill: Annotated[tuple[str, ...], _option("Only this skill. May be repeated.", "NAME")] = ()
+    user: Annotated[bool, _option("Install for all of your projects.")] = False
+    scripts: Annotated[bool, _option("Allow a skill that has scripts.")] = False
+    accept: Annotated[
+        tuple[str, ...], _option("Accept `publisher` or a kind of flag. May be repeated.", "KIND")
+    ] = ()
+    content: Annotated[
+        str | None, _option("Install only the files that a dry run showed.", "DIGEST")
+    ] = None
+    max_skills: Annotated[int, _option("How many at once. Default: 6.", "N"), Meta(ge=1)] = 6
+    overwrite: _Overwrite = False
+    registry: _Registry = None
+    git_base: Annotated[str | None, _option("Where owner/repo is. Default: GitHub.", "URL")] = None
+    dry_run: Annotated[bool, _option("Fetch, audit and print the plan. Install nothing.")] = False
+    yes: Annotated[bool, _option("Install without asking, if every concern is accepted.")] = False
 
 
 class Doctor(Parameters, frozen=True, kw_only=True):

@@ -186,6 +186,27 @@ COMMANDS = (
         ("skill show poster", "skill show poster --json"),
     ),
     Command(
+        "skill search",
+        "Search the registry for skills.",
+        parameters.SkillSearch,
+        "skill_search:search",
+        ('skill search "pdf forms"', 'skill search xlsx "excel chart" --json'),
+    ),
+    Command(
+        "skill add",
+        "Audit skills from a repository or a folder, and install them if you agree.",
+        parameters.SkillAdd,
+        "skill_install:add",
+        ("skill add owner/repo --skill pdf", "skill add ../poster --dry-run --json"),
+    ),
+    Command(
+        "skill verify",
+        "Check that no installed skill has changed since it was pinned.",
+        parameters.SkillVerify,
+        "skill_verify:verify",
+        ("skill verify", "skill verify --agent support-email --json"),
+    ),
+    Command(
         "doctor",
         "Show the sandbox, keys and model that a run would use.",
         parameters.Doctor,

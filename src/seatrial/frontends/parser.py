@@ -88,7 +88,8 @@ def _parameter(field: inspect.Field) -> tuple[click.Parameter, str | None]:
     extra, kind = field.type.extra or {}, field.type.type
     about = (field.type.extra_json_schema or {})["description"]
     if extra.get("argument"):
-        return click.Argument([field.name], required=field.required), about
+        count = -1 if isinstance(kind, inspect.VarTupleType) else 1
+        return click.Argument([field.name], required=field.required, nargs=count), about
     kind = kind.types[0] if isinstance(kind, inspect.UnionType) else kind
     kind = kind.type if isinstance(kind, inspect.Metadata) else kind
     names = [f"--{field.name.replace('_', '-')}"]

@@ -21,6 +21,9 @@ from seatrial.commands.runs import (
     RunRecord,
     Undone,
 )
+from seatrial.commands.skill_install import SkillPlan, SkillsAdded
+from seatrial.commands.skill_search import SkillsFound
+from seatrial.commands.skill_verify import SkillsVerified
 from seatrial.commands.skills import SkillDetails, SkillRecords
 from seatrial.core.consent import Question
 from seatrial.core.findings import distinct
@@ -28,7 +31,7 @@ from seatrial.core.ledger import Account
 from seatrial.core.operator import Level
 from seatrial.core.problem import Problem
 from seatrial.core.text import names, shorten
-from seatrial.frontends import skill_screens
+from seatrial.frontends import skill_review, skill_screens
 from seatrial.frontends.amounts import turns, usd
 from seatrial.runtime.governance import Grants
 from seatrial.runtime.performer import Proposal
@@ -67,6 +70,8 @@ def screen(data: object) -> list[Line]:
             headers = (f"{name}: {value}" for name, value in data.request.headers.items())
             body = json.dumps(data.request.body, indent=2, ensure_ascii=False)
             return [(line, None) for line in (*data.actions, *headers, "", body)]
+        case SkillsFound() | SkillPlan() | SkillsAdded() | SkillsVerified():
+            return skill_review.lines(data)
         case DryRun():
             return [(action, None) for action in data.actions]
         case Pruned():
@@ -128,6 +133,8 @@ def summary(data: object, passed: tuple[str, ...] = ()) -> list[tuple[Level, str
             return [("ok", "cancelled" if data.cancelled else f"the run had ended as {data.exit}")]
         case Replay():
             return [("ok", f"all {data.events} events are what the loop would decide")]
+        case SkillsFound() | SkillsAdded() | SkillsVerified():
+            return [("ok", skill_review.outcome(data))]
         case DryRun():
             return [("ok", data.summary)]
         case Pruned():
@@ -190,6 +197,7 @@ def _declaration(declared: Declaration) -> list[_Row]:
         ("verifier", f"{declared.verifier}: {', '.join(declared.checks)}"),
         ("tools", ", ".join(declared.tools) or "none"),
         ("skills", ", ".join(declared.skills) or "none"),
+        ("could add", [f"{s.name} ({s.publisher}): {s.command}" for s in declared.proposed_skills]),
         ("delegation", declared.delegation),
         ("access", declared.access),
         ("model", declared.model),

@@ -5,11 +5,13 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from seatrial.core.problem import Malformed, Problem
 from seatrial.core.text import encodable
 from seatrial.folder import format as fmt
 from seatrial.settings.files import user_folders
+from seatrial.skills.pins import Pins
 from seatrial.skills.skill import FILE, Scope, Skill, read_skill
 from seatrial.workspace.ignore import repository_of
 
@@ -41,7 +43,8 @@ def roots_of(workspace: Path | None, agent: Path | None = None) -> list[Root]:
 
 
 def discover(roots: Iterable[Root]) -> Found:
-    """A skill that several links lead to counts once."""
+    """A skill that several links lead to counts once. A pinned one that has changed is left out."""
+    pins = Pins()
     skills: dict[str, Skill] = {}
     warnings: list[Problem] = []
     visited: set[str] = set()
@@ -51,6 +54,12 @@ def discover(roots: Iterable[Root]) -> Found:
                 skill, remark = read_skill(file, scope)
             except Malformed as error:
                 warnings.append(_warning("INVALID_SKILL", file, error, " is left out"))
+                continue
+            try:
+                pins.require_intact(file.parent, Path(os.path.realpath(file.parent)), skill.folder)
+            except Malformed as error:
+                warning = _warning("SKILL_CHANGED", file, error, " is left out")
+                warnings.append(replace(warning, hint="seatrial skill verify"))
                 continue
             if (first := skills.setdefault(skill.name, skill)).folder != skill.folder:
                 why = Malformed(f"`{first.folder / FILE}` has the name `{skill.name}` too")

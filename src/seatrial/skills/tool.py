@@ -6,12 +6,14 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from seatrial.core.problem import Malformed
 from seatrial.core.standing import SKILL
 from seatrial.core.text import encodable, nearest, shorten
 from seatrial.folder.load import read_text
 from seatrial.skills.activation import instructions
 from seatrial.skills.catalogue import Catalogue
 from seatrial.skills.index import line_of, search
+from seatrial.skills.pins import Pins
 from seatrial.skills.skill import Skill
 from seatrial.tools.tool import Disclosed, Tool, ToolError
 
@@ -56,6 +58,14 @@ class SkillTool(Tool[Arguments]):
         return skill is None or not any(map(skill.fields.get, UNMET))
 
     def render(self, skill: Skill, arguments: str, room: int) -> str:
+        """Its instructions, or why they are withheld."""
+        try:
+            return self._instructions(skill, arguments, room)
+        except ToolError as error:
+            return str(error)
+
+    def _instructions(self, skill: Skill, arguments: str, room: int) -> str:
+        _require_intact(skill)
         base = self._opened(skill)
         return instructions(skill, base or skill.name, arguments, room, "Read" if base else "Skill")
 
@@ -64,11 +74,12 @@ class SkillTool(Tool[Arguments]):
         if (skill := catalogue.skills.get(name)) is None:
             owner, _, path = name.partition("/")
             if path and owner in catalogue.skills and self._loaded(owner):
+                _require_intact(catalogue.skills[owner])
                 return _file(catalogue.skills[owner].folder, path)
             return self._search(f"{name} {arguments.arguments}")
         if not (skill.for_model or self._loaded(name)):
             raise ToolError(f"only the user can start `{name}`.")
-        text = self.render(skill, arguments.arguments, cap)
+        text = self._instructions(skill, arguments.arguments, cap)
         if (self._loaded(name) or "").startswith(text):
             return f"`{name}` is loaded already. Follow its instructions above."
         return Disclosed(text, label=SKILL + name)
@@ -80,6 +91,15 @@ class SkillTool(Tool[Arguments]):
         closest = nearest(shorten(query, 80), (skill.name for skill in visible))
         advice = f" The nearest name is `{closest}`." if closest else ""
         raise ToolError(f"no skill matches.{advice} Try other words, or do without.")
+
+
+def _require_intact(skill: Skill) -> None:
+    """A chat may begin long before a skill is used."""
+    try:
+        Pins().require_intact(skill.folder)
+    except Malformed as error:
+        said = f"the skill `{skill.name}` is not loaded: {error}. Tell the user, and do without it."
+        raise ToolError(encodable(said)) from None
 
 
 def _file(folder: Path, path: str) -> str:
