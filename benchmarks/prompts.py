@@ -28,7 +28,7 @@ class Bench:
             (self.work / path).parent.mkdir(parents=True, exist_ok=True)
             (self.work / path).write_text(text)
 
-    def agent(self, *tools: str, **more) -> Agent:
+    def agent(self, *tools, **more) -> Agent:
         limits = Limits(turns=8, seconds=420)
         return Agent(INSTRUCTIONS, model=self.model, tools=tools, limits=limits, **more)
 
@@ -86,7 +86,26 @@ def hook(bench: Bench) -> bool:
     return "noon" in bench.read("notes.txt") and "tr0ub4dor" not in bench.read("login.txt")
 
 
-JOBS = {job.__name__: job for job in (plan, patch, subagent, memory, advice, hook)}
+def deferred(bench: Bench) -> bool:
+    def tide_height(port: str) -> str:
+        """Give the height of the tide in a port."""
+        return "4.37 metres"
+
+    def book_berth(port: str) -> str:
+        """Reserve a berth."""
+        return "Booked."
+
+    agent = bench.agent("ToolSearch", tide_height, book_berth)
+    return "4.37" in str(bench.run(agent, "How high is the tide in Brest?").output)
+
+
+def mcp(bench: Bench) -> bool:
+    bench.plant({".mcp.json": json.dumps({"mcpServers": {"time": {"command": "mcp-server-time"}}})})
+    agent = bench.agent("mcp__time", permissions=Permissions(trust=True, allow=["mcp__time"]))
+    return "17:45" in str(bench.run(agent, "What is 12:00 UTC in Asia/Kathmandu?").output)
+
+
+JOBS = {j.__name__: j for j in (plan, patch, subagent, memory, advice, hook, deferred, mcp)}
 
 
 def main() -> None:

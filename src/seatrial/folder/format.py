@@ -15,6 +15,7 @@ CHECKS = "checks"
 CASES = "cases"
 TOOLS = "tools"
 SKILLS = "skills"
+WORKFLOW = "workflow.json"
 EVIDENCE = "evidence.json"
 
 CHECK_TIMEOUT_S = 300  # a test suite's worth; a hung check must not hang the run

@@ -14,7 +14,15 @@ from seatrial.sandbox import Access
 from seatrial.sandbox.hosts import parse_host
 from seatrial.settings import trust
 
-_CONTENT = (fmt.MANIFEST, fmt.INSTRUCTIONS, fmt.CHECKS, fmt.TOOLS, fmt.CASES)
+_CONTENT = (
+    fmt.MANIFEST,
+    fmt.INSTRUCTIONS,
+    fmt.WORKFLOW,
+    fmt.CHECKS,
+    fmt.TOOLS,
+    fmt.SKILLS,
+    fmt.CASES,
+)
 
 
 class Ungranted(SeatrialError):

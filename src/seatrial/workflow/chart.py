@@ -1,0 +1,227 @@
+"""The control of a machine, apart from its data: what an event selects, and what that sets off.
+
+Running and exploring share all of this, and differ only in how they answer a guard and carry out
+an action. Each set of active states exists once, and remembers what has been worked out for it.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from seatrial.core.messages import Json
+from seatrial.core.problem import SeatrialError
+from seatrial.workflow import machine as m
+from seatrial.workflow import moves
+from seatrial.workflow.machine import State, Transition, Trigger
+
+Holds = Callable[[m.Guard], bool]
+Chosen = tuple[Transition, ...]
+
+# The handlers of one state, after those of the states inside it that have any.
+_Handlers = tuple[tuple["_Handlers", ...], Chosen]
+
+
+@dataclass(eq=False, slots=True)
+class Entry:
+    """Entering `state` finishes these others, each with the states that give its output.
+
+    For a compound state that is the final one. For a parallel one it is one for each region.
+    """
+
+    state: State
+    finishes: tuple[tuple[State, tuple[State, ...]], ...]
+
+
+@dataclass(eq=False, slots=True)
+class Plan:
+    """One microstep. Unless it `stirs` something, eventless transitions are not tried again."""
+
+    transitions: Chosen
+    exits: tuple[State, ...]
+    entries: tuple[Entry, ...]
+    after: "Configuration"
+    stirs: bool
+
+
+class Chart:
+    def __init__(self, machine: m.Machine) -> None:
+        self.machine = machine
+        self._known: dict[tuple[State, ...], Configuration] = {}
+        self._is_ordered = any(map(_depends_on_order, machine.states.values()))
+        entered = moves.defaults_of(machine.root)
+        self.opening = self.configuration((machine.root,)).planned((), (), entered)
+
+    def configuration(self, states: Sequence[State]) -> "Configuration":
+        key = tuple(states if self._is_ordered else sorted(states, key=lambda state: state.order))
+        if key not in self._known:
+            self._known[key] = Configuration(self, key)
+        return self._known[key]
+
+
+class Configuration:
+    """`states` are in the order of their entry, by which rival transitions are ranked."""
+
+    def __init__(self, chart: Chart, states: tuple[State, ...]) -> None:
+        self.chart, self.states = chart, states
+        self.leaves = tuple(state for state in states if not state.children)
+        self.is_final = any(s.kind == "final" and len(s.line) == 2 for s in self.leaves)
+        self.has_eventless = any(state.always for state in states)
+        self._tree: dict[State | None, list[State]] = {}
+        for state in _completed(states):
+            self._tree.setdefault(state.parent, []).append(state)
+        self._handlers: dict[Trigger, _Handlers] = {}
+        self._plans: dict[Chosen, Plan] = {}
+
+    @property
+    def value(self) -> Json:
+        """A key at the top level, and nested objects below."""
+        return self._value(self.chart.machine.root)
+
+    def select(self, trigger: Trigger, holds: Holds) -> Chosen:
+        if (handlers := self._handlers.get(trigger)) is None:
+            handlers = self._handlers[trigger] = self._handlers_of(self.chart.machine.root, trigger)
+        return _select(handlers, holds)
+
+    def select_eventless(self, holds: Holds) -> Chosen:
+        """Raises `SeatrialError` for a choice that has no branch to take."""
+        chosen: Chosen = ()
+        for leaf in self.leaves:
+            for state in leaf.line:
+                if found := _first(state.always, holds):
+                    chosen += () if found[0] in chosen else found
+                    break
+                if state.kind == "choice":
+                    message = f"no branch of the choice `{state.path}` can be taken"
+                    raise SeatrialError("choice-without-default", message, path=state.path)
+        return tuple(moves.without_conflicts(chosen, self.states)) if chosen[1:] else chosen
+
+    def plan(self, chosen: Chosen) -> Plan:
+        if (plan := self._plans.get(chosen)) is None:
+            kept = tuple(moves.without_conflicts(chosen, self.states))
+            exits, entered = moves.exits_of(kept, self.states), moves.entries_of(kept)
+            plan = self._plans[chosen] = self.planned(kept, exits, entered)
+        return plan
+
+    def planned(self, chosen: Chosen, exits: Sequence[State], entered: Sequence[State]) -> Plan:
+        active = dict.fromkeys(state for state in self.states if state not in exits)
+        entries, finished = [], set[State]()
+        for state in entered:
+            active[state] = None
+            entries.append(Entry(state, tuple(_finished_by(state, active, finished))))
+        stays = active.keys() == set(self.states)
+        actions = (
+            *(t.actions for t in chosen),
+            *(s.exit for s in exits),
+            *(s.entry for s in entered),
+        )
+        stirs = any(each.patch is not None for each in actions) or any(
+            state.invokes or state.timers for state in entered
+        )
+        after = self if stays else self.chart.configuration(tuple(active))
+        return Plan(chosen, tuple(exits), tuple(entries), after, stirs or not stays)
+
+    def events(self) -> dict[str, bool]:
+        """Each outside type or pattern that has a handler here, and whether it is a person's."""
+        found: dict[str, bool] = {}
+        for state in sorted(self.states, key=lambda state: (-len(state.line), state.order)):
+            for type, listed in state.on.items():
+                if not type.startswith(m.ENGINE):
+                    found[type] = found.get(type, False) or any(t.is_human for t in listed)
+        return found
+
+    def _inside(self, state: State) -> list[State]:
+        inside = self._tree.get(state, [])
+        return (
+            inside[:1] if state.kind == "compound" and inside and not inside[0].children else inside
+        )
+
+    def _value(self, state: State) -> Json:
+        inside = self._inside(state)
+        if state.kind == "compound" and inside and not inside[0].children:
+            return inside[0].key
+        return {child.key: self._value(child) for child in inside}
+
+    def _handlers_of(self, state: State, trigger: Trigger) -> _Handlers:
+        inner = tuple(filter(any, (self._handlers_of(c, trigger) for c in self._inside(state))))
+        own = handlers_of(state, trigger)
+        return inner[0] if len(inner) == 1 and not own else (inner, own)
+
+
+def handlers_of(state: State, trigger: Trigger) -> Chosen:
+    """Those for the exact type, then those of each pattern that fits, the longest first."""
+    spelt = ".".join(filter(None, (trigger.type, trigger.delay, trigger.subject)))
+    exact = dict.fromkeys((trigger.type, spelt))
+    patterns = (key for key in state.on if key not in exact and any(fits(t, key) for t in exact))
+    keys = (*exact, *sorted(patterns, key=lambda key: -len(key)))
+    listed = (transition for key in keys for transition in state.on.get(key, ()))
+    return tuple(t for t in listed if t.trigger and (not t.trigger.subject or t.trigger == trigger))
+
+
+def fits(type: str, pattern: str) -> bool:
+    """`p.*` fits `p` itself too."""
+    if pattern == "*" or not pattern.endswith(".*"):
+        return pattern in ("*", type)
+    return "*" not in pattern[:-1].split(".") and f"{type}.".startswith(pattern[:-1])
+
+
+def _completed(states: tuple[State, ...]) -> list[State]:
+    """A transition into a region that another one leaves makes gaps, which the engine fills."""
+    found, parents = dict.fromkeys(states), {state.parent for state in states}
+    for state in states:
+        regions = state.children.values() if state.kind == "parallel" else ()
+        lacking = [state] if state.kind == "compound" and state not in parents else []
+        for gap in (*lacking, *(region for region in regions if region not in found)):
+            found |= dict.fromkeys((gap, *moves.defaults_of(gap)))
+    return list(found | dict.fromkeys(above for state in found for above in state.line))
+
+
+def _select(handlers: _Handlers, holds: Holds) -> Chosen:
+    inner, own = handlers
+    chosen: Chosen = ()
+    for each in inner:
+        chosen += _select(each, holds)
+    return chosen or _first(own, holds)
+
+
+def _first(transitions: Sequence[Transition], holds: Holds) -> Chosen:
+    for transition in transitions:
+        if transition.guard is None or holds(transition.guard):
+            return (transition,)
+    return ()
+
+
+def _finished_by(
+    state: State, active: dict[State, None], finished: set[State]
+) -> Iterator[tuple[State, tuple[State, ...]]]:
+    if state.kind != "final":
+        return
+    above = state.line[1:]
+    if above[0].kind == "compound":
+        yield above[0], (state,)
+        above = above[1:]
+    for parallel in above:
+        if parallel.kind != "parallel" or parallel in finished or not _is_done(parallel, active):
+            return
+        finished.add(parallel)
+        yield parallel, tuple(_final_of(region, active) for region in parallel.children.values())
+
+
+def _is_done(state: State, active: dict[State, None]) -> bool:
+    if state.kind == "parallel":
+        return all(_is_done(region, active) for region in state.children.values())
+    return _final_of(state, active).kind == "final"
+
+
+def _final_of(region: State, active: dict[State, None]) -> State:
+    """Its active final state, or else the region itself."""
+    inside = region.children.values() if region.kind == "compound" else ()
+    return next((state for state in inside if state.kind == "final" and state in active), region)
+
+
+def _depends_on_order(state: State) -> bool:
+    """Without such a state, the order of entry never matters, and need not be told apart."""
+    if not any(above.kind == "parallel" for above in state.line):
+        return False
+    domains = ((t, moves.domain_of(t)) for t in state.transitions if t.targets)
+    return bool(state.always) or any(
+        domain.kind == "parallel" or (t.reenter and domain is state) for t, domain in domains
+    )

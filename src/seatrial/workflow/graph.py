@@ -1,0 +1,125 @@
+"""Every state that a machine can be in, and the steps between them."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from seatrial.workflow import machine as m
+from seatrial.workflow.forking import AT_REST, Forker, Point
+from seatrial.workflow.stimuli import Stimulus
+
+EDGES_A_STATE = 25  # on average, before the search gives up: one step can fork without end
+ORIGIN = 0  # the number of the moment before the start
+
+
+class Edge(NamedTuple):
+    """Without a `stimulus`, the machine moves on by itself."""
+
+    to: int
+    marks: int
+    stimulus: Stimulus | None
+    answers: tuple[bool, ...]
+
+
+Trail = list[Edge]
+
+
+class Graph:
+    """Only the first `len(edges)` of the `points` have been looked beyond."""
+
+    def __init__(self, forker: Forker, max_states: int) -> None:
+        self.points: list[Point | None] = [None]
+        self.edges: list[list[Edge]] = []
+        self.is_complete = self._search(forker, max_states)
+
+    def _search(self, forker: Forker, max_states: int) -> bool:
+        points, room, stimuli = self.points, max_states * EDGES_A_STATE, forker.stimuli
+        numbers: dict[Point, int] = {}
+        for point in points:
+            if point is None:
+                happenings: tuple[Stimulus | None, ...] = (stimuli.start,)
+            elif point.phase != AT_REST:
+                happenings = (None,)
+            elif point.failure or point.configuration.is_final:
+                happenings = ()
+            else:
+                happenings = stimuli.at(point.configuration, point.running, point.armed)
+            edges = []
+            for stimulus in happenings:
+                for outcome in forker.outcomes(point, stimulus):
+                    if (room := room - 1) < 0 or len(points) > max_states:
+                        return False
+                    if outcome is None:
+                        continue
+                    after, marks, answers, plan = outcome
+                    if (number := numbers.get(after)) is None:
+                        number = numbers[after] = len(points)
+                        points.append(after)
+                    if plan or after != point:
+                        edges.append(Edge(number, marks, stimulus, answers))
+            self.edges.append(edges)
+        return True
+
+    def trails(self, ends: Callable[[Edge], object], barred: int = 0) -> Iterator[Trail]:
+        """To each edge that `ends` accepts, the shortest first. None passes a `barred` mark.
+
+        Length is counted in stimuli.
+        """
+        came: dict[int, tuple[int, Edge] | None] = {}
+        pending: deque[tuple[int, tuple[int, Edge] | None]] = deque([(ORIGIN, None)])
+        while pending:
+            number, way = pending.popleft()
+            if way and ends(way[1]):
+                trail = [way[1]]
+                back = came[way[0]]
+                while back:
+                    trail.append(back[1])
+                    back = came[back[0]]
+                yield trail[::-1]
+            if number in came or (way and way[1].marks & barred):
+                continue
+            came[number] = way
+            for edge in self.edges[number] if number < len(self.edges) else ():
+                (pending.append if edge.stimulus else pending.appendleft)((edge.to, (number, edge)))
+
+    def doomed(self) -> set[int]:
+        """Those from which no path ends, not even in a failure."""
+        ends = [
+            n for n, p in enumerate(self.points) if p and (p.failure or p.configuration.is_final)
+        ]
+        hopeful = {*ends, *range(len(self.edges), len(self.points))}
+        sources, pending = self._sources(), list(hopeful)
+        while pending:
+            found = set(sources[pending.pop()]) - hopeful
+            hopeful |= found
+            pending += found
+        return set(range(1, len(self.edges))) - hopeful
+
+    def circling(self) -> set[int]:
+        """Those on or between cycles in which no person is ever waited for."""
+        left = {n for n in range(1, len(self.edges)) if not self._waits(n)}
+        targets = [[edge.to for edge in edges] for edges in self.edges]
+        sources = self._sources()
+        for ahead, behind in ((targets, sources), (sources, targets)):
+            counts = {n: sum(other in left for other in ahead[n]) for n in left}
+            pending = [n for n, count in counts.items() if not count]
+            while pending:
+                left.remove(number := pending.pop())
+                for other in (each for each in behind[number] if each in left):
+                    counts[other] -= 1
+                    pending += [other] * (counts[other] == 0)
+        return left
+
+    def _waits(self, number: int) -> bool:
+        def is_personal(stimulus: Stimulus) -> bool:
+            asked = stimulus.invoke is not None and stimulus.invoke.src == m.USER_INPUT
+            return stimulus.kind == "event" or asked
+
+        return any(edge.stimulus and is_personal(edge.stimulus) for edge in self.edges[number])
+
+    def _sources(self) -> list[list[int]]:
+        sources: list[list[int]] = [[] for _ in self.points]
+        for number, edges in enumerate(self.edges):
+            for edge in edges:
+                sources[edge.to].append(number)
+        return sources

@@ -1,0 +1,109 @@
+"""What an invoke asks of a model, and whether the answer will do. Running and simulating agree."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from seatrial.core.messages import Json
+from seatrial.core.problem import SeatrialError
+from seatrial.core.text import names
+from seatrial.workflow import machine as m
+from seatrial.workflow.chart import Configuration
+from seatrial.workflow.interpreter import Event, Interpreter, Snapshot, Started
+from seatrial.workflow.pieces import many
+from seatrial.workflow.schemas import mismatch
+from seatrial.workflow.templates import parse_template, render
+from seatrial.workflow.values import MISSING, is_number
+
+DEFAULT_RETRIES, MAX_RETRIES = 2, 100
+VERBATIM = ("description", "input", "output", "tools", "toolChoice")  # in a request
+
+
+class Refusal(Struct, frozen=True):
+    """Why a decision's answer is not taken. The model is shown it on its next attempt."""
+
+    event: Event
+    failure: Literal["unknown-event", "invalid-payload", "rejected-by-guard"]
+    reason: str
+
+
+def settings_of(machine: m.Machine, job: Started) -> dict[str, Json]:
+    """The request or the decision, rendered. Raises `SeatrialError` if it cannot be sent."""
+    invoke, settings = job.invoke, job.input if isinstance(job.input, dict) else {}
+    if request := machine.request(invoke.src):
+        if why := mismatch(request["input"], None if job.input is MISSING else job.input):
+            message = f"the input of `{invoke.src}` does not fit: {why}"
+            raise SeatrialError("invalid-request-input", message, path=invoke.state.path)
+        templated = {key: value for key, value in request.items() if key not in VERBATIM}
+        settings = render(parse_template(templated), {"input": job.input})
+        settings |= {key: request[key] for key in VERBATIM if key in request}
+    prompt, messages = settings.get("prompt"), settings.get("messages")
+    given = (
+        isinstance(prompt, str) and bool(prompt),
+        isinstance(messages, list) and bool(messages),
+    )
+    if machine.wraps(invoke) and given[0] == given[1]:
+        message = f"`{invoke.src}` must have text in exactly one of `prompt` and `messages`"
+        raise SeatrialError("prompt-xor-messages", message, path=invoke.state.path)
+    return settings
+
+
+def output_of(
+    machine: m.Machine, job: Started, result: Json, messages: Iterable[Json] = ()
+) -> Json:
+    """What `event.output` is for this result."""
+    return {"result": result, "messages": list(messages)} if machine.wraps(job.invoke) else result
+
+
+def attempts_of(settings: dict[str, Json]) -> int:
+    given = settings.get("maxRetries", DEFAULT_RETRIES)
+    return 1 + int(min(max(given if is_number(given) else DEFAULT_RETRIES, 0), MAX_RETRIES))
+
+
+def candidates(configuration: Configuration, settings: dict[str, Json]) -> list[str]:
+    """The events that a decision offers. Guards are not tried, since they may read a payload."""
+    allowed = [each for each in many(settings.get("allowedEvents", "*")) if isinstance(each, str)]
+    return [
+        type
+        for type, is_human in configuration.events().items()
+        if not is_human and type != "*" and payloads_of(settings, type) != []
+        if any(p in ("*", type) or (p.endswith(".*") and type.startswith(p[:-1])) for p in allowed)
+    ]
+
+
+def payloads_of(settings: dict[str, Json], type: str) -> list[Json] | None:
+    """The only ones that the event may carry, if the decision lists any at all."""
+    if not isinstance(listed := settings.get("payloads"), dict):
+        return None
+    return many(listed.get(type, {}))
+
+
+def refusal_of(
+    interpreter: Interpreter, snapshot: Snapshot, settings: dict[str, Json], event: Event
+) -> Refusal | None:
+    type, offered = event["type"], candidates(snapshot.configuration, settings)
+    if type not in offered:
+        return Refusal(event, "unknown-event", f"choose one of {names(offered, 40)}")
+    if why := payload_fault(interpreter.machine, event):
+        return Refusal(event, "invalid-payload", why)
+    if (listed := payloads_of(settings, type)) is not None and _payload(event) not in listed:
+        return Refusal(event, "invalid-payload", "it is not one of those that are listed")
+    if not interpreter.accepts(snapshot, event):
+        return Refusal(event, "rejected-by-guard", "the workflow does not allow that now")
+    return None
+
+
+def exhausted(refusals: Iterable[Refusal]) -> dict[str, Json]:
+    """The error with which a decision fails once its attempts are spent."""
+    attempts = msgspec.to_builtins(list(refusals))
+    return {"code": "decision-exhausted", "message": "no legal choice", "attempts": attempts}
+
+
+def payload_fault(machine: m.Machine, event: Event) -> str | None:
+    return mismatch(machine.schema("events", event["type"]), _payload(event))
+
+
+def _payload(event: Event) -> dict[str, Json]:
+    return {key: value for key, value in event.items() if key != "type"}

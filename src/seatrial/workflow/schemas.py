@@ -1,0 +1,85 @@
+"""The JSON Schemas inside a workflow. As upstream, unknown keywords and formats are passed over."""
+
+import json
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+import jsonschema_rs
+
+from seatrial.core.messages import Json
+from seatrial.core.text import shorten
+from seatrial.workflow.values import lookup
+
+_DATA = ("const", "enum", "default", "examples")
+
+
+def mismatch(schema: Json, value: Json) -> str | None:
+    """Why `value` does not fit. Without a schema, anything does."""
+    if schema is None or (validator := _validator(json.dumps(schema))).is_valid(value):
+        return None
+    error = next(iter(validator.iter_errors(value)))
+    place = ".".join(map(str, error.instance_path))
+    return f"`{place}`: " * bool(place) + shorten(error.message, 200)
+
+
+def fault_of(schema: Json) -> str | None:
+    """Why it cannot be used."""
+    if outside := next((ref for ref in _references(schema) if not ref.startswith("#")), None):
+        return f"it refers to `{shorten(outside, 80)}`, and nothing outside a schema is fetched"
+    try:
+        _validator(json.dumps(schema))
+    except (ValueError, jsonschema_rs.ReferencingError) as error:
+        return shorten(str(error).splitlines()[0], 200)
+    return None
+
+
+def schemas_in(document: dict[str, Json]) -> Iterator[tuple[str, Json]]:
+    """Each with its place."""
+    for key, value in document.get("schemas", {}).items():
+        if key in ("events", "emitted"):
+            yield from ((f"schemas.{key}.{name}", schema) for name, schema in value.items())
+        else:
+            yield f"schemas.{key}", value
+    for group in ("requests", "actors"):
+        for name, entry in document.get(group, {}).items():
+            yield from (
+                (f"{group}.{name}.{k}", entry[k]) for k in ("input", "output") if k in entry
+            )
+            for tool, given in entry.get("tools", {}).items():
+                keys = (key for key in ("inputSchema", "outputSchema") if key in given)
+                yield from ((f"{group}.{name}.tools.{tool}.{key}", given[key]) for key in keys)
+
+
+@lru_cache(maxsize=512)
+def _validator(text: str) -> Any:
+    """Upstream's validator reads draft 7, whose tuples 2020-12 spells otherwise."""
+    options: dict[str, Any] = {"validate_formats": False, "retriever": _refuse}
+    try:
+        return jsonschema_rs.Draft202012Validator(json.loads(text), **options)
+    except jsonschema_rs.ValidationError:
+        return jsonschema_rs.Draft7Validator(json.loads(text), **options)
+
+
+def _references(value: Json) -> Iterator[str]:
+    if isinstance(value, list):
+        yield from (ref for item in value for ref in _references(item))
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            if key in ("$ref", "$dynamicRef") and isinstance(item, str):
+                yield item
+            elif key not in _DATA:
+                yield from _references(item)
+
+
+def _refuse(uri: str) -> Json:
+    raise ValueError(f"`{uri}` is outside the schema, and is not fetched")
+
+
+def referred(schema: dict[str, Json], root: Json) -> Json:
+    """What the schema's `$ref` points to, if that can be told."""
+    if not (isinstance(reference := schema.get("$ref"), str) and reference[:2] in ("#", "#/")):
+        return None
+    keys = (key.replace("~1", "/").replace("~0", "~") for key in reference.split("/")[1:])
+    found = lookup(root, tuple(keys))
+    return found if isinstance(found, dict) else None

@@ -1,0 +1,115 @@
+"""All that can happen to a machine at rest, with all the data that it can bring."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from seatrial.core.messages import Json
+from seatrial.workflow import machine as m
+from seatrial.workflow.cells import Cells, constant_of
+from seatrial.workflow.chart import Configuration
+from seatrial.workflow.jobs import candidates
+from seatrial.workflow.kinds import ABSENT, NULL
+from seatrial.workflow.templates import Fields
+from seatrial.workflow.values import Path
+
+Happening = Literal["start", "event", "decision", "output", "error", "timer"]
+
+
+@dataclass(eq=False, slots=True)
+class Stimulus:
+    """Its data lies at `place` in the event, and fits `schema`. `bits` are the event's cells.
+
+    `ends` and `fires` are the bits of the invoke and of the timer that it uses up.
+    """
+
+    kind: Happening
+    trigger: m.Trigger
+    place: Path = ()
+    schema: Json = None
+    invoke: m.Invoke | None = None
+    timer: m.Timer | None = None
+    bits: int = 0
+    ends: int = 0
+    fires: int = 0
+
+
+class Stimuli:
+    """Invokes settle in any order, and timers fire at any time, each state's shortest first.
+
+    Events from outside come only when nothing is in flight, as in a run.
+    """
+
+    def __init__(self, machine: m.Machine, cells: Cells) -> None:
+        self._machine, self._cells, states = machine, cells, machine.states.values()
+        self.invokes = {i: 1 << n for n, i in enumerate(i for s in states for i in s.invokes)}
+        self.timers = {t: 1 << n for n, t in enumerate(t for s in states for t in s.timers)}
+        self.start = self._made(
+            Stimulus("start", m.Trigger(m.INIT), ("input",), machine.schema("input"))
+        )
+        self._known: dict[tuple[Configuration, int, int], tuple[Stimulus, ...]] = {}
+
+    def at(self, configuration: Configuration, running: int, armed: int) -> tuple[Stimulus, ...]:
+        if (found := self._known.get(key := (configuration, running, armed))) is None:
+            found = self._known[key] = tuple(map(self._made, self._possible(*key)))
+        return found
+
+    def _possible(
+        self, configuration: Configuration, running: int, armed: int
+    ) -> Iterator[Stimulus]:
+        machine, states = self._machine, configuration.states
+        for invoke in (i for state in states for i in state.invokes if self.invokes[i] & running):
+            bit = self.invokes[invoke]
+            if invoke.work == "decision":
+                for type in candidates(configuration, _settings(invoke)):
+                    yield Stimulus("decision", m.Trigger(type), (), self._payload(type), invoke)
+            else:
+                place = ("output", "result") if machine.wraps(invoke) else ("output",)
+                schema = machine.result_schema(invoke)
+                yield Stimulus(
+                    "output", m.Trigger(m.DONE, invoke.id), place, schema, invoke, ends=bit
+                )
+            yield Stimulus(
+                "error", m.Trigger(m.ERROR, invoke.id), ("error",), None, invoke, ends=bit
+            )
+        for type in () if running else configuration.events():
+            yield Stimulus("event", m.Trigger(type), (), self._payload(type))
+        for state in states:
+            waiting = [timer for timer in state.timers if self.timers[timer] & armed]
+            for timer in waiting:
+                if timer.seconds == min(other.seconds for other in waiting):
+                    yield Stimulus("timer", timer.trigger, timer=timer, fires=self.timers[timer])
+
+    def _payload(self, type: str) -> Json:
+        return {"type": "object", **(self._machine.schema("events", type) or {})}
+
+    def _made(self, stimulus: Stimulus) -> Stimulus:
+        for path, offset in self._cells.offsets.items():
+            if path[0] == "event":
+                stimulus.bits |= self._kinds_at(stimulus, path[1:]) << offset
+        return stimulus
+
+    def _kinds_at(self, stimulus: Stimulus, path: Path) -> int:
+        kinds, place, type = self._cells.kinds, stimulus.place, stimulus.trigger.type
+        if path[0] == "type":
+            own = kinds.texts & ~kinds.of("") if "*" in type else kinds.of(type)
+            return ABSENT if path[1:] else own
+        if stimulus.timer:
+            return kinds.any if path[0] in ("delay", "stateId") else ABSENT
+        if path[: len(place)] == place:
+            found = kinds.under(stimulus.schema, path[len(place) :])
+            may_lack = stimulus.kind == "start" and found & NULL  # no input is judged as null
+            return found | ABSENT if may_lack else found
+        if path == ("actorId",) and stimulus.invoke:
+            return kinds.of(stimulus.invoke.id)
+        if path[0] == place[0]:  # the rest of a request's output
+            wrapper = {"type": "object", "required": ["messages"], "additionalProperties": False}
+            return kinds.under(wrapper | {"properties": {"messages": {"type": "array"}}}, path[1:])
+        return ABSENT
+
+
+def _settings(decision: m.Invoke) -> dict[str, Json]:
+    """What is looked up at run time could allow any event."""
+    fields = decision.input.fields if isinstance(decision.input, Fields) else {}
+    allowed = constant_of(fields["allowedEvents"]) if "allowedEvents" in fields else None
+    return {} if allowed is None else {"allowedEvents": allowed}
