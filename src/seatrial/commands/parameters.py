@@ -5,6 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from seatrial.core.budget import DEFAULT_TURNS, DEFAULT_USD
+from seatrial.workflow import MAX_STATES
 
 
 def _option(description: str, metavar: str | None = None) -> Meta:
@@ -264,6 +265,34 @@ class SkillAdd(SkillVerify, frozen=True, kw_only=True):
     git_base: Annotated[str | None, _option("Where owner/repo is. Default: GitHub.", "URL")] = None
     dry_run: Annotated[bool, _option("Fetch, audit and print the plan. Install nothing.")] = False
     yes: Annotated[bool, _option("Install without asking, if every concern is accepted.")] = False
+
+
+class WorkflowFile(Parameters, frozen=True, kw_only=True):
+    file: Annotated[str, _argument("The workflow's JSON, or the agent folder that has it.")]
+    dialect: Annotated[str | None, _option("Default: the file's, or current.", "current|july")] = (
+        None
+    )
+
+
+class WorkflowSimulate(WorkflowFile, frozen=True, kw_only=True):
+    script: Annotated[str | None, _option("JSON with the input and every answer.", "FILE")] = None
+
+
+class WorkflowClaims(WorkflowFile, frozen=True, kw_only=True):
+    before: Annotated[
+        tuple[tuple[str, str], ...],
+        _option("B is never entered before A, a state or an event. May be repeated.", "A B"),
+    ] = ()
+    reach: Annotated[tuple[str, ...], _option("Some path enters it.", "STATE")] = ()
+    never: Annotated[tuple[str, ...], _option("No path enters it.", "STATE")] = ()
+    finishes: Annotated[bool, _option("No path fails, gets stuck or goes round by itself.")] = False
+    max_states: Annotated[
+        int, _option(f"Where the search gives up. Default: {MAX_STATES}.", "N"), Meta(ge=1)
+    ] = MAX_STATES
+
+
+class WorkflowExplore(WorkflowClaims, frozen=True, kw_only=True):
+    pass
 
 
 class Doctor(Parameters, frozen=True, kw_only=True):

@@ -31,6 +31,7 @@ GROUPS = {
     "runs": "Past and waiting runs.",
     "memory": "What agents remember across runs.",
     "skill": "Instructions that a model loads when it needs them.",
+    "workflow": "State machines in JSON, which are proved before they run.",
 }
 
 _RUN_ID = "20260105-093000-0a1b2c3d4e"
@@ -170,6 +171,20 @@ COMMANDS = (
         parameters.MemoryForget,
         "memory:forget",
         ("memory forget test-database", "memory forget team/release-day --yes --json"),
+    ),
+    Command(
+        "workflow simulate",
+        "Take a workflow down one path, with a script for every answer.",
+        parameters.WorkflowSimulate,
+        "workflows:simulate_one",
+        ("workflow simulate refunds --script script.json", "workflow simulate flow.json --json"),
+    ),
+    Command(
+        "workflow explore",
+        "Walk every path for all inputs, and prove a claim or show what breaks it.",
+        parameters.WorkflowExplore,
+        "workflows:explore_all",
+        ("workflow explore refunds", "workflow explore flow.json --before review paying --json"),
     ),
     Command(
         "skill list",

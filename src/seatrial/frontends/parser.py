@@ -97,8 +97,10 @@ def _parameter(field: inspect.Field) -> tuple[click.Parameter, str | None]:
         return click.Option(names, is_flag=True, help=about), None
     many = isinstance(kind, inspect.VarTupleType)
     value = _TYPES.get(type(kind), str)
+    item = kind.item_type if isinstance(kind, inspect.VarTupleType) else None
+    count = len(item.item_types) if isinstance(item, inspect.TupleType) else 1
     return click.Option(
-        names, type=value, multiple=many, metavar=extra["metavar"], help=about
+        names, type=value, multiple=many, nargs=count, metavar=extra["metavar"], help=about
     ), None
 
 

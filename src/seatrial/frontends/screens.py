@@ -31,12 +31,14 @@ from seatrial.core.ledger import Account
 from seatrial.core.operator import Level
 from seatrial.core.problem import Problem
 from seatrial.core.text import names, shorten
-from seatrial.frontends import skill_review, skill_screens
+from seatrial.frontends import skill_review, skill_screens, workflow_screens
 from seatrial.frontends.amounts import turns, usd
 from seatrial.runtime.governance import Grants
 from seatrial.runtime.performer import Proposal
 from seatrial.runtime.result import Result
 from seatrial.trial.proof import Proof
+from seatrial.workflow.explore import Exploration
+from seatrial.workflow.simulate import Simulation
 
 Line = tuple[str, str | None]
 """Text and its colour."""
@@ -86,6 +88,10 @@ def screen(data: object) -> list[Line]:
             return skill_screens.listing(data)
         case SkillDetails():
             return skill_screens.details(data)
+        case Simulation():
+            return workflow_screens.simulation(data)
+        case Exploration():
+            return workflow_screens.exploration(data)
         case Forgotten():
             return [(data.path, None)]
         case Cancelled() | Replay() | Chatted():
@@ -157,6 +163,10 @@ def failure_lines(failure: Failure) -> list[Line]:
     lines: list[Line] = [(textwrap.indent(problem.details, "  "), None)] if problem.details else []
     if isinstance(findings := extras.get("findings"), tuple):
         lines += _problems(findings)
+    if isinstance(verdicts := extras.get("verdicts"), list):
+        lines += workflow_screens.verdicts(verdicts)
+    if isinstance(trail := extras.get("trail"), list):
+        lines += workflow_screens.trail(trail)
     if isinstance(question := extras.get("question"), Question):
         lines += _question(question)
     if isinstance(pending := extras.get("pending"), tuple):

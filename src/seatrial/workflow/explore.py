@@ -13,12 +13,12 @@ from typing import Literal, assert_never
 from msgspec import Struct
 
 from seatrial.core.messages import Json
+from seatrial.workflow import MAX_STATES
 from seatrial.workflow import machine as m
 from seatrial.workflow.forking import AT_REST, BITS_A_PROPERTY, FIRST, LATE, THERE, Forker, Point
 from seatrial.workflow.graph import Edge, Graph, Trail
 from seatrial.workflow.witness import Step, Tracer, Witness
 
-MAX_STATES = 200_000  # a few seconds, and a few hundred megabytes
 MAX_TRIED = 20  # paths that are run in search of a real one
 
 _UNCONFIRMED = "though no data was found with which a run takes that path"

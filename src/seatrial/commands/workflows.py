@@ -1,0 +1,102 @@
+"""`workflow simulate` and `workflow explore`. Neither needs a model or a key."""
+
+import shlex
+from pathlib import Path
+from typing import get_args
+
+from seatrial.commands import parameters
+from seatrial.commands.context import TOOL, Context, Failure
+from seatrial.core.problem import Problem, SeatrialError
+from seatrial.core.text import shorten
+from seatrial.folder.records import to_record
+from seatrial.folder.workflows import load_machine, read_json
+from seatrial.workflow import machine as m
+from seatrial.workflow.build import events_of, find_state
+from seatrial.workflow.explore import Exploration, explore
+from seatrial.workflow.findings import InvalidWorkflow, one_of
+from seatrial.workflow.simulate import Script, Simulation, simulate
+
+
+def machine_from(given: parameters.WorkflowFile) -> m.Machine:
+    """A workflow that cannot be built fails with its findings."""
+    dialect = next((each for each in get_args(m.Dialect) if each == given.dialect), None)
+    if given.dialect not in (None, dialect):
+        message = f"there is no dialect `{shorten(given.dialect or '', 40)}`"
+        raise SeatrialError("INVALID_ARGUMENT", f"{message}; write `current` or `july`")
+    try:
+        return load_machine(Path(given.file), dialect)
+    except InvalidWorkflow as error:
+        hint = shlex.join((TOOL, "workflow", "check", given.file))
+        raise Failure(
+            Problem("CHECK_FAILED", str(error), hint=hint), findings=error.findings
+        ) from None
+
+
+def asked_properties(given: parameters.WorkflowClaims, machine: m.Machine) -> list[m.Property]:
+    """Those of the command line."""
+
+    def state(name: str, *others: str) -> m.State:
+        if found := find_state(machine.states, machine.root, name):
+            return found
+        fix = one_of(name, (*machine.states, *others))
+        raise SeatrialError("INVALID_ARGUMENT", f"there is no state `{shorten(name, 80)}`; {fix}")
+
+    def first(name: str) -> m.State | str:
+        events = events_of(machine.states)
+        is_event = name in events and not find_state(machine.states, machine.root, name)
+        return name if is_event else state(name, *events)
+
+    return [
+        *(m.Property(m.Before(first(one), state(other))) for one, other in given.before),
+        *(m.Property(m.Reachable(state(name))) for name in given.reach),
+        *(m.Property(m.Never(state(name))) for name in given.never),
+        *[m.Property(m.Finishes())] * given.finishes,
+    ]
+
+
+async def simulate_one(given: parameters.WorkflowSimulate, context: Context) -> Simulation:
+    machine = machine_from(given)
+    try:
+        script = to_record(read_json(Path(given.script)), Script) if given.script else Script()
+    except ValueError as error:
+        message = f"the script cannot be used: {error}"
+        raise SeatrialError("INVALID_ARGUMENT", message, path=given.script) from None
+    found = simulate(machine, script)
+    if (why := found.problem) is None:
+        return found
+    hint = shlex.join((TOOL, "workflow", "explore", given.file))
+    problem = Problem("CHECK_FAILED", why.message, why.path, hint)
+    raise Failure(problem, cause=why.code, state=found.state, trail=found.trail)
+
+
+async def explore_all(given: parameters.WorkflowExplore, context: Context) -> Exploration:
+    """Claims on the command line take the place of the workflow's own."""
+    machine = machine_from(given)
+    asked = asked_properties(given, machine)
+    found = explore(machine, asked or machine.properties, given.max_states)
+    more = context.again("--max-states", str(given.max_states * 5))
+    # `--before` asks only whether the order can be broken.
+    fine = ("proved", "vacuous") if asked else ("proved",)
+    if failed := [verdict for verdict in found.verdicts if verdict.status not in fine]:
+        worst = min(failed, key=lambda verdict: verdict.status != "broken")
+        how = "does not hold" if worst.status == "broken" else "is not proved"
+        hint = more if worst.witness is None and not found.complete else _drawing(context)
+        problem = Problem(
+            "CHECK_FAILED", f"that {worst.claim} {how}: {worst.message}", worst.path, hint
+        )
+        raise Failure(
+            problem, witness=worst.witness, complete=found.complete, verdicts=found.verdicts
+        )
+    for verdict in (each for each in found.verdicts if each.status == "vacuous"):
+        context.operator.note("warn", "VACUOUS", f"{verdict.claim}, but {verdict.message}")
+    if not found.complete:
+        message = f"the search stopped at its cap, so it has not seen every path; try `{more}`"
+        context.operator.note("warn", "CAP_REACHED", message)
+    return found
+
+
+def _drawing(context: Context) -> str:
+    """The same claims, as a picture."""
+    words = list(context.arguments)
+    words[words.index("explore")] = "draw"
+    return shlex.join((TOOL, *words))

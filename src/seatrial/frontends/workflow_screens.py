@@ -1,0 +1,97 @@
+"""What workflows look like to a person. A model may have written one, so each line stays one."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from seatrial.core.messages import Json
+from seatrial.core.text import names, printable, shorten
+from seatrial.workflow.explore import Exploration, Verdict
+from seatrial.workflow.simulate import Simulation
+from seatrial.workflow.witness import Step
+
+if TYPE_CHECKING:
+    from seatrial.frontends.screens import Line
+
+_COLORS = {"proved": "green", "broken": "red"}
+_HAPPENINGS = {
+    "start": "start with",
+    "event": "a person sends {}",
+    "decision": "the model chooses {}",
+    "output": "{} gives",
+    "error": "{} fails with",
+    "timer": "the timer of {} runs out",
+}
+_DATA_CHARACTERS = 120
+
+
+def simulation(found: Simulation) -> "list[Line]":
+    rows = [("status", found.status), ("context", _json(found.context))]
+    rows += [("output", _json(found.output))] * (found.status == "done")
+    rows += (("emitted", _json(each["emit"])) for each in found.effects if "emit" in each)
+    return [*trail(found.trail), *((printable(f"{k:<9}{text}"), None) for k, text in rows)]
+
+
+def trail(entries: Sequence[dict[str, Json]]) -> "list[Line]":
+    def cause(entry: dict[str, Json]) -> str:
+        if request := entry.get("resolvedRequest"):
+            return f"{request['src']} {'fails' if request['outcome'] == 'error' else 'answers'}"
+        refused = names(event["type"] for event in entry.get("rejectedEvents", ()))
+        if "appliedEvent" in entry:
+            return str(entry["appliedEvent"]["type"]) + f" (after refusing {refused})" * bool(
+                refused
+            )
+        return f"every choice is refused: {refused}" if refused else "start"
+
+    return _numbered(f"{cause(entry)} -> {state_text(entry['state'])}" for entry in entries)
+
+
+def exploration(found: Exploration) -> "list[Line]":
+    extent = "every path" if found.complete else "stopped at the cap"
+    rows = [("explored", f"{found.states:,} states, {extent}")]
+    rows += [("unreached", names(found.unreached, 20))] * bool(found.unreached and found.complete)
+    rows += (
+        (end.status, state_text(end.state) + f": {end.message}" * bool(end.message))
+        for end in found.endings
+    )
+    return [*((printable(f"{k:<10}{text}"), None) for k, text in rows), *verdicts(found.verdicts)]
+
+
+def verdicts(found: Iterable[Verdict]) -> "list[Line]":
+    """Each with the path that breaks it, or that reaches its state."""
+    lines: list[Line] = []
+    for each in found:
+        why = "" if each.status == "proved" else f": {each.message}"
+        lines.append(
+            (printable(f"{each.status:<10}{each.claim}{why}"), _COLORS.get(each.status, "yellow"))
+        )
+        lines += witness(each.witness or ())
+    return lines
+
+
+def witness(steps: Iterable[Step]) -> "list[Line]":
+    def line(step: Step) -> str:
+        words = [_HAPPENINGS[step.kind].format(step.name)]
+        words += (
+            [_json(step.data)] * (step.data != {} or step.kind == "start") * (step.kind != "timer")
+        )
+        words += (f"[{name}: {_json(answer)}]" for name, answer in step.guards.items())
+        return " -> ".join((" ".join(words), *step.entered))
+
+    return _numbered(map(line, steps))
+
+
+def state_text(value: Json, above: str = "") -> str:
+    """The paths of the active states that have none inside."""
+    if not isinstance(value, dict):
+        return f"{above}{value}"
+    inner = (state_text(v, f"{above}{k}.") if v else f"{above}{k}" for k, v in value.items())
+    return " + ".join(inner)
+
+
+def _numbered(texts: Iterable[str]) -> "list[Line]":
+    return [(printable(f"{number:>4}. {text}"), None) for number, text in enumerate(texts, 1)]
+
+
+def _json(value: Json) -> str:
+    return shorten(json.dumps(value, ensure_ascii=False), _DATA_CHARACTERS)
