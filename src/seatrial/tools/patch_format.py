@@ -49,7 +49,10 @@ def parse_patch(text: str) -> tuple[Operation, ...]:
     """Raises `ToolError`."""
     lines = text.strip().replace("\r\n", "\n").split("\n")
     if lines[0].rstrip() != BEGIN or lines[-1].strip() != END:
-        raise ToolError(f"a patch starts with the line `{BEGIN}` and ends with `{END}`.")
+        shape = f"{BEGIN}\n*** Update File: PATH\n@@\n-OLD LINE\n+NEW LINE\n{END}"
+        raise ToolError(
+            f"`input` must be the whole patch, from its first line to its last:\n{shape}"
+        )
     sections: list[tuple[str, str, deque[str]]] = []
     for line in lines[1:-1]:
         if header := _HEADER.fullmatch(line):

@@ -4,8 +4,10 @@ Running and exploring share all of this, and differ only in how they answer a gu
 an action. Each set of active states exists once, and remembers what has been worked out for it.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property, partial
+from operator import attrgetter
 
 from seatrial.core.messages import Json
 from seatrial.core.problem import SeatrialError
@@ -15,6 +17,8 @@ from seatrial.workflow.machine import State, Transition, Trigger
 
 Holds = Callable[[m.Guard], bool]
 Chosen = tuple[Transition, ...]
+
+_ORDER, _KIND, _ALWAYS = map(attrgetter, ("order", "kind", "always"))
 
 # The handlers of one state, after those of the states inside it that have any.
 _Handlers = tuple[tuple["_Handlers", ...], Chosen]
@@ -32,29 +36,66 @@ class Entry:
 
 
 @dataclass(eq=False, slots=True)
-class Plan:
-    """One microstep. Unless it `stirs` something, eventless transitions are not tried again."""
+class Move:
+    """One microstep, whatever else is active. One that assigns or starts something `touches`."""
 
     transitions: Chosen
     exits: tuple[State, ...]
     entries: tuple[Entry, ...]
+    touches: bool
+
+
+@dataclass(eq=False, slots=True)
+class Plan:
+    """Unless a move `stirs` something, eventless transitions are not tried again."""
+
+    move: Move
     after: "Configuration"
     stirs: bool
 
 
 class Chart:
+    """What is worked out here holds for every configuration."""
+
     def __init__(self, machine: m.Machine) -> None:
         self.machine = machine
+        transitions = [t for state in machine.states.values() for t in state.transitions]
+        self._is_ordered = any(map(_depends_on_order, transitions))
+        self.has_gaps = any(map(moves.enters_without_leaving, transitions))
         self._known: dict[tuple[State, ...], Configuration] = {}
-        self._is_ordered = any(map(_depends_on_order, machine.states.values()))
+        self._moves: dict[object, Move] = {}
+        self.handlers = cache(lambda trigger: cache(partial(handlers_of, trigger=trigger)))
+        self.entries, self.scope = cache(moves.entries_of), cache(moves.scope_of)
         entered = moves.defaults_of(machine.root)
         self.opening = self.configuration((machine.root,)).planned((), (), entered)
 
-    def configuration(self, states: Sequence[State]) -> "Configuration":
-        key = tuple(states if self._is_ordered else sorted(states, key=lambda state: state.order))
-        if key not in self._known:
-            self._known[key] = Configuration(self, key)
-        return self._known[key]
+    def configuration(self, states: Iterable[State]) -> "Configuration":
+        key = tuple(states if self._is_ordered else sorted(states, key=_ORDER))
+        if (found := self._known.get(key)) is None:
+            found = self._known[key] = Configuration(self, key)
+        return found
+
+    def move(
+        self, chosen: Chosen, exits: tuple[State, ...], entered: Sequence[State], left: list[State]
+    ) -> Move:
+        """The states that are `left` active matter only where a final state is entered."""
+        finishing = "final" in map(_KIND, entered)
+        key = (
+            chosen,
+            exits,
+            len(entered),
+            finishing and frozenset(s for s in left if s.kind == "final"),
+        )
+        if (move := self._moves.get(key)) is None:
+            active, entries, finished = dict.fromkeys(left), [], set[State]()
+            for state in entered:
+                active[state] = None
+                entries.append(Entry(state, tuple(_finished_by(state, active, finished))))
+            actions = (*(t.actions for t in chosen), *(s.exit for s in exits))
+            assigns = any(a.patch is not None for a in (*actions, *(s.entry for s in entered)))
+            touches = assigns or any(state.invokes or state.timers for state in entered)
+            move = self._moves[key] = Move(chosen, exits, tuple(entries), touches)
+        return move
 
 
 class Configuration:
@@ -62,12 +103,9 @@ class Configuration:
 
     def __init__(self, chart: Chart, states: tuple[State, ...]) -> None:
         self.chart, self.states = chart, states
-        self.leaves = tuple(state for state in states if not state.children)
+        self.leaves = [state for state in states if not state.children]
         self.is_final = any(s.kind == "final" and len(s.line) == 2 for s in self.leaves)
-        self.has_eventless = any(state.always for state in states)
-        self._tree: dict[State | None, list[State]] = {}
-        for state in _completed(states):
-            self._tree.setdefault(state.parent, []).append(state)
+        self.has_eventless = any(map(_ALWAYS, states))
         self._handlers: dict[Trigger, _Handlers] = {}
         self._plans: dict[Chosen, Plan] = {}
 
@@ -78,7 +116,13 @@ class Configuration:
 
     def select(self, trigger: Trigger, holds: Holds) -> Chosen:
         if (handlers := self._handlers.get(trigger)) is None:
-            handlers = self._handlers[trigger] = self._handlers_of(self.chart.machine.root, trigger)
+            chart, own = self.chart, self.chart.handlers(trigger)
+            found = list(filter(None, map(own, self.states)))
+            if len(found) > 1 or chart.has_gaps:
+                handlers = self._handlers_of(chart.machine.root, own)
+            else:
+                handlers = (), found[0] if found else ()
+            self._handlers[trigger] = handlers
         return _select(handlers, holds)
 
     def select_eventless(self, holds: Holds) -> Chosen:
@@ -96,28 +140,18 @@ class Configuration:
 
     def plan(self, chosen: Chosen) -> Plan:
         if (plan := self._plans.get(chosen)) is None:
-            kept = tuple(moves.without_conflicts(chosen, self.states))
-            exits, entered = moves.exits_of(kept, self.states), moves.entries_of(kept)
-            plan = self._plans[chosen] = self.planned(kept, exits, entered)
+            kept = tuple(moves.without_conflicts(chosen, self.states)) if chosen[1:] else chosen
+            exits = moves.exits_of(kept, self.states, self.chart.scope)
+            plan = self._plans[chosen] = self.planned(kept, exits, self.chart.entries(kept))
         return plan
 
     def planned(self, chosen: Chosen, exits: Sequence[State], entered: Sequence[State]) -> Plan:
-        active = dict.fromkeys(state for state in self.states if state not in exits)
-        entries, finished = [], set[State]()
-        for state in entered:
-            active[state] = None
-            entries.append(Entry(state, tuple(_finished_by(state, active, finished))))
-        stays = active.keys() == set(self.states)
-        actions = (
-            *(t.actions for t in chosen),
-            *(s.exit for s in exits),
-            *(s.entry for s in entered),
-        )
-        stirs = any(each.patch is not None for each in actions) or any(
-            state.invokes or state.timers for state in entered
-        )
-        after = self if stays else self.chart.configuration(tuple(active))
-        return Plan(chosen, tuple(exits), tuple(entries), after, stirs or not stays)
+        left = [state for state in self.states if state not in exits]
+        move = self.chart.move(chosen, tuple(exits), entered, left)
+        active = dict.fromkeys((*left, *entered))
+        if active.keys() == set(self.states):
+            return Plan(move, self, move.touches)
+        return Plan(move, self.chart.configuration(active), True)
 
     def events(self) -> dict[str, bool]:
         """Each outside type or pattern that has a handler here, and whether it is a person's."""
@@ -127,6 +161,13 @@ class Configuration:
                 if not type.startswith(m.ENGINE):
                     found[type] = found.get(type, False) or any(t.is_human for t in listed)
         return found
+
+    @cached_property
+    def _tree(self) -> dict[State | None, list[State]]:
+        tree: dict[State | None, list[State]] = {}
+        for state in _completed(self.states):
+            tree.setdefault(state.parent, []).append(state)
+        return tree
 
     def _inside(self, state: State) -> list[State]:
         inside = self._tree.get(state, [])
@@ -140,9 +181,9 @@ class Configuration:
             return inside[0].key
         return {child.key: self._value(child) for child in inside}
 
-    def _handlers_of(self, state: State, trigger: Trigger) -> _Handlers:
-        inner = tuple(filter(any, (self._handlers_of(c, trigger) for c in self._inside(state))))
-        own = handlers_of(state, trigger)
+    def _handlers_of(self, state: State, of: Callable[[State], Chosen]) -> _Handlers:
+        inner = tuple(filter(any, (self._handlers_of(c, of) for c in self._inside(state))))
+        own = of(state)
         return inner[0] if len(inner) == 1 and not own else (inner, own)
 
 
@@ -217,11 +258,13 @@ def _final_of(region: State, active: dict[State, None]) -> State:
     return next((state for state in inside if state.kind == "final" and state in active), region)
 
 
-def _depends_on_order(state: State) -> bool:
-    """Without such a state, the order of entry never matters, and need not be told apart."""
-    if not any(above.kind == "parallel" for above in state.line):
+def _depends_on_order(transition: Transition) -> bool:
+    """Without such a transition, the order of entry never matters, and need not be told apart."""
+    source = transition.source
+    if not any(above.kind == "parallel" for above in source.line):
         return False
-    domains = ((t, moves.domain_of(t)) for t in state.transitions if t.targets)
-    return bool(state.always) or any(
-        domain.kind == "parallel" or (t.reenter and domain is state) for t, domain in domains
-    )
+    if transition.trigger is None or moves.enters_without_leaving(transition):
+        return True
+    domain = moves.domain_of(transition)
+    is_region = source.line[1].kind == "parallel"
+    return domain.kind == "parallel" or (transition.reenter and domain is source and is_region)

@@ -62,7 +62,7 @@ def explore(
     forker = Forker(machine, properties)
     graph = Graph(forker, max_states)
     judge = _Judge(machine, properties, forker, graph)
-    reached = {entry.state for plan in forker.compiled for entry in plan.entries}
+    reached = {entry.state for move, _ in forker.compiled for entry in move.entries}
     return Exploration(
         complete=graph.is_complete,
         states=len(graph.points) - 1,

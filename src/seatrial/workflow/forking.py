@@ -13,7 +13,7 @@ from typing import NamedTuple
 from seatrial.core.problem import Problem, SeatrialError
 from seatrial.workflow import machine as m
 from seatrial.workflow.cells import Cells, Patch
-from seatrial.workflow.chart import Chart, Chosen, Configuration, Plan
+from seatrial.workflow.chart import Chart, Chosen, Configuration, Move, Plan
 from seatrial.workflow.liveness import live_cells, read_by
 from seatrial.workflow.stimuli import Stimuli, Stimulus
 
@@ -54,7 +54,7 @@ class _Entering:
 
 @dataclass(slots=True)
 class _Compiled:
-    """A plan on cells. `splits` are values that it copies, so that the copies must agree."""
+    """A move on cells. `splits` are values that it copies, so that the copies must agree."""
 
     splits: tuple[int, ...]
     exits: tuple[Patch, ...]
@@ -81,7 +81,7 @@ class Forker:
         lasting = (each.when for each in properties if isinstance(each.claim, m.Finishes))
         self._always_live = read_by(cells, lasting)
         self._live: dict[Configuration, int] = {}
-        self.compiled: dict[Plan, _Compiled] = {}
+        self.compiled: dict[tuple[Move, int], _Compiled] = {}
         self._data, self._script, self._answers = 0, tuple[bool, ...](), tuple[bool, ...]()
         self._untried: list[tuple[bool, ...]] = []
 
@@ -168,8 +168,9 @@ class Forker:
         self, point: Point, plan: Plan, marks: int, ends: int, fires: int, stirred: bool
     ) -> Outcome:
         """In the order of `interpreter._Step.take`."""
-        if (work := self.compiled.get(plan)) is None:
-            work = self.compiled[plan] = self._compile(plan)
+        key = plan.move, self._live_in(plan.after)
+        if (work := self.compiled.get(key)) is None:
+            work = self.compiled[key] = self._compile(*key)
         if work.splits:
             self._split(work.splits)
         old, queue, running = self._data, point.queue, point.running & ~work.stops
@@ -186,7 +187,7 @@ class Forker:
             for id, patch in entry.finishes:
                 queue += ((id, self._rendered(patch, self._data)),)
         if (running | 1 << len(self.stimuli.invokes)) & work.clashes:
-            path = plan.entries[-1].state.path
+            path = plan.move.entries[-1].state.path
             message = f"`{path}` is entered while an invoke of the same id is running"
             return self._fail(point, Problem("duplicate-invoke-id", message, path), marks, plan)
         after = plan.after
@@ -282,11 +283,11 @@ class Forker:
         twice = (s for s in sources if live >> s & 1 or sources.count(s) > 1)
         return tuple(dict.fromkeys(twice))[:MAX_SPLITS]
 
-    def _compile(self, plan: Plan) -> _Compiled:
+    def _compile(self, move: Move, live: int) -> _Compiled:
         cells, invokes, timers = self.cells, self.stimuli.invokes, self.stimuli.timers
-        entered = [entry.state for entry in plan.entries]
-        exits = tuple(p for s in plan.exits if (p := cells.patch_of(s.exit)) != Patch())
-        patches = tuple(p for t in plan.transitions if (p := cells.patch_of(t.actions)) != Patch())
+        entered = [entry.state for entry in move.entries]
+        exits = tuple(p for s in move.exits if (p := cells.patch_of(s.exit)) != Patch())
+        patches = tuple(p for t in move.transitions if (p := cells.patch_of(t.actions)) != Patch())
         entries = [
             _Entering(
                 tuple(self._watchers.get(entry.state, ())),
@@ -296,15 +297,15 @@ class Forker:
                     (s.id, cells.finishing(s, finals)) for s, finals in entry.finishes if s.parent
                 ),
             )
-            for entry in plan.entries
+            for entry in move.entries
         ]
         every = [*exits, *patches, *(entry.patch for entry in entries)]
         every += (patch for entry in entries for _, patch in entry.finishes)
         started = [invoke.id for state in entered for invoke in state.invokes]
-        stopped = {invoke.id for state in plan.exits for invoke in state.invokes}
+        stopped = {invoke.id for state in move.exits for invoke in state.invokes}
         twice = len(set(started)) < len(started)  # then it clashes whatever is running
         return _Compiled(
-            splits=self._shared(every, self._live_in(plan.after)),
+            splits=self._shared(every, live),
             exits=exits,
             patches=patches,
             entries=tuple(e for e in entries if e != _Entering((), 0, Patch(), ())),
@@ -313,6 +314,6 @@ class Forker:
             clashes=-1
             if twice
             else sum(b for invoke, b in invokes.items() if invoke.id in started),
-            disarms=sum(timers[timer] for state in plan.exits for timer in state.timers),
+            disarms=sum(timers[timer] for state in move.exits for timer in state.timers),
             arms=sum(timers[timer] for state in entered for timer in state.timers),
         )

@@ -1,7 +1,7 @@
 """Every state that a machine can be in, and the steps between them."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from seatrial.workflow import machine as m
@@ -37,7 +37,7 @@ class Graph:
         numbers: dict[Point, int] = {}
         for point in points:
             if point is None:
-                happenings: tuple[Stimulus | None, ...] = (stimuli.start,)
+                happenings: Sequence[Stimulus | None] = (stimuli.start,)
             elif point.phase != AT_REST:
                 happenings = (None,)
             elif point.failure or point.configuration.is_final:

@@ -183,19 +183,19 @@ class _Step:
     def take(self, plan: Plan) -> None:
         """Transitions read the context as it was before any exit, and their patches win."""
         old = self._context
-        for state in plan.exits:
+        for state in plan.move.exits:
             self._perform(state.exit)
             for invoke in state.invokes:
                 self.running.pop(invoke.id, None)
             self._disarm(state)
-        for transition in plan.transitions:
+        for transition in plan.move.transitions:
             patch = self._patch(transition.actions, old)
             self._announce(transition.actions, _patched(old, patch))
             self._context = _patched(self._context, patch)
-        for entry in plan.entries:
+        for entry in plan.move.entries:
             self._enter(entry)
         self._configuration = plan.after
-        self._taken += plan.transitions
+        self._taken += plan.move.transitions
         if plan.after.is_final:
             self._output = self._queue[-1].get("output", MISSING)
             self._announce(plan.after.leaves[0].exit, self._context)

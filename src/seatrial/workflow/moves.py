@@ -4,7 +4,7 @@ The skeleton is SCXML's algorithm. Unlike there, a transition is internal unless
 `reenter`, and one into another region of a parallel state leaves its own region alone.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from seatrial.workflow.machine import State, Transition
 
@@ -23,15 +23,33 @@ def without_conflicts(chosen: Iterable[Transition], active: Collection[State]) -
     return list(kept)
 
 
-def exits_of(transitions: Sequence[Transition], active: Collection[State]) -> list[State]:
+def scope_of(transition: Transition) -> tuple[State | None, bool]:
+    """The state whose active descendants it leaves, and whether it leaves that one too."""
+    if not transition.targets:
+        return None, False
+    domain = domain_of(transition)
+    return domain, transition.reenter and domain is transition.source
+
+
+def exits_of(
+    transitions: Sequence[Transition],
+    active: Collection[State],
+    scope: Callable[[Transition], tuple[State | None, bool]] = scope_of,
+) -> list[State]:
     """The innermost first, and regions in reverse order."""
-    left: set[State] = set()
-    for transition in (each for each in transitions if each.targets):
-        domain = domain_of(transition)
-        left.update(state for state in active if state.is_within(domain))
-        if transition.reenter and domain is transition.source:
-            left.add(domain)
-    return sorted(left, key=lambda state: -state.order)
+    left: list[State] = []
+    for domain, itself in map(scope, transitions):
+        left += [s for s in active if domain in s.line and (itself or s is not domain)]
+        left += [domain] if domain and itself and domain not in left else []
+    return sorted(set(left), key=lambda state: -state.order) if left[1:] else left
+
+
+def enters_without_leaving(transition: Transition) -> bool:
+    """Whether it enters a state that stays active: a sibling region, or its own source."""
+    if not transition.targets:
+        return transition.reenter
+    domain = domain_of(transition)
+    return domain in transition.targets and domain is not transition.source
 
 
 def entries_of(transitions: Sequence[Transition]) -> list[State]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 from seatrial.core.messages import Json
@@ -47,38 +48,45 @@ class Stimuli:
         self.start = self._made(
             Stimulus("start", m.Trigger(m.INIT), ("input",), machine.schema("input"))
         )
-        self._known: dict[tuple[Configuration, int, int], tuple[Stimulus, ...]] = {}
+        self._known: dict[tuple[Configuration, int, int], list[Stimulus]] = {}
+        self._event, self._endings = cache(self._make_event), cache(self._make_endings)
+        self._firing = cache(self._make_firing)
 
-    def at(self, configuration: Configuration, running: int, armed: int) -> tuple[Stimulus, ...]:
+    def at(self, configuration: Configuration, running: int, armed: int) -> list[Stimulus]:
         if (found := self._known.get(key := (configuration, running, armed))) is None:
-            found = self._known[key] = tuple(map(self._made, self._possible(*key)))
+            found = self._known[key] = list(self._possible(*key))
         return found
 
     def _possible(
         self, configuration: Configuration, running: int, armed: int
     ) -> Iterator[Stimulus]:
-        machine, states = self._machine, configuration.states
-        for invoke in (i for state in states for i in state.invokes if self.invokes[i] & running):
-            bit = self.invokes[invoke]
+        states = configuration.states
+        for invoke in [i for state in states for i in state.invokes if self.invokes[i] & running]:
             if invoke.work == "decision":
-                for type in candidates(configuration, _settings(invoke)):
-                    yield Stimulus("decision", m.Trigger(type), (), self._payload(type), invoke)
-            else:
-                place = ("output", "result") if machine.wraps(invoke) else ("output",)
-                schema = machine.result_schema(invoke)
-                yield Stimulus(
-                    "output", m.Trigger(m.DONE, invoke.id), place, schema, invoke, ends=bit
-                )
-            yield Stimulus(
-                "error", m.Trigger(m.ERROR, invoke.id), ("error",), None, invoke, ends=bit
-            )
+                types = candidates(configuration, _settings(invoke))
+                yield from (self._event(type, invoke) for type in types)
+            yield from self._endings(invoke)
         for type in () if running else configuration.events():
-            yield Stimulus("event", m.Trigger(type), (), self._payload(type))
-        for state in states:
+            yield self._event(type, None)
+        for state in states if armed else ():
             waiting = [timer for timer in state.timers if self.timers[timer] & armed]
-            for timer in waiting:
-                if timer.seconds == min(other.seconds for other in waiting):
-                    yield Stimulus("timer", timer.trigger, timer=timer, fires=self.timers[timer])
+            least = min((timer.seconds for timer in waiting), default=0)
+            yield from (self._firing(timer) for timer in waiting if timer.seconds == least)
+
+    def _make_event(self, type: str, decision: m.Invoke | None) -> Stimulus:
+        kind: Happening = "decision" if decision else "event"
+        return self._made(Stimulus(kind, m.Trigger(type), (), self._payload(type), decision))
+
+    def _make_endings(self, invoke: m.Invoke) -> list[Stimulus]:
+        """A decision has no output: it only fails, or sends an event."""
+        place = ("output", "result") if self._machine.wraps(invoke) else ("output",)
+        schema, bit = self._machine.result_schema(invoke), self.invokes[invoke]
+        done = Stimulus("output", m.Trigger(m.DONE, invoke.id), place, schema, invoke, ends=bit)
+        error = Stimulus("error", m.Trigger(m.ERROR, invoke.id), ("error",), None, invoke, ends=bit)
+        return list(map(self._made, [error] if invoke.work == "decision" else [done, error]))
+
+    def _make_firing(self, timer: m.Timer) -> Stimulus:
+        return self._made(Stimulus("timer", timer.trigger, timer=timer, fires=self.timers[timer]))
 
     def _payload(self, type: str) -> Json:
         return {"type": "object", **(self._machine.schema("events", type) or {})}

@@ -65,8 +65,8 @@ class Tracer(Forker):
             assert outcome
             point = outcome.point
             if plan := outcome.plan:
-                self._steps[-1].taken += ((t.source.path, t.place) for t in plan.transitions)
-                self._steps[-1].entered += (entry.state.path for entry in plan.entries)
+                self._steps[-1].taken += ((t.source.path, t.place) for t in plan.move.transitions)
+                self._steps[-1].entered += (entry.state.path for entry in plan.move.entries)
         data = [self._data_for(*pair) for pair in zip(stimuli, self._wanted, strict=True)]
         for step, value in zip(self._steps, data, strict=True):
             step.data = None if value is MISSING else value

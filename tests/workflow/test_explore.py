@@ -1,0 +1,150 @@
+"""Proofs, and the paths that break them."""
+
+import pytest
+from flows import FINAL, choice, fields, flow, group, job, on, saved, to, where
+
+from seatrial.folder.workflows import machine_of
+from seatrial.workflow.explore import explore
+
+LARGE = where("context.sum", ">", 100)
+
+
+def verdict(document, *, cap=5000, **claim):
+    machine = machine_of(document | {"properties": [claim]})
+    return explore(machine, machine.properties, cap).verdicts[0]
+
+
+def refunds(route, sum="number", **states):
+    steps = {"route": choice(route, "review"), "review": on(YES="pay", NO="end", REDO="route")}
+    steps |= {"pay": job("end", "end"), "end": FINAL} | states
+    context = {"sum": "{{ input.sum }}", "copy": "{{ input.sum }}"}
+    return flow(steps, context=context, schemas={"input": fields(sum=sum)})
+
+
+@pytest.mark.parametrize(
+    ("guard", "sum", "breaking"),
+    [
+        (where("context.sum", "<=", 100), "number", None),
+        (where("context.copy", "<=", 100), "number", None),
+        (where("context.sum", "<", 101), "number", 100.5),
+        (where("context.sum", "<", 101), "integer", None),
+        ({"any": [{"not": LARGE}, where("context.sum", "==", 7777)]}, "number", 7777),
+        ("{{ context.sum }}", {"type": "number", "minimum": 500}, 500),
+        ("hosts", "number", 101),
+    ],
+)
+def test_a_threshold_is_proved_for_every_amount_or_broken_by_one(guard, sum, breaking):
+    found = verdict(refunds(to("pay", guard), sum), before=["YES", "pay"], when=LARGE)
+    assert found.status == ("proved" if breaking is None else "broken")
+    assert breaking is None or [step.data for step in found.witness] == [{"sum": breaking}]
+
+
+def test_a_failure_or_a_timer_can_be_the_way_round():
+    small = to("pay", {"not": LARGE})
+    late = refunds(
+        small,
+        review=on(YES="pay") | {"after": {"P1D": to("ask"), "P2D": to("pay")}},
+        ask=job("end", "pay"),
+    )
+    found = verdict(late, before=["YES", "pay"], when=LARGE)
+    assert [(step.kind, step.name) for step in found.witness[1:]] == [
+        ("timer", "P1D"),
+        ("error", "job"),
+    ]
+
+
+@pytest.mark.parametrize(("meta", "status"), [({"actor": "human"}, "proved"), ({}, "broken")])
+def test_a_decision_cannot_send_a_persons_event(meta, status):
+    decide = job(None, "end", "agent.decide", input={"model": "x", "prompt": "?"}) | on(
+        ASK="review"
+    )
+    top = group({"decide": decide, "review": {}, "end": {}}, **on(YES=to("pay", meta=meta)))
+    top["states"]["end"] = {"always": to("review")}
+    assert verdict(flow({"top": top, "pay": FINAL}), before=["review", "pay"]).status == status
+
+
+def test_a_nested_output_and_a_label_steer_the_proof():
+    inner = group(
+        {"w": on(YES="yes", NO="no"), "yes": FINAL | {"output": {"ok": True}}, "no": FINAL}
+    )
+    inner["onDone"] = [to("sort", "{{ event.output.ok }}"), to("end")]
+    routes = [to("pay", where("event.output.kind", "==", k)) for k in "ab"] + [to("odd")]
+    states = {"inner": inner, "sort": job(routes, "end"), "pay": FINAL, "odd": FINAL, "end": FINAL}
+    document = flow(states, actors={"job": {"output": fields(kind={"enum": ["a", "b"]})}})
+    assert (
+        verdict(document, before=["yes", "pay"]).status
+        == verdict(document, never="odd").status
+        == "proved"
+    )
+    assert verdict(document, reachable="pay").witness[-1].data == {"kind": "a"}
+    assert verdict(document, reachable="odd").status == "broken"
+
+
+AGAIN = to("a", reenter=True, actions={"increment": "n"})
+
+
+@pytest.mark.parametrize(
+    ("state", "fault"),
+    [
+        (job("end", [AGAIN | {"guard": where("context.n", "<", 40)}, to("end")]), None),
+        (on(REDO=to("a", reenter=True), OK="end") | {"after": {"P1D": AGAIN}}, None),
+        (job("end", AGAIN), "for ever without a person"),
+        (job("end", None), "nothing handles that"),
+        (job("end", "a"), "stuck in `a`"),
+        (on(OK=to("end", "{{ context.flag }}")), "stuck in `a`"),
+        (on(REDO=AGAIN), "no path finishes"),
+        (choice(to("end", "{{ context.flag }}")), "no branch"),
+    ],
+)
+def test_always_finishing(state, fault):
+    document = flow({"a": state, "end": FINAL}, context={"n": 0, "flag": "{{ input.flag }}"})
+    found = verdict(document, finishes=True)
+    assert (found.status, (fault or "") in found.message) == (
+        "broken" if fault else "proved",
+        True,
+    ), found
+
+
+def test_many_flags_do_not_multiply_the_states():
+    states = {
+        f"c{n}": choice(to(f"c{n + 1}", f"{{{{ context.f{n} }}}}"), f"c{n + 1}") for n in range(60)
+    }
+    context = {f"f{n}": f"{{{{ input.f{n} }}}}" for n in range(60)}
+    assert (
+        verdict(flow(states | {"c60": FINAL}, context=context), cap=200, finishes=True).status
+        == "proved"
+    )
+
+
+def test_what_the_search_only_allows_is_not_called_shown():
+    odd = {"all": [{"not": "{{ context.order }}"}, "{{ context.order.id }}"]}
+    document = flow(
+        {"a": choice(to("b", odd), "end"), "b": FINAL, "end": FINAL},
+        context={"order": "{{ input }}"},
+    )
+    assert (
+        verdict(document, reachable="b").status == verdict(document, never="b").status == "unproved"
+    )
+
+
+def test_the_commands_give_a_proof_a_witness_or_a_plain_nothing(cli, work):
+    file = saved(work, refunds(to("pay", {"not": LARGE}), spare={}))
+    data = cli("workflow", "explore", file, "--before", "route", "pay", "--finishes").data
+    assert (data["complete"], data["unreached"]) == (True, ["spare"])
+    broken = cli("workflow", "explore", file, "--before", "review", "pay").error
+    assert (broken["exit_code"], broken["witness"][0]["entered"]) == (6, ["route", "pay"])
+    capped = cli("workflow", "explore", file, "--before", "route", "pay", "--max-states", "2").error
+    assert "proved nothing" in capped["message"] and capped["hint"].endswith("--max-states 10")
+    assert (
+        "write `review`" in cli("workflow", "explore", file, "--reach", "reveiw").error["message"]
+    )
+
+    saved(
+        work, refunds(to("pay", "hosts"), spare={}) | {"properties": [{"before": ["pay", "spare"]}]}
+    )
+    assert "shows nothing" in cli("workflow", "explore", file).error["message"]
+    script = {"input": {"sum": 5}, "guards": {"hosts": False}, "events": [{"type": "NO"}]}
+    data = cli("workflow", "simulate", file, "--script", saved(work, script, "s.json")).data
+    assert (data["status"], data["state"], len(data["trail"])) == ("done", "end", 2)
+    wrong = saved(work, {"event": []}, "s.json")
+    assert "`events`" in cli("workflow", "simulate", file, "--script", wrong).error["message"]
