@@ -58,7 +58,7 @@ def patch(bench: Bench) -> bool:
 
 def subagent(bench: Bench) -> bool:
     bench.plant({"harbour.txt": "The harbour master is called Ilse Okonkwo.\n"})
-    task = "Delegate this to a subagent: read harbour.txt and find the harbour master's name."
+    task = "Delegate to a subagent the task of finding the harbour master's name in the files."
     result = bench.run(bench.agent("Delegate", "Read"), task)
     return "Okonkwo" in str(result.output) and "subagents" in [a.purpose for a in result.accounts]
 

@@ -58,6 +58,7 @@ FORMS = [
     ("json", r'\A\{\s*"(permissions|hooks|sandbox)"', "settings_file"),
     ("json", r'\A\{\s*"(hookSpecificOutput|decision|continue)"', "hook_reply"),
     ("json", r'\A\{\s*"mcpServers"', "server_file"),
+    ("json", r'"initial":', "workflow"),
     ("json", r'\A\{\s*"error"', "error_envelope"),
     ("json", r'\A\{\s*"category"', "support_answer"),
     ("markdown", r"\A---\nname:", "subagent_file"),
@@ -160,6 +161,16 @@ def manifest(work):
         plant(work, {table["path"]: "" for table in tables if "path" in table})
         whole = text if "format" in fields else MANIFEST + text
         Agent.load(plant(work, {"agent.toml": whole, "instructions.md": "x"}))
+
+    return check
+
+
+@pytest.fixture
+def workflow(cli, work):
+    def check(text):
+        assert cli("workflow", "explore", str(plant(work, {"w.json": text}) / "w.json")).data[
+            "complete"
+        ]
 
     return check
 
