@@ -1,0 +1,23 @@
+"""Judge a model's name without a key or the network."""
+
+from seatrial.core.problem import Problem, SeatrialError
+from seatrial.core.text import shorten
+from seatrial.models.address import OLLAMA
+from seatrial.models.model import Model, split_name
+from seatrial.models.price_table import look_up
+from seatrial.models.providers import PROVIDERS
+
+
+def judge_name(name: str) -> Problem | None:
+    """An error if no call could be made. A warning if the price table may just be out of date."""
+    try:
+        provider, rest = split_name(Model(name))
+    except SeatrialError as error:
+        return error.problem
+    # Only their own servers know which models the others have.
+    if provider.name not in PROVIDERS or provider.name == OLLAMA or rest == provider.default_model:
+        return None
+    if look_up(provider.name, provider.base_url, rest.removeprefix("models/")).periods:
+        return None
+    message = f"the price table, which may be out of date, has no `{shorten(name, 80)}`"
+    return Problem("INVALID_ARGUMENT", message, severity="warning")

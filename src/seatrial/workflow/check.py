@@ -1,0 +1,62 @@
+"""The gates that follow the build: the host's names, lint, and the proof of each property."""
+
+from msgspec import Struct
+
+from seatrial.core.problem import Problem
+from seatrial.workflow import MAX_STATES
+from seatrial.workflow.explore import Verdict, explore
+from seatrial.workflow.lint.host import Host, host_names
+from seatrial.workflow.machine import Machine
+from seatrial.workflow.witness import Step
+
+__all__ = ["Host", "Report", "Unproved", "check"]
+
+_UNKNOWN_HOST = Host()
+
+
+class Unproved(Problem, frozen=True):
+    """The finding for a property. `witness` is the shortest path that breaks it, if one does."""
+
+    witness: list[Step] | None = None
+
+
+class Report(Struct, frozen=True):
+    """Errors come first. There is a verdict for each property that the workflow declares."""
+
+    findings: list[Problem]
+    verdicts: list[Verdict]
+
+    @property
+    def errors(self) -> list[Problem]:
+        return [each for each in self.findings if each.severity == "error"]
+
+    @property
+    def ok(self) -> bool:
+        return not self.errors
+
+
+def check(
+    machine: Machine,
+    host: Host = _UNKNOWN_HOST,
+    *,
+    portable: bool = False,
+    max_states: int = MAX_STATES,
+) -> Report:
+    findings = list(host_names(machine, host))
+    verdicts = []
+    if machine.properties:
+        verdicts = explore(machine, machine.properties, max_states).verdicts
+    findings += (_unproved(n, each) for n, each in enumerate(verdicts) if each.status != "proved")
+    return Report(sorted(findings, key=lambda each: each.severity != "error"), verdicts)
+
+
+def _unproved(index: int, verdict: Verdict) -> Unproved:
+    how = "does not hold" if verdict.status == "broken" else "is not proved"
+    if verdict.witness:
+        fix = "close that path with a guard or a step, or correct the property"
+    elif verdict.status == "unproved":
+        fix = "raise `--max-states`, or compare with fewer constants"
+    else:
+        fix = "add a way into that state, or correct the property"
+    message = f"`properties[{index}]`, that {verdict.claim}, {how}: {verdict.message}; {fix}"
+    return Unproved(f"property-{verdict.status}", message, verdict.path, witness=verdict.witness)
