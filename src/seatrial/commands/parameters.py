@@ -237,6 +237,19 @@ class SkillShow(SkillScope, frozen=True, kw_only=True):
     name: Annotated[str, _argument("The skill, as `skill list` shows it.")]
 
 
+class SkillNew(Parameters, frozen=True, kw_only=True):
+    name: Annotated[str, _argument("Lower-case letters, digits and hyphens.")]
+    description: Annotated[str | None, _option("What it does, and when to use it.", "TEXT")] = None
+    workspace: _Workspace = "."
+    dry_run: Annotated[bool, _option("Name the files, and write nothing.")] = False
+
+
+class SkillLint(Parameters, frozen=True, kw_only=True):
+    path: Annotated[
+        tuple[str, ...], _argument("A skill, its file or a folder of them. Default: the project's.")
+    ] = ()
+
+
 class SkillSearch(Parameters, frozen=True, kw_only=True):
     query: Annotated[tuple[str, ...], _argument("Up to 8 queries. Quote one of several words.")]
     owner: Annotated[str | None, _option("Only this owner's skills.", "OWNER")] = None

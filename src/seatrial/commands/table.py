@@ -201,6 +201,20 @@ COMMANDS = (
         ("skill show poster", "skill show poster --json"),
     ),
     Command(
+        "skill new",
+        "Start a skill in this project.",
+        parameters.SkillNew,
+        "authoring:new",
+        ("skill new release-notes", 'skill new invoices --description "Checks invoices." --json'),
+    ),
+    Command(
+        "skill lint",
+        "Check skills strictly against the Agent Skills format.",
+        parameters.SkillLint,
+        "authoring:lint",
+        ("skill lint", "skill lint skills/poster .agents/skills --json"),
+    ),
+    Command(
         "skill search",
         "Search the registry for skills.",
         parameters.SkillSearch,

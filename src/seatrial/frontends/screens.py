@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Iterable
 
 from seatrial.builder.plan import Declaration
+from seatrial.commands.authoring import Linted, NewSkill
 from seatrial.commands.calling import FirstRequest
 from seatrial.commands.chat import Chatted
 from seatrial.commands.context import DryRun, Failure
@@ -36,6 +37,7 @@ from seatrial.frontends.amounts import turns, usd
 from seatrial.runtime.governance import Grants
 from seatrial.runtime.performer import Proposal
 from seatrial.runtime.result import Result
+from seatrial.skills.lint import Finding
 from seatrial.trial.proof import Proof
 from seatrial.workflow.explore import Exploration
 from seatrial.workflow.simulate import Simulation
@@ -86,6 +88,10 @@ def screen(data: object) -> list[Line]:
             return [*_table(rows), ("", None), (data.content, None)]
         case SkillRecords():
             return skill_screens.listing(data)
+        case NewSkill():
+            return _table([("file", data.file), ("link", data.link), ("next", data.next)])
+        case Linted():
+            return skill_screens.findings(data.findings)
         case SkillDetails():
             return skill_screens.details(data)
         case Simulation():
@@ -150,6 +156,10 @@ def summary(data: object, passed: tuple[str, ...] = ()) -> list[tuple[Level, str
             return [("ok", f"the agent `{data.agent}` has no memories in this workspace")]
         case Forgotten():
             return [("ok", f"forgot `{data.scope}/{data.name}`")]
+        case NewSkill():
+            return [("ok", f"started `{data.name}`; write its instructions in that file")]
+        case Linted():
+            return [("ok", data.summary)]
         case SkillRecords() if not data:
             return [("ok", "there are no skills here; `seatrial skill new NAME` starts one")]
         case []:
@@ -162,7 +172,8 @@ def failure_lines(failure: Failure) -> list[Line]:
     problem, extras = failure.problem, failure.extras
     lines: list[Line] = [(textwrap.indent(problem.details, "  "), None)] if problem.details else []
     if isinstance(findings := extras.get("findings"), tuple):
-        lines += _problems(findings)
+        linted = any(isinstance(each, Finding) for each in findings)
+        lines += skill_screens.findings(findings) if linted else _problems(findings)
     if isinstance(verdicts := extras.get("verdicts"), list):
         lines += workflow_screens.verdicts(verdicts)
     if isinstance(trail := extras.get("trail"), list):

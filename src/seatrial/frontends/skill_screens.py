@@ -1,11 +1,13 @@
 """What skills look like to a person. Strangers write them, so each cell stays on its line."""
 
 import json
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from seatrial.commands.skills import SkillDetails, SkillRecords
 from seatrial.core.text import printable, shorten
 from seatrial.frontends.safety import safe
+from seatrial.skills.lint import Finding
 
 if TYPE_CHECKING:
     from seatrial.frontends.screens import Line
@@ -33,3 +35,13 @@ def details(skill: SkillDetails) -> "list[Line]":
         rows.append(("" if index else "fields", f"{key}: {json.dumps(value, ensure_ascii=False)}"))
     head: list[Line] = [(printable(f"{label:<13} {text}"), None) for label, text in rows]
     return [*head, ("", None), (safe(skill.body), None)]
+
+
+def findings(found: Iterable[Finding]) -> "list[Line]":
+    """In the form that editors and terminals can jump from."""
+    lines: list[Line] = []
+    for each in found:
+        said = f"{each.file}:{each.line}: {each.severity} {each.code}: {each.message}"
+        lines.append((printable(said), "red" if each.severity == "error" else "yellow"))
+        lines.append((printable(f"  fix: {each.fix}"), None))
+    return lines

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from seatrial.core.problem import Malformed, Problem
-from seatrial.core.text import encodable
+from seatrial.core.text import encodable, printable
 from seatrial.folder import format as fmt
 from seatrial.settings.files import user_folders
 from seatrial.skills.pins import Pins
@@ -49,7 +49,7 @@ def discover(roots: Iterable[Root]) -> Found:
     warnings: list[Problem] = []
     visited: set[str] = set()
     for root, scope in roots:
-        for file in _files_under(root, visited, warnings):
+        for file in files_under(root, visited, warnings):
             try:
                 skill, remark = read_skill(file, scope)
             except Malformed as error:
@@ -69,32 +69,43 @@ def discover(roots: Iterable[Root]) -> Found:
     return Found(skills, tuple(warnings))
 
 
-def _files_under(root: Path, visited: set[str], warnings: list[Problem]) -> Iterator[Path]:
+def files_under(root: Path, visited: set[str], warnings: list[Problem]) -> Iterator[Path]:
     """In a fixed order, the shallowest first. Nothing inside a skill is another skill."""
     level, left = [root], MAX_FOLDERS
     for _ in range(MAX_DEPTH + 1):
         folders, level = level, []
         for folder in folders:
-            if (real := os.path.realpath(folder)) in visited or not os.path.isdir(real):
+            if (real := os.path.realpath(folder)) in visited:
+                continue
+            if not os.path.isdir(real):
+                if os.path.islink(folder) and not os.path.exists(real):
+                    visited.add(real)
+                    why = Malformed("its folder is a link that leads nowhere")
+                    warnings.append(_warning("INVALID_SKILL", folder / FILE, why, " is left out"))
                 continue
             visited.add(real)
             try:
-                names = sorted(os.listdir(real))
+                with os.scandir(real) as entries:
+                    names = sorted(entry.name for entry in entries if _may_matter(entry))
             except OSError as error:
                 why = Malformed(str(error.strerror))
                 warnings.append(_warning("INVALID_SKILL", folder / FILE, why, " is left out"))
                 continue
             if own := [name for name in names if name.lower() == FILE.lower()]:
-                yield folder / own[0]
+                yield folder / (FILE if FILE in own else own[0])
                 if folder != root:
                     continue
             elif (left := left - 1) < 0:
                 said = f"the search for skills in `{root}` stopped after {MAX_FOLDERS:,} folders"
-                warnings.append(Problem("SKILLS_UNSEARCHED", encodable(said), severity="warning"))
+                warnings.append(Problem("SKILLS_UNSEARCHED", printable(said), severity="warning"))
                 return
             level += (folder / name for name in names if name not in _SKIPPED)
 
 
+def _may_matter(entry: os.DirEntry[str]) -> bool:
+    return entry.name.lower() == FILE.lower() or not entry.is_file(follow_symlinks=False)
+
+
 def _warning(code: str, file: Path, why: Malformed, outcome: str = "") -> Problem:
-    message = encodable(f"the skill in `{file}:{why.line}`{outcome}: {why}")
+    message = printable(f"the skill in `{file}:{why.line}`{outcome}: {why}")
     return Problem(code, message, encodable(str(file)), severity="warning")
