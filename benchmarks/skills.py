@@ -17,10 +17,10 @@ import time
 from collections import Counter
 from pathlib import Path
 
-sys.path[:0] = [str(Path(__file__).parents[1] / "tests" / "skills")]
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 import skills_ref
-from mutations import mutated
+from skill_mutations import DISPUTED, mutated
 
 from seatrial.skills.index import budget_for
 from seatrial.skills.lint import lint_file
@@ -113,7 +113,7 @@ def main(top: Path, rows: list[dict]) -> bool:
     chance, changed = random.Random(1), []
     for number in range(MUTATIONS):
         file = chance.choice(files)
-        text, folder = mutated(file.read_text(encoding="utf-8"), file.parent.name, chance)
+        text, folder = mutated(file.read_text("utf-8"), file.parent.name, chance, DISPUTED)
         changed.append(put(top / "changed" / str(number) / folder, text))
     compare("lint, on mutations", changed)
     return good

@@ -22,7 +22,8 @@ MAX_CHARACTERS, MAX_DEPTH = 65_536, 16  # many times what any real file has
 Keys = tuple[str | int, ...]
 
 _OPENING = re.compile(r"[\s\ufeff]*-{3,}[^\S\n]*(?:ya?ml[^\S\n]*)?(?:#.*)?\n")
-_CLOSING = re.compile(r"^(?:-{3,}|\.\.\.)(?:[^\S\n]+(?:#.*)?)?$", re.MULTILINE)
+_CLOSING = re.compile(r"^-{3,}(?:[^\S\n]+(?:#.*)?)?$", re.MULTILINE)
+_DOTS = re.compile(r"^\.\.\.[^\S\n]*$", re.MULTILINE)  # a last resort, lest keys become body
 # A key, the gap after its colon, and all that is indented or listed below it.
 _ENTRY = re.compile(r"^([\w-]+):([^\S\n]*+)(.*(?:(?:\n[^\S\n]*+)++(?:(?<!\n)\S|- ).*)*)", re.M)
 _INDENT = re.compile(r"^[\t \xa0]+", re.MULTILINE)
@@ -68,7 +69,8 @@ def read_frontmatter(text: str, verbatim: Collection[str] = ()) -> Frontmatter |
     if not (opening := _OPENING.match(text)):
         return None
     first = opening[0].count("\n") + 1
-    if not (closing := _CLOSING.search(text, opening.end())):
+    closing = _CLOSING.search(text, opening.end()) or _DOTS.search(text, opening.end())
+    if not closing:
         if _ENTRY.match(text[opening.end() :].lstrip().partition("\n")[0]):
             raise Malformed("its frontmatter has no closing `---` line", first - 1)
         return None
@@ -78,7 +80,7 @@ def read_frontmatter(text: str, verbatim: Collection[str] = ()) -> Frontmatter |
     block = _ENTRY.sub(lambda m: _quoted(m) if _is_bare(m, verbatim) else m[0], block)
     with suppress(Malformed):
         head = _Reader(block, first).read(body)
-        if _PROSE in head.texts or _PROSE not in head.fields:
+        if _PROSE in head.texts or not any(key.split(":")[0] == _PROSE for key in head.fields):
             return head
     mended: list[str] = []
 

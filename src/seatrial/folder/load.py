@@ -19,6 +19,12 @@ from seatrial.folder.schema import compile_schema
 MAX_FILE_BYTES = 1 << 20  # hand-written files; anything larger is a mistake
 
 
+class Undecodable(ValueError):
+    def __init__(self, line: int, encoding: str) -> None:
+        super().__init__(f"line {line} is not {encoding} text")
+        self.line, self.encoding = line, encoding
+
+
 def load_folder(path: Path, *, with_cases: bool = False) -> fmt.Folder:
     """A run does not need `cases/`, so a fault there does not stop one."""
     if not (path / fmt.MANIFEST).is_file():
@@ -87,8 +93,8 @@ def decode_text(data: bytes, errors: str = "strict") -> str:
     try:
         text = data.decode("utf-16" if wide else "utf-8-sig", errors)
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise ValueError(f"line {line} is not UTF-8 text") from None
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise Undecodable(line, "UTF-16" if wide else "UTF-8") from None
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

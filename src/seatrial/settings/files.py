@@ -13,6 +13,7 @@ from msgspec import Struct
 from seatrial.core import strict_json
 from seatrial.core.messages import Json
 from seatrial.core.problem import SeatrialError
+from seatrial.folder.load import Undecodable, decode_text
 from seatrial.store.home import chosen_folder
 
 Scope = Literal["managed", "local", "project", "user"]
@@ -99,14 +100,12 @@ def read_file(file: Path, scope: Scope, trusted: bool) -> Section | None:
             return None
         if not file.is_file() or file.stat().st_size > _MAX_BYTES:
             raise invalid(f"{file}:1", f"it is not a file of at most {_MAX_BYTES >> 20} MiB")
-        data = file.read_bytes()
-        text = data.decode().removeprefix("\ufeff")
+        text = decode_text(file.read_bytes())
         value = strict_json.parse(text) if text.strip() else {}
     except OSError as error:
         raise invalid(f"{file}:1", f"it cannot be read: {error.strerror}") from None
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise invalid(f"{file}:{line}", "it is not UTF-8") from None
+    except Undecodable as error:
+        raise invalid(f"{file}:{error.line}", f"it is not {error.encoding}") from None
     except json.JSONDecodeError as error:
         raise invalid(f"{file}:{error.lineno}", f"it is not valid JSON: {error.msg}") from None
     except ValueError as error:

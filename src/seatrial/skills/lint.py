@@ -36,8 +36,8 @@ _MARKS = {
     codecs.BOM_UTF16_BE: "it is UTF-16",
 }
 # Other tools' fields that a run obeys, so that moving one changes what the skill does.
-_OBEYED = ("when_to_use", "disable-model-invocation", "user-invocable", "paths", "hooks")
-_OBEYED += ("disallowed-tools",)
+_OBEYED = {"when_to_use", "disable-model-invocation", "user-invocable", "paths", "hooks"}
+_OBEYED |= {"disallowed-tools"}
 _QUOTE = "put the value in double quotes"
 
 

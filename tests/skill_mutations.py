@@ -10,6 +10,8 @@ VALUES = ["", '""', '" "', "plain", "Use for: x", '"Use for: x"', "'it''s'", "'i
 VALUES += ["[a, b]", "{a: b}", "\n  - a", "\n  a: b", "\n  a: 1", "\n  a:\n    b: c", "1.0", "null"]
 VALUES += [">\n  a\n  b", "|-\n  a: b", "a\n  b", "&x a", "*x", "!!str a", "@a", "`a`", "\n\ta: b"]
 VALUES += ["é" * n for n in (500, 501, 1024, 1025)]
+# The validator's verdict on these comes from how it parses, and not from the specification.
+DISPUTED = ['"a --- b"', "a --- b", "a\tb"]
 KEYS = ["description", "license", "compatibility", "metadata", "allowed-tools", "tags", "Name"]
 EDITS = [
     lambda text: text,
@@ -29,7 +31,7 @@ EDITS = [
 ]
 
 
-def mutated(text, folder, chance):
+def mutated(text, folder, chance, more=()):
     """The text with one or two changes, and the name for its folder."""
     if read_frontmatter(text) is None:
         text = f"---\nname: {folder}\ndescription: d\n---\n{text}"
@@ -38,7 +40,7 @@ def mutated(text, folder, chance):
             name = chance.choice(NAMES)
             text, folder = _with(text, "name", name), name if chance.random() < 0.8 else folder
         elif kind < 3:
-            text = _with(text, chance.choice(KEYS), chance.choice(VALUES))
+            text = _with(text, chance.choice(KEYS), chance.choice([*VALUES, *more]))
         else:
             text = chance.choice(EDITS)(text)
     return text, folder
