@@ -6,6 +6,7 @@ import os
 import pytest
 from trees import plant
 
+from seatrial.core.problem import Malformed
 from seatrial.skills.skill import read_skill
 
 
@@ -62,9 +63,14 @@ def test_what_is_no_readable_file_is_named_once_and_spares_the_others(work, cli)
     assert len(cli("skill", "lint").error["findings"]) == 6  # `good` has no body
 
 
-@pytest.mark.parametrize(
-    "name", ["../up", '"a\\e[2J"', "x" * 256, "..", "[a]", "a<b>"], ids=range(6)
-)
+@pytest.mark.parametrize("name", ["../up", "a/b", '"a\\e[2J"', ".."])
+def test_a_name_like_a_path_or_with_a_control_character_is_refused(work, name):
+    folder = plant(work / "a", {"SKILL.md": f"---\nname: {name}\ndescription: d\n---\n"})
+    with pytest.raises(Malformed, match="not safe"):
+        read_skill(folder / "SKILL.md", "user")
+
+
+@pytest.mark.parametrize("name", ["x" * 256, "[a]", "a<b>"], ids=["long", "list", "tag"])
 def test_an_unfit_name_gives_way_to_the_folders(work, name):
     folder = plant(work / "a\x07b", {"SKILL.md": f"---\nname: {name}\ndescription: d\n---\n"})
     skill, remark = read_skill(folder / "SKILL.md", "user")

@@ -23,7 +23,8 @@ Scope = Literal["agent", "project", "user"]
 _PARAGRAPH = re.compile(r"^(?![#\s]).+(?:\n\S.*)*", re.MULTILINE)
 _BRACES = re.compile(r"\{([^{}]*)\}")
 # A name stands in tags, in rules and before a file's path, and may become a folder's.
-_UNFIT = re.compile(r'[/\\<>"]|\A\.+\Z')
+_PATH = re.compile(r"[/\\]|\A\.+\Z")
+_UNFIT = re.compile(r'[\\<>"]')
 _LONGEST_NAME = 255  # as a folder's
 _MAX_PATTERNS, _MAX_PATTERN, _MAX_STARS = 100, 300, 5  # matching slows steeply with each
 _FLAGS = dict.fromkeys(("true", "yes", "on", "1"), True)
@@ -115,11 +116,13 @@ def is_same_name(name: str, other: str) -> bool:
 
 def _name(head: Frontmatter, folder: str, remarks: list[Malformed]) -> str:
     name = normalize("NFC", " ".join(head.text("name").split()))
+    if _PATH.search(name) or not name.isprintable():
+        raise head.wrong("name", "is not safe, as it has a control character or is like a path")
     if not name:
         why = "is not text" if head.fields.get("name") else "is missing"
     elif len(name) > _LONGEST_NAME:
         why = f"is longer than {_LONGEST_NAME} characters"
-    elif _UNFIT.search(name) or not name.isprintable():
+    elif _UNFIT.search(name):
         why = "has a character that no name may have"
     else:
         if len(name) > MAX_NAME:
