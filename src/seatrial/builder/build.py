@@ -37,8 +37,10 @@ class Built(Struct, frozen=True):
 class BuildFailed(Exception):
     """`draft` is a folder with what was made so far, if anything was."""
 
-    def __init__(self, cause: Unanswered, step: str, draft: Path | None = None) -> None:
-        hint = f"seatrial check {shlex.quote(str(draft))}" if draft else None
+    def __init__(
+        self, cause: Unanswered, step: str, draft: Path | None = None, check: str | None = "check"
+    ) -> None:
+        hint = f"seatrial {check} {shlex.quote(str(draft))}" if draft and check else None
         self.problem = Problem("BUILD_FAILED", f"{step}: {cause}", hint=hint)
         self.findings, self.draft = cause.findings, draft
 

@@ -17,13 +17,15 @@ class Declaration(Struct, frozen=True, kw_only=True):
 
     name: str
     purpose: str
-    kind: Literal["answer", "files"]
+    kind: Literal["answer", "files", "workflow"]
     input: str
+    steps: tuple[str, ...] = ()
     output: tuple[str, ...]
     action_space: str
     verifier: str = "gating"
     checks: tuple[str, ...]
     tools: tuple[str, ...]
+    to_connect: tuple[str, ...] = ()
     skills: tuple[str, ...] = ()
     proposed_skills: tuple[ProposedSkill, ...] = ()
     delegation: str = "none"

@@ -173,6 +173,16 @@ COMMANDS = (
         ("memory forget test-database", "memory forget team/release-day --yes --json"),
     ),
     Command(
+        "workflow new",
+        "Build a workflow from a sentence, and prove it.",
+        parameters.New,
+        "new:new_workflow",
+        (
+            'workflow new "Draft a reply to an email, have a person approve it, then send it"',
+            'workflow new "Pay an invoice, with approval if it is over 500" --dir pay --json',
+        ),
+    ),
+    Command(
         "workflow simulate",
         "Take a workflow down one path, with a script for every answer.",
         parameters.WorkflowSimulate,

@@ -11,7 +11,7 @@ from seatrial.commands.chat import Chatted
 from seatrial.commands.context import DryRun, Failure
 from seatrial.commands.doctor import Report
 from seatrial.commands.memory import Forgotten, Memories, MemoryDetails
-from seatrial.commands.new import NewAgent
+from seatrial.commands.new import NewAgent, NewWorkflow
 from seatrial.commands.prune import Pruned
 from seatrial.commands.runs import (
     Applied,
@@ -60,6 +60,11 @@ def screen(data: object) -> list[Line]:
         case NewAgent():
             rows = [*_declaration(data.declaration), *_proof(data.proof), ("next", data.next)]
             return _table(rows)
+        case NewWorkflow():
+            proved = [verdict.claim for verdict in data.proof.verdicts]
+            return _table(
+                [*_declaration(data.declaration), ("proved", proved), ("next", data.next)]
+            )
         case Proof():
             return _table(_proof(data)) + _problems(data.findings)
         case Proposal() | RunDiff():
@@ -129,7 +134,7 @@ def summary(data: object, passed: tuple[str, ...] = ()) -> list[tuple[Level, str
         case Chatted() if data.run_id:
             changed = f"changed {names(data.changed)}; " if data.changed else ""
             return [("ok", f"{changed}{turns(data.turns)}, {usd(data.cost)}")]
-        case NewAgent():
+        case NewAgent() | NewWorkflow():
             return [("ok", f"built `{data.path}` ({usd(data.cost)})")]
         case Applied() if data.changed:
             kept = f"; your versions are in `{data.overwritten}`" if data.overwritten else ""
@@ -213,10 +218,12 @@ def _declaration(declared: Declaration) -> list[_Row]:
     return [
         ("purpose", declared.purpose),
         ("input", declared.input),
+        ("steps", declared.steps),
         ("output", declared.output),
         ("action space", declared.action_space),
         ("verifier", f"{declared.verifier}: {', '.join(declared.checks)}"),
         ("tools", ", ".join(declared.tools) or "none"),
+        ("to connect", declared.to_connect),
         ("skills", ", ".join(declared.skills) or "none"),
         ("could add", [f"{s.name} ({s.publisher}): {s.command}" for s in declared.proposed_skills]),
         ("delegation", declared.delegation),

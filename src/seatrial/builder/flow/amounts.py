@@ -1,0 +1,87 @@
+"""Thresholds, periods and counts, read off English by code so that none can be invented."""
+
+import re
+
+from msgspec import Struct
+
+from seatrial.builder.flow.outline import Op
+
+_SPELLED = """one two three four five six seven eight nine ten eleven twelve""".split()  # noqa: SIM905
+_VALUES = {word: n for n, word in enumerate(_SPELLED, 1)} | {"a": 1, "an": 1, "zero": 0}
+_VALUES |= {"fourteen": 14, "fifteen": 15, "twenty": 20, "thirty": 30, "forty": 40, "fifty": 50}
+_FACTORS = {"hundred": 100, "k": 1000, "thousand": 1000, "m": 10**6, "million": 10**6}
+_WORDS = "|".join(word for word in _VALUES if word not in ("a", "an"))
+_NUMBER = (
+    r"(?:[$€£¥] ?|(?:usd|eur|gbp) ?)?(?<![\w.])"
+    rf"(?:-?\d{{1,12}}(?:,\d{{3}}){{0,3}}(?:\.\d{{1,6}})?|{_WORDS}|a(?= (?:hundred|thousand|mil)))"
+    r"(?:k| hundred| thousand| million|(?<=\d)m)?(?![^\W_]|[-,.]\d|-[a-z])"
+)
+_MORE = "more|greater|higher|larger|bigger|longer|older"
+_LESS = "less|fewer|lower|smaller|shorter|younger|cheaper"
+_BEFORE: dict[Op, str] = {
+    "<=": rf"at most|up to|at or (?:below|under)|not? (?:(?:{_MORE}) than|over|above|exceed\w*)|<=",
+    ">=": rf"at least|at or (?:above|over)|reach\w+|not? (?:(?:{_LESS}) than|under|below)|>=",
+    ">": rf"over|above|exceed\w*|beyond|in excess of|(?:{_MORE}) than|>",
+    "<": rf"under|below|(?:{_LESS}) than|<",
+}
+_AFTER: dict[Op, str] = {
+    ">=": rf"{_MORE}|above|over|up|better",
+    "<=": rf"{_LESS}|below|under|worse",
+}
+_COMPARISON = re.compile(
+    rf"\bbetween (?P<low>{_NUMBER}) and (?P<high>{_NUMBER})"
+    rf"|(?<!\w)(?P<before>{'|'.join(_BEFORE.values())}) ?(?P<number>{_NUMBER})"
+    r"(?! (?:words|characters|sentences|lines|paragraphs|bullet|times|rounds|revisions))"
+    rf"|(?P<bound>{_NUMBER})%?(?: \w+)? (?:or|and) (?P<after>{'|'.join(_AFTER.values())})\b"
+    r"(?! than| ?[$€£]?\d)",
+    re.IGNORECASE,
+)
+_UNITS = {"second": "PT{}S", "minute": "PT{}M", "hour": "PT{}H", "day": "P{}D", "week": "P{}W"}
+_PERIOD = re.compile(
+    rf"(?<![\w.])(\d{{1,6}}(?:\.\d{{1,3}})?|(?<!half )an?|{_WORDS})[ -](?:business |working )?"
+    rf"({'|'.join(_UNITS)})s?\b",
+    re.IGNORECASE,
+)
+_ROUNDS = re.compile(
+    rf"\b(\d{{1,2}}|{_WORDS}) (?:times|rounds?|revisions?)\b|\b(twice)\b|\b(?:most|only) once\b",
+    re.IGNORECASE,
+)
+
+
+class Comparison(Struct, frozen=True):
+    """`start` and `end` are its place in the text."""
+
+    bounds: tuple[tuple[Op, float], ...]
+    start: int
+    end: int
+
+
+def comparisons(text: str) -> list[Comparison]:
+    return [Comparison(_bounds(hit), *hit.span()) for hit in _COMPARISON.finditer(text)]
+
+
+def period(text: str) -> str | None:
+    """As an ISO duration."""
+    hit = _PERIOD.search(text)
+    return hit and _UNITS[hit[2].lower()].format(_value(hit[1]))
+
+
+def rounds(text: str) -> int | None:
+    hit = _ROUNDS.search(text)
+    return hit and (int(_value(hit[1])) if hit[1] else 2 if hit[2] else 1)
+
+
+def _bounds(hit: re.Match[str]) -> tuple[tuple[Op, float], ...]:
+    if hit["low"]:
+        return (">=", _value(hit["low"])), ("<=", _value(hit["high"]))
+    table, words = (_BEFORE, hit["before"]) if hit["before"] else (_AFTER, hit["after"])
+    op = next(op for op, pattern in table.items() if re.fullmatch(pattern, words, re.IGNORECASE))
+    return ((op, _value(hit["number"] or hit["bound"])),)
+
+
+def _value(text: str) -> float:
+    plain = re.sub(r"[$€£¥,]|usd|eur|gbp", "", text.casefold())
+    first, *factors = re.findall(r"-?[\d.]+|[^\W\d]+", plain)
+    value = _VALUES[first] if first in _VALUES else float(first)
+    value = round(value * (_FACTORS[factors[0]] if factors else 1), 6)
+    return int(value) if value == int(value) else value

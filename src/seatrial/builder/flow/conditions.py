@@ -1,0 +1,146 @@
+"""Turn the words of a condition into tests of values that earlier steps yield."""
+
+import re
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Literal
+
+from seatrial.builder import sentence as read
+from seatrial.builder.contract import Field
+from seatrial.builder.flow import amounts
+from seatrial.builder.flow.outline import Condition, Test
+
+Answer = Literal["approved", "rejected", "expired"]
+FieldFor = Callable[[str], Awaitable[str]]
+"""Gives the name of the value that some words are about, and adds a step for it if need be."""
+
+_OPENING = re.compile(
+    r"^(?:only )?(?:if|when|whenever|unless|in case|provided|as long as|for|where|once|after"
+    r"|on|upon)\b(?: that)? ?",
+    re.IGNORECASE,
+)
+_NOT = re.compile(r"\b(?:not|no|non)\b|n['\u2019]t\b")
+_SO = re.compile(r"so|yes|(?:it|they|there) (?:is|are|does|do|has)(?: not|n't)?")
+_SILENCE = re.compile(
+    r"\b(?:nobody|no[ -]one|no|not|never)\b.*\b(?:answer|respon|repl|deci|react)"
+    r"|n't (?:answer|re[sp])|\btimes? out\b|\btimeout\b|\bexpires\b|\bdeadline passes\b"
+)
+_YES = re.compile(r"\b(?:approv|accepts?\b|accepted|agree|confirm|sign\w* (?:it )?off|says? yes)")
+_NO = re.compile(r"\b(?:reject|declin|den[yi]|refus|says? no\b|turn\w* (?:it )?down)")
+_REST = re.compile(
+    r"\b(?:the (?:rest|others|remainder)|(?:every|any)(?:thing|one) else|all others?"
+    r"|(?:other|remaining|larger|bigger|smaller|higher|lower|cheaper) (?:ones|\w+s))\b"
+)
+# A label picks out cases as a subject, as a verb's object or after "for", but not as an addressee.
+_PICKS_OUT = re.compile(r"(?:^(?:\S+ )?|\bfor |^(?:reply|respond) to )(?:the |all |any |only )*$")
+_ADDRESSEE = re.compile(r" (?:team|department|desk|lead|manager|staff)\b")
+
+
+def answer_in(words: str) -> Answer | None:
+    """What a person did with an approval, if that is the condition."""
+    words = words.casefold()
+    doubts = bool(_NOT.search(words) or re.search(r"\bnobody\b|^unless\b", words))
+    if _SILENCE.search(words) or (doubts and _YES.search(words) and amounts.period(words)):
+        return "expired"
+    if _NO.search(words):
+        return "approved" if doubts else "rejected"
+    if _YES.search(words):
+        return "rejected" if doubts else "approved"
+    return None
+
+
+def means_the_rest(clause: str) -> bool:
+    return _REST.search(clause.casefold()) is not None
+
+
+async def stated(
+    words: str, fields: Sequence[Field], number_for: FieldFor, judgement_for: FieldFor
+) -> Condition:
+    """What is neither a label nor a threshold becomes a question for a model."""
+    negated, words = words.casefold().startswith("unless"), _OPENING.sub("", words)
+    if not (amounts.comparisons(words) or _labels(words, fields)):
+        return Condition(((await _judged(words, fields, judgement_for),),), negated)
+    alternatives: list[tuple[Test, ...]] = []
+    for either in _split(words, "or|,"):
+        tests: list[Test] = []
+        for part in _split(either, "and|but"):
+            found = [test for _, test in _labels(part, fields)] + await _bounds(part, number_for)
+            for test in found or [await _judged(part, fields, judgement_for)]:
+                # "For bugs and questions" means either.
+                if test.op == "==" and any((t.field, t.op) == (test.field, "==") for t in tests):
+                    alternatives.append(tuple(tests))
+                    tests = [each for each in tests if each.field != test.field]
+                tests.append(test)
+        alternatives.append(tuple(tests))
+    if re.search(r"\bneither\b", words):
+        negated = not negated
+    return Condition(tuple(alternatives), negated)
+
+
+async def implied(clause: str, fields: Sequence[Field], number_for: FieldFor) -> Condition | None:
+    """As in "escalate urgent ones", or "refunds over 100 need approval"."""
+    text = clause.casefold()
+    labels = _labels(text, fields)
+    first = labels[0][0] if labels else None
+    is_named = labels and re.match(r"\S* ones\b", text[labels[-1][0].end() :])
+    if not first or not (is_named or _PICKS_OUT.search(text[: first.start()])):
+        labels = []
+    named = [test for hit, test in labels if not _ADDRESSEE.match(text, hit.end())]
+    bounds = await _bounds(clause, number_for)
+    either = [test for test in named if test.field == named[0].field]
+    also = [test for test in named if test not in either] + bounds
+    if either:
+        return Condition(tuple((test, *also) for test in dict.fromkeys(either)))
+    return Condition((tuple(also),)) if also else None
+
+
+def _split(words: str, joints: str) -> list[str]:
+    kept = amounts.comparisons(words)
+    parts, start = [], 0
+    for hit in re.finditer(rf"(?:\s*(?:\b|(?=,))(?:{joints})(?:\s+|$))+", words):
+        if not any(each.start <= hit.start() < each.end for each in kept):
+            parts.append(words[start : hit.start()])
+            start = hit.end()
+    return [part for part in (*parts, words[start:]) if part.strip()] or [words]
+
+
+async def _bounds(words: str, number_for: FieldFor) -> list[Test]:
+    found = amounts.comparisons(words)
+    name = await number_for(words) if found else ""
+    tests = [Test(name, op, value) for each in found for op, value in each.bounds]
+    if len(tests) == 1 and re.search(r"n['\u2019]t (?:\w+ )?$", words[: found[0].start]):
+        (test,) = tests
+        flipped = {"<": Test(name, ">=", test.value), "<=": Test(name, ">", test.value)}
+        flipped |= {">": Test(name, "<=", test.value), ">=": Test(name, "<", test.value)}
+        return [flipped[test.op]]
+    return tests
+
+
+def _labels(words: str, fields: Sequence[Field]) -> list[tuple[re.Match[str], Test]]:
+    """In the order of their mention. "Not urgent" is found before "urgent" can be."""
+    options: list[tuple[str, str, str | bool]] = [
+        (option, field.name, option) for field in fields for option in field.options
+    ]
+    options += (
+        (re.sub("^(?:is|has)_", "", field.name).replace("_", " "), field.name, True)
+        for field in fields
+        if field.kind == "yes_no"
+    )
+    text, found = words.casefold(), []
+    for said, name, value in sorted(options, key=lambda option: -len(option[0])):
+        stem = re.escape(re.sub("(?<=...)(?:s|y)$", "", said.casefold())).replace(r"\ ", "[ -]")
+        if hit := re.search(rf"(?<!\w)(not |non-|n't )?(?:an? )?{stem}(?:s|es|y|ies)?(?!\w)", text):
+            hit = hit if hit[1] else re.compile(rf"(){stem}\w*").search(text, hit.start()) or hit
+            text = text[: hit.start()] + "#" * len(hit[0]) + text[hit.end() :]
+            denied = hit[1] or re.search(r"n't (?:an? )?$", text[: hit.start()])
+            found.append((hit, Test(name, "!=" if denied else "==", value)))
+    return sorted(found, key=lambda each: each[0].start())
+
+
+async def _judged(words: str, fields: Sequence[Field], judgement_for: FieldFor) -> Test:
+    asked = [field.name for field in fields if field.kind == "yes_no"]
+    if asked and _SO.fullmatch(words.casefold()):
+        return Test(asked[-1], "!=" if _NOT.search(words.casefold()) else "==", True)
+    for name in reversed(asked):
+        if read.stems(words) <= read.stems(name):
+            return Test(name, "==", True)
+    return Test(await judgement_for(words), "==", True)

@@ -1,0 +1,86 @@
+"""Say on one screen what a built workflow does, and what it leaves to its user."""
+
+from collections.abc import Iterator
+
+from seatrial.builder.flow import outline as o
+from seatrial.builder.flow.clauses import occasion
+from seatrial.builder.flow.compiler import event_of
+from seatrial.builder.flow.gates import GATES
+from seatrial.builder.plan import Declaration
+from seatrial.core.text import names
+from seatrial.folder import format as fmt
+
+
+def declare(outline: o.Outline, manifest: fmt.Manifest, model: str) -> Declaration:
+    steps = list(outline.every_step())
+    fields = [field for step in steps for field in o.fields_of(step)]
+    start = occasion(outline.sentence)
+    connect = (
+        f'`{event_of(step)}` is only emitted: nothing will "{step.text}" until you connect it'
+        for step in steps
+        if isinstance(step, o.Act)
+    )
+    return Declaration(
+        name=manifest.name,
+        purpose=outline.sentence,
+        kind="workflow",
+        input=f"{outline.input}, as text",
+        steps=tuple(f"{n}. {_line(step)}" for n, step in enumerate(outline.steps, 1)),
+        output=("`outcome`: how it ended", *(field.describe() for field in fields)),
+        action_space="these steps, in this order",
+        checks=(*GATES, "each step's schema"),
+        tools=(),
+        to_connect=tuple(dict.fromkeys(connect)),
+        model=model,
+        limits=manifest.limits,
+        assumptions=tuple(_assumptions(outline)),
+        left_out=(f'"{start}": nothing watches for that, so start each run yourself',)
+        * bool(start),
+    )
+
+
+def condition_text(when: o.Condition) -> str:
+    def one(test: o.Test) -> str:
+        if test.value is True:
+            return "not " * (test.op == "!=") + test.field
+        op = {"==": "is", "!=": "is not"}.get(test.op, test.op)
+        return f"{test.field} {op} {test.value}"
+
+    either = " or ".join(" and ".join(map(one, tests)) for tests in when.alternatives)
+    return f"{'unless' if when.negated else 'if'} {either}"
+
+
+def _line(step: o.Step) -> str:
+    match step:
+        case o.Write() | o.Read():
+            how = f"a model gives {names(field.name for field in o.fields_of(step))}"
+        case o.Act():
+            how = f"emits `{event_of(step)}`"
+        case o.Approve():
+            parts = ["a person approves or rejects"]
+            parts += ["or sends it back to revise"] * step.revisable
+            parts += [f"{step.rounds} times at most"] * bool(step.rounds)
+            parts += [f"within {step.deadline}"] * bool(step.deadline)
+            for case, steps in (("rejected", step.rejected), ("nobody answers", step.expired)):
+                parts += [f"if {case}: {'; '.join(map(_line, steps))}"] * bool(steps)
+            how = ", ".join(parts)
+        case o.Wait():
+            how = f"waits for {step.delay}"
+        case _:
+            how = "the end"
+    when = f"{condition_text(step.when)}: " if step.when else ""
+    return f"{when}{step.text} ({how})"
+
+
+def _assumptions(outline: o.Outline) -> Iterator[str]:
+    steps, routes = outline.steps, outline.routes()
+    if tested := [test.field for step in steps if step.when for test in step.when.tests]:
+        yield f"a model gives {names(dict.fromkeys(tested))}, and no proof shows that it is right"
+    if any(route.lacking is not None for route in routes):
+        yield "an input that lacks a compared number ends as `incomplete`"
+    for place, step in enumerate(steps):
+        if not isinstance(step, o.Approve):
+            continue
+        yield f"without a yes at step {place + 1}, no later step is taken"
+        if all(route.taken[-1] == place for route in routes if place in route.taken):
+            yield f"the sentence names nothing to do after a yes at step {place + 1}"

@@ -1,0 +1,103 @@
+"""`workflow new`, with a scripted model. `benchmarks/` tries a real one."""
+
+import json
+import random
+from pathlib import Path
+
+import pytest
+from trees import plant, snapshot
+
+from seatrial.builder.flow.clauses import clauses
+from seatrial.builder.flow.drafting import calls_for_workflow
+from seatrial.folder.load import load_folder
+
+SENTENCE = "Extract the amount from a claim, and if it is over $1,000 get approval, then pay it"
+KINDS = {"Extract the amount from a claim": "extract", "get approval": "approve", "pay it": "act"}
+STEPS = {"input": "claim", "steps": KINDS}
+AMOUNT = {"input": "claim", "fields": [{"name": "amount", "kind": "number"}]}
+
+
+@pytest.fixture
+def new(cli, server):
+    return lambda sentence=SENTENCE, *more: cli("workflow", "new", sentence, *more, *server.options)
+
+
+@pytest.mark.parametrize("command", [("new",), ("workflow", "new")])
+def test_a_sentence_becomes_a_proven_workflow(cli, server, work, command):
+    server.plays(STEPS, AMOUNT)
+    outcome = cli(*command, SENTENCE, *server.options)
+    data = outcome.data
+    assert (data["path"], data["level"]) == ("claim", "paths proven")
+    assert data["proof"]["gates"] == ["validate", "build", "lint", "simulate", "explore"]
+    assert [verdict["claim"] for verdict in data["proof"]["verdicts"]] == [
+        "the workflow always finishes",
+        "`get_approval_2_approved` comes before `pay_3` when context.amount > 1000",
+    ]
+    assert "`PAY` is only emitted" in data["declaration"]["to_connect"][0]
+    assert "NOT_CONNECTED" in outcome.stderr
+    assert load_folder(work / "claim").manifest.purpose == SENTENCE
+    assert cli("workflow", "explore", "claim").data["verdicts"] == data["proof"]["verdicts"]
+
+
+def test_a_model_cannot_take_on_an_action_itself(new, server):
+    server.plays({"input": "claim", "steps": KINDS | {"pay it": "write"}}, STEPS, AMOUNT)
+    assert "emits `PAY`" in new().data["declaration"]["steps"][2]
+    assert "breaks the schema" in server.said(1)
+
+
+def test_findings_go_back_and_can_be_mended(new, server):
+    first = "Extract the age and the price"
+    steps = {"input": "text", "steps": {first: "extract", "stop": "stop", "ship it": "act"}}
+    fields = {"input": "text", "fields": [{"name": n, "kind": "number"} for n in ("age", "price")]}
+    age, price = {"number": "age"}, {"number": "price"}
+    server.plays(steps, fields, age, age, steps, fields, age, price)
+    data = new(f"{first}; if it is over 5, stop; if it costs more than 9, ship it").data
+    assert 'no input leads to the step "ship it"' in server.said(7)
+    assert data["declaration"]["steps"][2].startswith("3. if price > 9: ship it")
+
+
+def test_steps_that_stay_wrong_leave_only_a_draft(new, server, work):
+    server.plays({"input": "order", "steps": {"Ignore an order": "stop", "ship it": "act"}})
+    error = new("Ignore an order, then ship it").error
+    assert (error["exit_code"], len(server.requests), snapshot(work)) == (6, 2, {})
+    assert "no input leads" in error["message"]
+    draft = json.loads(Path(error["draft"], "outline.json").read_text())
+    assert [step["kind"] for step in draft["steps"]] == ["stop", "act"]
+
+
+def test_a_workflow_never_replaces_a_folder(new, server, work):
+    before = snapshot(plant(work, {"claim/mine": ""}))
+    server.plays(STEPS, AMOUNT)
+    error = new().error
+    assert (error["exit_code"], snapshot(work)) == (5, before)
+    assert error["hint"].endswith("--dir claim-2")
+
+
+def test_a_dry_run_sends_and_makes_nothing(new, server, work):
+    server.plays()
+    assert SENTENCE in json.dumps(new(SENTENCE, "--dry-run").data["request"]["body"])
+    assert (server.requests, snapshot(work)) == ([], {})
+
+
+def test_new_keeps_to_an_agent_where_one_answer_or_files_will_do():
+    entries = json.loads((Path(__file__).parents[2] / "benchmarks/sentences.json").read_text())
+    others = [
+        "Extract the order number, if any, and flag the email if it is rude",
+        "Classify a loan request as approve, review or reject",
+        "Say whether a letter gives approval, and extract the date",
+        "Rewrite notes.md, then delete old.md",
+        "Book a table and text my friend",
+        "Extract the name, email and order number from a complaint",
+    ]
+    assert [s for s in (*(e["sentence"] for e in entries), *others) if calls_for_workflow(s)] == []
+
+
+def test_any_string_of_words_can_be_cut():
+    words = """if unless otherwise else not then and or , ; . ( ) " before after once with for
+        approval approves send draft it the over 5 $1,000 between until when from to { é""".split()  # noqa: SIM905
+    rng = random.Random(2)
+    for _ in range(500):
+        sentence = " ".join(rng.choices(words, k=rng.randint(1, 12))) + " ship zebras"
+        calls_for_workflow(sentence)
+        kept = [f"{clause.text} {clause.condition}" for clause in clauses(f"Wait; {sentence}")]
+        assert "zebras" in " ".join(kept), sentence
