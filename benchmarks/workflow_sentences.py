@@ -7,9 +7,9 @@ The judge reads only `workflow.json`, and runs it in the simulator. Each of an e
 - `given`: what the model's steps answer. A label goes to the field that offers it, a number to
   each number, and a boolean to each boolean.
 - `events`: what people do, where `timeout` lets a deadline pass.
-- `steps`: all that must happen, in order. That is `write`, `person`, `wait`, or a word of an emitted
-  action. Steps that extract or label are not listed: `labels` and `fields` (a least count) judge
-  those, and `seconds` lists the deadlines and waits.
+- `steps`: all that must happen, in order and each once: `write`, `person`, `wait`, or a word of an
+  emitted action. Steps that extract or label are not listed: `labels` and `fields` (a least count)
+  judge those, and `seconds` lists the deadlines and waits.
 
 A sentence is right if `workflow new` succeeds and every run is exactly as listed. Further arguments
 go to `workflow new`.

@@ -125,6 +125,14 @@ def _labels(words: str, fields: Sequence[Field]) -> list[tuple[re.Match[str], Te
         for field in fields
         if field.kind == "yes_no"
     )
+    # Of "low, medium or high risk", the last is also just "high".
+    firsts = [said.split()[0] for said, _, _ in options]
+    options += [
+        (first, name, value)
+        for first, (said, name, value) in zip(firsts, options, strict=True)
+        if first != said and value is not True and firsts.count(first) == 1
+        if read.is_telling(first) and not _NOT.match(first)
+    ]
     text, found = words.casefold(), []
     for said, name, value in sorted(options, key=lambda option: -len(option[0])):
         stem = re.escape(re.sub("(?<=...)(?:s|y)$", "", said.casefold())).replace(r"\ ", "[ -]")

@@ -12,7 +12,7 @@ from seatrial.workflow import machine as m
 from seatrial.workflow.check import Host, Unproved, check
 from seatrial.workflow.explore import Verdict, explore
 from seatrial.workflow.findings import InvalidWorkflow, finding
-from seatrial.workflow.simulate import Script, simulate
+from seatrial.workflow.simulate import Queues, Script, simulate
 from seatrial.workflow.stubs import stub
 
 
@@ -63,7 +63,7 @@ def pass_gates(outline: o.Outline, document: Document) -> FlowProof:
 
 def _simulated(outline: o.Outline, machine: m.Machine, route: o.Route) -> Iterator[Problem]:
     """The machine must take exactly the steps that the outline takes for the same values."""
-    names, answers, events = state_names(outline), {}, []
+    names, answers, events = state_names(outline), Queues(), []
     for place in route.taken:
         match step := outline.steps[place]:
             case o.Read():
@@ -73,7 +73,7 @@ def _simulated(outline: o.Outline, machine: m.Machine, route: o.Route) -> Iterat
                 answers[names[place]] = ["text"]
             case o.Approve() | o.Wait():
                 events.append({"type": APPROVE if isinstance(step, o.Approve) else m.AFTER})
-    ran = simulate(machine, Script(input={"text": "text"}, text=dict(answers), events=events))
+    ran = simulate(machine, Script(input={"text": "text"}, text=answers, events=events))
     taken, meant = [n for n in ran.entered if n in names], [names[n] for n in route.taken]
     if ran.status != "done" or taken != meant:
         fault = ran.problem.message if ran.problem else f"it takes {taken}, and not {meant}"
