@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from trees import plant, snapshot
 
+from seatrial.builder.flow.choice import calls_for_workflow
 from seatrial.builder.flow.clauses import clauses
-from seatrial.builder.flow.drafting import calls_for_workflow
 from seatrial.folder.load import load_folder
 
 SENTENCE = "Extract the amount from a claim, and if it is over $1,000 get approval, then pay it"

@@ -11,7 +11,7 @@ from msgspec import Struct
 from seatrial.builder.asker import Asker, Stopped
 from seatrial.builder.build import BuildFailed, Order, build, require_order
 from seatrial.builder.flow.build import build_workflow
-from seatrial.builder.flow.drafting import calls_for_workflow
+from seatrial.builder.flow.choice import calls_for_workflow
 from seatrial.builder.flow.gates import FlowProof
 from seatrial.builder.plan import Declaration
 from seatrial.commands import parameters

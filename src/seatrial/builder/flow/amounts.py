@@ -11,10 +11,12 @@ _VALUES = {word: n for n, word in enumerate(_SPELLED, 1)} | {"a": 1, "an": 1, "z
 _VALUES |= {"fourteen": 14, "fifteen": 15, "twenty": 20, "thirty": 30, "forty": 40, "fifty": 50}
 _FACTORS = {"hundred": 100, "k": 1000, "thousand": 1000, "m": 10**6, "million": 10**6}
 _WORDS = "|".join(word for word in _VALUES if word not in ("a", "an"))
+_NUMERAL = rf"{_WORDS}|\w+teen|(?:six|seven|eigh|nine)ty|hundred|thousand|[mb]illion"
 _NUMBER = (
     r"(?:[$€£¥] ?|(?:usd|eur|gbp) ?)?(?<![\w.])"
     rf"(?:-?\d{{1,12}}(?:,\d{{3}}){{0,3}}(?:\.\d{{1,6}})?|{_WORDS}|a(?= (?:hundred|thousand|mil)))"
     r"(?:k| hundred| thousand| million|(?<=\d)m)?(?![^\W_]|[-,.]\d|-[a-z])"
+    rf"(?! (?:{_NUMERAL}|\d{{3}})\b)(?:(?<!hundred)(?<!thousand)|(?! and (?:{_NUMERAL})\b))"
 )
 _MORE = "more|greater|higher|larger|bigger|longer|older"
 _LESS = "less|fewer|lower|smaller|shorter|younger|cheaper"
@@ -34,6 +36,11 @@ _COMPARISON = re.compile(
     r"(?! (?:words|characters|sentences|lines|paragraphs|bullet|times|rounds|revisions))"
     rf"|(?P<bound>{_NUMBER})%?(?: \w+)? (?:or|and) (?P<after>{'|'.join(_AFTER.values())})\b"
     r"(?! than| ?[$€£]?\d)",
+    re.IGNORECASE,
+)
+_THRESHOLD = re.compile(
+    rf"\b(?:over|above|under|below|exceeds?|than|at least|at most) "
+    rf"[$€£¥]?(?:\d|(?:{_NUMERAL})\b)\S*",
     re.IGNORECASE,
 )
 _UNITS = {"second": "PT{}S", "minute": "PT{}M", "hour": "PT{}H", "day": "P{}D", "week": "P{}W"}
@@ -58,6 +65,13 @@ class Comparison(Struct, frozen=True):
 
 def comparisons(text: str) -> list[Comparison]:
     return [Comparison(_bounds(hit), *hit.span()) for hit in _COMPARISON.finditer(text)]
+
+
+def unread(text: str) -> list[str]:
+    """What looks like a threshold and is none of the `comparisons`, such as "over 1,5"."""
+    spans = [range(each.start, each.end) for each in comparisons(text)]
+    hits = (hit for hit in _THRESHOLD.finditer(text) if not rounds(text[hit.start() :][:24]))
+    return [hit[0].rstrip(",.;") for hit in hits if not any(hit.start() in s for s in spans)]
 
 
 def period(text: str) -> str | None:

@@ -9,8 +9,9 @@ from seatrial.builder.asker import Asker, Unanswered
 from seatrial.builder.build import BuildFailed, Order
 from seatrial.builder.flow.compiler import Document, compile_outline
 from seatrial.builder.flow.declaration import declare
-from seatrial.builder.flow.drafting import ask_outline, omissions
+from seatrial.builder.flow.drafting import ask_outline
 from seatrial.builder.flow.gates import FlowProof, pass_gates
+from seatrial.builder.flow.omissions import omissions
 from seatrial.builder.flow.outline import Outline
 from seatrial.builder.plan import Declaration
 from seatrial.core.operator import Operator

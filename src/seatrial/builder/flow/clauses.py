@@ -15,6 +15,7 @@ OTHERWISE = "otherwise"
 
 _I = re.IGNORECASE
 _SEGMENT = re.compile(r";|(?<!e\.g)(?<!i\.e)[.!](?:\s+|$)|\s[-\u2013]\s|\u2014|->|\u2192")
+_HEADING = re.compile(r"^((?:handle|process|manage)(?: [\w-]+){2,4}) by (?=\w+ing\b)", _I)
 _PROTECTED = re.compile(r"\(.*?\)|\".*?\"|\u201c.*?\u201d|`.*?`")
 _JOINT = re.compile(
     r"(?:(?:,(?!\d{3})|:(?!\d)|\b(?:and|then|but|finally|afterwards|after that|either way"
@@ -60,7 +61,7 @@ class Clause(Struct, frozen=True):
 
 def clauses(sentence: str) -> list[Clause]:
     found: list[Clause] = []
-    for segment in _cut(_SEGMENT, sentence)[1::2]:
+    for segment in _cut(_SEGMENT, _HEADING.sub(r"\1; ", sentence))[1::2]:
         found += _of_segment(segment.strip(), is_opening=not found)
     found = [part for clause in found for part in _ordered(clause)]
     for place, clause in enumerate(found[1:]):

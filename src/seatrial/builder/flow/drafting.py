@@ -17,29 +17,6 @@ from seatrial.builder.shapes import one_of, record
 _NAME = {"type": "string", "pattern": "^[a-z][a-z0-9_]{0,39}$"}
 _REFERS_BACK = re.compile(r"\b(?:it|them|that|the (?:draft|result|text))\b")
 _COMES_FIRST = re.compile(r"^(?:only )?(?:with|subject to|pending) |\w (?:first|beforehand)\b")
-_NAMES_FILES = re.compile(
-    r"`|\w\.[a-z]{1,5}\b(?<!e\.g)(?<!i\.e)|\b(?:tests?|pytest|code)\b.*\bpass"
-)
-
-
-def calls_for_workflow(sentence: str) -> bool:
-    """Whether it has an approval, or steps that one answer could not stand for."""
-    found = clauses(sentence)
-    if _NAMES_FILES.search(sentence):
-        return False
-    kinds = [verbs.kinds_of(clause.text, not place) for place, clause in enumerate(found)]
-    asked = any(verbs.asks_approval(clause.condition or "") for clause in found)
-    if len(found) > 1 and (asked or ["approve"] in kinds):
-        return True
-    if any(c.condition == OTHERWISE or conditions.means_the_rest(c.text) for c in found[2:]):
-        return True
-    thinks = any(each in (["write"], ["extract", "label"]) for each in kinds)
-    return any(
-        (each == ["act"] and (thinks or bool(clause.condition)))
-        or (each in (["write"], ["stop"]) and bool(clause.condition))
-        or (each == ["write"] and clause.link == "then" and thinks)
-        for clause, each in zip(found[1:], kinds[1:], strict=True)
-    )
 
 
 async def ask_outline(sentence: str, asker: Asker, findings: Sequence[str] = ()) -> o.Outline:
@@ -55,25 +32,6 @@ async def ask_outline(sentence: str, asker: Asker, findings: Sequence[str] = ())
     for place, clause in enumerate(found):
         await draft.add(clause, reply["steps"][clause.text], found[place + 1 :])
     return o.Outline(sentence, reply["input"], tuple(draft.steps))
-
-
-def omissions(outline: o.Outline) -> list[str]:
-    """An approval or a threshold that is lost would let through what the sentence holds back."""
-    sentence, steps = outline.sentence, outline.steps
-    found = []
-    unread = sentence
-    for step in steps:
-        unread = unread.replace(step.text, "") if isinstance(step, o.Read) else unread
-    if verbs.asks_approval(unread) and not any(isinstance(step, o.Approve) for step in steps):
-        found.append("the sentence asks for a person's approval, and no step does")
-    tested = {test.value for step in steps if step.when for test in step.when.tests}
-    told = " ".join(step.text for step in steps if not isinstance(step, o.Act | o.Stop))
-    for each in amounts.comparisons(sentence):
-        words = sentence[each.start : each.end]
-        is_period = amounts.period(sentence[each.start : each.end + len(" business days")])
-        if not (each.bounds[0][1] in tested or words in told or is_period):
-            found.append(f'no step depends on "{words}"')
-    return found
 
 
 class _Draft:
@@ -279,6 +237,10 @@ class _Draft:
         kinds = [type(step) for step in self._scoped]
         if o.Stop in kinds:
             return False
+        if kinds == [o.Approve] and self._scope.negated and clause.link != "start":
+            # The other branch has dealt with its cases, unless all it did was to approve them.
+            acts = [step.text for step in self.steps if isinstance(step, o.Act) and step.when]
+            return bool(acts) and not re.search(r"(?i)approv|accept", acts[-1])
         if kinds == [o.Approve]:  # it guards what follows, which happens in the other cases too
             by_label = all(test.op in ("==", "!=") for test in self._scope.tests)
             return self._leads and by_label and clause.link == "and"

@@ -29,7 +29,7 @@ _ACTING = _set(
     approve auto-approve reject decline deny credit dispatch share"""
 )
 _STOPPING = _set("stop end ignore discard drop skip finish")
-_TAKING = _set("read take receive accept review screen process handle")
+_TAKING = _set("read take receive accept review screen process handle moderate manage")
 _OTHERS = _set(
     """get have ask let check find give make create open add put mark tag flag route assign tell
     list note record reply respond answer prepare produce turn review wait require
@@ -65,7 +65,9 @@ _UNASKED = re.compile(
     r"|\bautomatically approv|\bapprov\w+ (?:\w+ ){0,3}automatically"
     r"|\b(?:an|the) approval (?:letter|email|message|notice|date|number|code)|\bwhether\b"
 )
-_MAYBE_APPROVAL = re.compile(r"\b(?:review|confirm|accept|agree|decide|check|look)|^(?:ask|let) ")
+_MAYBE_APPROVAL = re.compile(
+    r"\b(?:review|confirm|accept|agree|decide|check|look)|^(?:ask|let) |\bdoes\b"
+)
 _REVISION = re.compile(
     r"\b(?:revis|redraft|rework|rewrit|try again)|\bback (?:for|with|to)\b|\bit back\b"
     r"|\b(?:for|requests?|wants?|requested) (?:changes|edits)\b|\bfeedback\b|\buntil\b"
