@@ -308,6 +308,12 @@ class WorkflowExplore(WorkflowClaims, frozen=True, kw_only=True):
     pass
 
 
+class WorkflowDraw(WorkflowClaims, frozen=True, kw_only=True):
+    output: Annotated[str | None, _option("Write a .svg picture, or a .mmd file.", "FILE")] = None
+    overwrite: Annotated[bool, _option("Replace a file that this command did not draw.")] = False
+    dry_run: Annotated[bool, _option("Draw, but write nothing.")] = False
+
+
 class Doctor(Parameters, frozen=True, kw_only=True):
     model: Annotated[
         str | None, _option("Look this model up in its server's catalogue.", "MODEL")

@@ -197,6 +197,13 @@ COMMANDS = (
         ("workflow explore refunds", "workflow explore flow.json --before review paying --json"),
     ),
     Command(
+        "workflow draw",
+        "Draw a workflow as Mermaid or a picture, with the path that breaks a claim.",
+        parameters.WorkflowDraw,
+        "workflow_draw:draw",
+        ("workflow draw refunds --output refunds.svg", "workflow draw flow.json --finishes --json"),
+    ),
+    Command(
         "skill list",
         "List the skills that a run would find, by name.",
         parameters.SkillList,

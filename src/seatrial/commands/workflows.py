@@ -12,7 +12,7 @@ from seatrial.folder.records import to_record
 from seatrial.folder.workflows import load_machine, read_json
 from seatrial.workflow import machine as m
 from seatrial.workflow.build import events_of, find_state
-from seatrial.workflow.explore import Exploration, explore
+from seatrial.workflow.explore import Exploration, Verdict, explore
 from seatrial.workflow.findings import InvalidWorkflow, one_of
 from seatrial.workflow.simulate import Script, Simulation, simulate
 
@@ -54,6 +54,13 @@ def asked_properties(given: parameters.WorkflowClaims, machine: m.Machine) -> li
     ]
 
 
+def worst_failure(verdicts: list[Verdict], were_asked: bool) -> Verdict | None:
+    # `--before` asks only whether the order can be broken.
+    fine = ("proved", "vacuous") if were_asked else ("proved",)
+    failed = (verdict for verdict in verdicts if verdict.status not in fine)
+    return min(failed, key=lambda each: (each.status != "broken", not each.witness), default=None)
+
+
 async def simulate_one(given: parameters.WorkflowSimulate, context: Context) -> Simulation:
     machine = machine_from(given)
     try:
@@ -75,10 +82,7 @@ async def explore_all(given: parameters.WorkflowExplore, context: Context) -> Ex
     asked = asked_properties(given, machine)
     found = explore(machine, asked or machine.properties, given.max_states)
     more = context.again("--max-states", str(given.max_states * 5))
-    # `--before` asks only whether the order can be broken.
-    fine = ("proved", "vacuous") if asked else ("proved",)
-    if failed := [verdict for verdict in found.verdicts if verdict.status not in fine]:
-        worst = min(failed, key=lambda verdict: verdict.status != "broken")
+    if worst := worst_failure(found.verdicts, bool(asked)):
         how = "does not hold" if worst.status == "broken" else "is not proved"
         hint = more if worst.witness is None and not found.complete else _drawing(context)
         problem = Problem(

@@ -26,6 +26,7 @@ from seatrial.commands.skill_install import SkillPlan, SkillsAdded
 from seatrial.commands.skill_search import SkillsFound
 from seatrial.commands.skill_verify import SkillsVerified
 from seatrial.commands.skills import SkillDetails, SkillRecords
+from seatrial.commands.workflow_draw import Drawing
 from seatrial.core.consent import Question
 from seatrial.core.findings import distinct
 from seatrial.core.ledger import Account
@@ -103,6 +104,8 @@ def screen(data: object) -> list[Line]:
             return workflow_screens.simulation(data)
         case Exploration():
             return workflow_screens.exploration(data)
+        case Drawing():
+            return [(line, None) for line in (data.output or data.mermaid).splitlines()]
         case Forgotten():
             return [(data.path, None)]
         case Cancelled() | Replay() | Chatted():
@@ -163,6 +166,8 @@ def summary(data: object, passed: tuple[str, ...] = ()) -> list[tuple[Level, str
             return [("ok", f"forgot `{data.scope}/{data.name}`")]
         case NewSkill():
             return [("ok", f"started `{data.name}`; write its instructions in that file")]
+        case Drawing() if data.next:
+            return [("ok", f"for a picture, run `{data.next}`")]
         case Linted():
             return [("ok", data.summary)]
         case SkillRecords() if not data:

@@ -1,34 +1,24 @@
 """What workflows look like to a person. A model may have written one, so each line stays one."""
 
-import json
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from seatrial.core.messages import Json
-from seatrial.core.text import names, printable, shorten
+from seatrial.core.text import names, printable
 from seatrial.workflow.explore import Exploration, Verdict
 from seatrial.workflow.simulate import Simulation
-from seatrial.workflow.witness import Step
+from seatrial.workflow.witness import Step, data_text, step_text
 
 if TYPE_CHECKING:
     from seatrial.frontends.screens import Line
 
 _COLORS = {"proved": "green", "broken": "red"}
-_HAPPENINGS = {
-    "start": "start with",
-    "event": "a person sends {}",
-    "decision": "the model chooses {}",
-    "output": "{} gives",
-    "error": "{} fails with",
-    "timer": "the timer of {} runs out",
-}
-_DATA_CHARACTERS = 120
 
 
 def simulation(found: Simulation) -> "list[Line]":
-    rows = [("status", found.status), ("context", _json(found.context))]
-    rows += [("output", _json(found.output))] * (found.status == "done")
-    rows += (("emitted", _json(each["emit"])) for each in found.effects if "emit" in each)
+    rows = [("status", found.status), ("context", data_text(found.context))]
+    rows += [("output", data_text(found.output))] * (found.status == "done")
+    rows += (("emitted", data_text(each["emit"])) for each in found.effects if "emit" in each)
     return [*trail(found.trail), *((printable(f"{k:<9}{text}"), None) for k, text in rows)]
 
 
@@ -70,15 +60,7 @@ def verdicts(found: Iterable[Verdict]) -> "list[Line]":
 
 
 def witness(steps: Iterable[Step]) -> "list[Line]":
-    def line(step: Step) -> str:
-        words = [_HAPPENINGS[step.kind].format(step.name)]
-        words += (
-            [_json(step.data)] * (step.data != {} or step.kind == "start") * (step.kind != "timer")
-        )
-        words += (f"[{name}: {_json(answer)}]" for name, answer in step.guards.items())
-        return " -> ".join((" ".join(words), *step.entered))
-
-    return _numbered(map(line, steps))
+    return _numbered(map(step_text, steps))
 
 
 def state_text(value: Json, above: str = "") -> str:
@@ -91,7 +73,3 @@ def state_text(value: Json, above: str = "") -> str:
 
 def _numbered(texts: Iterable[str]) -> "list[Line]":
     return [(printable(f"{number:>4}. {text}"), None) for number, text in enumerate(texts, 1)]
-
-
-def _json(value: Json) -> str:
-    return shorten(json.dumps(value, ensure_ascii=False), _DATA_CHARACTERS)

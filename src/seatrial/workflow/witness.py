@@ -4,6 +4,7 @@ The search may allow more than a run can do. So a path counts as shown only once
 """
 
 import dataclasses
+import json
 from collections import deque
 from collections.abc import Sequence
 
@@ -12,6 +13,7 @@ from msgspec.structs import replace
 
 from seatrial.core.messages import Json
 from seatrial.core.problem import SeatrialError
+from seatrial.core.text import shorten
 from seatrial.workflow import jobs
 from seatrial.workflow import machine as m
 from seatrial.workflow.forking import Forker, Point
@@ -23,6 +25,15 @@ from seatrial.workflow.stubs import shaped
 from seatrial.workflow.values import MISSING, Path, lookup
 
 _FAILURE = {"type": "object", "properties": {"message": {"const": "it failed"}}}
+_HAPPENINGS = {
+    "start": "start with",
+    "event": "a person sends {}",
+    "decision": "the model chooses {}",
+    "output": "{} gives",
+    "error": "{} fails with",
+    "timer": "the timer of {} runs out",
+}
+_DATA_CHARACTERS = 120
 
 
 class Step(Struct, kw_only=True, omit_defaults=True):
@@ -43,6 +54,18 @@ class Step(Struct, kw_only=True, omit_defaults=True):
 class Witness(Struct, frozen=True):
     steps: list[Step]
     is_real: bool
+
+
+def step_text(step: Step, arrow: str = "->") -> str:
+    words = [_HAPPENINGS[step.kind].format(step.name)]
+    if step.kind != "timer" and (step.data != {} or step.kind == "start"):
+        words.append(data_text(step.data))
+    words += (f"[{name}: {data_text(answer)}]" for name, answer in step.guards.items())
+    return f" {arrow} ".join((" ".join(words), *step.entered))
+
+
+def data_text(value: Json) -> str:
+    return shorten(json.dumps(value, ensure_ascii=False), _DATA_CHARACTERS)
 
 
 class Tracer(Forker):

@@ -1,0 +1,122 @@
+"""`workflow draw`: Mermaid or a picture, with the path on which a claim fails."""
+
+import hashlib
+import os
+import shlex
+from pathlib import Path
+
+from msgspec import Struct
+
+from seatrial.commands import parameters
+from seatrial.commands.context import TOOL, Context, DryRun
+from seatrial.commands.workflows import asked_properties, machine_from, worst_failure
+from seatrial.core.problem import DISK_FULL, SeatrialError
+from seatrial.workflow.drawing.diagram import Diagram, diagram_of, fault_text
+from seatrial.workflow.drawing.layout import TooLarge
+from seatrial.workflow.drawing.mermaid import mermaid
+from seatrial.workflow.drawing.svg import svg
+from seatrial.workflow.explore import Verdict, explore
+
+# A file's last line. Its digest tells a drawing from one that somebody has edited since.
+_SEALS = {".svg": "<!-- drawn by seatrial {} -->\n", ".mmd": "%% drawn by seatrial {}\n"}
+_MAX_BYTES = 64 << 20  # more than any drawing has
+
+
+class Drawing(Struct, frozen=True, kw_only=True):
+    """`highlighted` is the claim that fails. `next` draws the picture, if no file was written."""
+
+    mermaid: str
+    output: str | None
+    highlighted: Verdict | None
+    next: str | None
+
+
+async def draw(given: parameters.WorkflowDraw, context: Context) -> Drawing | DryRun:
+    """It judges what `workflow explore` would, but a claim that fails is no error."""
+    machine = machine_from(given)
+    file = None if given.output is None else _destination(given.output, given.overwrite, context)
+    asked, failed = asked_properties(given, machine), None
+    if claims := asked or machine.properties:
+        failed = worst_failure(explore(machine, claims, given.max_states).verdicts, bool(asked))
+    if failed:
+        context.operator.note("warn", "CHECK_FAILED", fault_text(failed))
+    diagram = diagram_of(machine, failed)
+    text, more = mermaid(diagram), None
+    if file is None:
+        more = context.again("--output", _free_name(Path(given.file)))
+    else:
+        form = file.suffix.lower()
+        drawn = _picture(diagram, given.file) if form == ".svg" else text
+        if given.dry_run:
+            return DryRun((f"write {file}",), "nothing was written")
+        _write(file, _sealed(drawn.encode(), form))
+    return Drawing(mermaid=text, output=given.output, highlighted=failed, next=more)
+
+
+def _picture(diagram: Diagram, source: str) -> str:
+    try:
+        return svg(diagram)
+    except TooLarge as error:
+        message = f"the workflow is too large for a picture, with {error}; Mermaid has no limit"
+        hint = shlex.join((TOOL, "workflow", "draw", source))
+        raise SeatrialError("INVALID_ARGUMENT", message, hint=hint, path=source) from None
+
+
+def _destination(name: str, overwrite: bool, context: Context) -> Path:
+    file = Path(name)
+    if file.suffix.lower() not in _SEALS:
+        message = f"`--output` must end in `.svg` or `.mmd`, and `{name}` does not"
+        raise SeatrialError("INVALID_ARGUMENT", message, path=name)
+    if not os.path.isdir(file.parent):
+        hint = shlex.join(("mkdir", "-p", "--", str(file.parent)))
+        raise SeatrialError(
+            "NOT_FOUND", f"there is no folder `{file.parent}`", hint=hint, path=name
+        )
+    if os.path.exists(file) and not os.path.isfile(file):
+        raise SeatrialError("INVALID_ARGUMENT", f"`{name}` is not a regular file", path=name)
+    if not (overwrite or _is_free(file)):
+        message = f"`{name}` is there already, and is not as this command drew it"
+        raise SeatrialError("CONFLICT", message, hint=context.again("--overwrite"), path=name)
+    return file
+
+
+def _free_name(source: Path) -> str:
+    stem = (source.resolve().name if source.is_dir() else source.stem).lstrip("-") or "workflow"
+    name, number = f"{stem}.svg", 1
+    while not _is_free(Path(name)):
+        name = f"{stem}-{(number := number + 1)}.svg"
+    return name
+
+
+def _is_free(file: Path) -> bool:
+    """Whether nothing is lost by writing there. A checkout may have changed the line ends."""
+    if not os.path.lexists(file):
+        return True
+    try:
+        if file.is_symlink() or not file.is_file() or file.stat().st_size > _MAX_BYTES:
+            return False
+        data = file.read_bytes().replace(b"\r\n", b"\n")
+    except OSError:
+        return False
+    return data == _sealed(data[: data.rfind(b"\n", 0, -1) + 1], file.suffix.lower())
+
+
+def _sealed(drawn: bytes, form: str) -> bytes:
+    return drawn + _SEALS[form].format(hashlib.sha256(drawn).hexdigest()[:16]).encode()
+
+
+def _write(file: Path, data: bytes) -> None:
+    """In one step. A link is replaced, and what it leads to stays."""
+    partial = file.with_name(f".drawing-{os.urandom(6).hex()}")
+    try:
+        try:
+            partial.write_bytes(data)
+            if file.is_file():
+                partial.chmod(file.stat().st_mode & 0o777)
+            partial.replace(file)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        code = "DISK_FULL" if error.errno in DISK_FULL else "IO_ERROR"
+        message = f"`{file}` cannot be written: {error.strerror}"
+        raise SeatrialError(code, message, path=str(file)) from None

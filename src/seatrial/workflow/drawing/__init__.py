@@ -1,0 +1,1 @@
+"""Draw a workflow: `diagram` says what to show, and `mermaid` and `svg` each show it."""
