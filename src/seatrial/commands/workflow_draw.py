@@ -41,15 +41,13 @@ async def draw(given: parameters.WorkflowDraw, context: Context) -> Drawing | Dr
     if failed:
         context.operator.note("warn", "CHECK_FAILED", fault_text(failed))
     diagram = diagram_of(machine, failed)
-    text, more = mermaid(diagram), None
-    if file is None:
-        more = context.again("--output", _free_name(Path(given.file)))
-    else:
-        form = file.suffix.lower()
-        drawn = _picture(diagram, given.file) if form == ".svg" else text
-        if given.dry_run:
-            return DryRun((f"write {file}",), "nothing was written")
+    text, form = mermaid(diagram), file.suffix.lower() if file else ".mmd"
+    drawn = _picture(diagram, given.file) if form == ".svg" else text
+    if given.dry_run:
+        return DryRun((f"write {file}",) if file else (), "nothing was written")
+    if file:
         _write(file, _sealed(drawn.encode(), form))
+    more = None if file else context.again("--output", _free_name(Path(given.file)))
     return Drawing(mermaid=text, output=given.output, highlighted=failed, next=more)
 
 
