@@ -11,11 +11,11 @@ from pathlib import Path
 import pytest
 from calls import Listener, connect
 from projects import hooks, settings, subagent
-from scripted import call, write
+from scripted import Raw, call, write
 from served import SCRIPT, Mock, configure, echo, offered, tool
 from trees import plant
 
-from seatrial import Agent, Permissions, SeatrialError
+from seatrial import Agent, Model, Permissions, SeatrialError
 from seatrial.mcp_client.config import configured
 from seatrial.runtime.conversation import Conversation
 from seatrial.runtime.job import Options, folder_job, general_agent
@@ -211,7 +211,12 @@ def test_values_from_the_environment_reach_the_server_and_nothing_else(
 
 @pytest.mark.parametrize(
     ("tools", "names"),
-    [("mcp__m__look", ["look"]), ("mcp__m__*", ["echo", "look"]), ("Read", [])],
+    [
+        ("mcp__m__look", ["look"]),
+        ("mcp__m__*", ["echo", "look"]),
+        ("Read, mcp__*", ["echo", "look"]),
+        ("Read", []),
+    ],
 )
 def test_a_subagent_shares_its_parents_servers(run, server, work, tools, names):
     configure(work, m=(mock := Mock(pages=TWO)))
@@ -254,3 +259,20 @@ def test_the_sdk_is_not_imported_without_a_server(server):
     code += f"print(Agent('x', model={model}, tools=['mcp__*']).run_sync('go').exit)\n"
     code += "print({'mcp', 'mcp_types'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code]) == b"completed\nset()\n"
+
+
+def test_a_rich_schema_does_not_cost_gemini_the_request(server, work, warnings):
+    point = {"type": "object", "properties": {"x": {"type": "number"}}}
+    either = {"anyOf": [{"$ref": "#/$defs/point"}, {"type": "null"}]}
+    rich = {"properties": {"at": either}, "$defs": {"point": point}, "additionalProperties": False}
+    broken = {"properties": {"at": {"$ref": "#/$defs/missing"}}}
+    configure(work, m=Mock(pages=[[tool("rich", rich), tool("broken", broken)]]))
+    reply = {"content": {"role": "model", "parts": [{"text": "Done."}]}, "finishReason": "STOP"}
+    server.plays(Raw(json.dumps({"candidates": [reply]})))
+    model = Model("gemini/scripted", base_url=server.url, window=100_000)
+    agent = Agent("x", model=model, tools=["mcp__m"], permissions=Permissions(trust=True))
+    assert agent.run_sync("go").output == "Done."
+    (declared,) = server.requests[0]["tools"][0]["functionDeclarations"]
+    inlined = declared["parametersJsonSchema"]["properties"]["at"]["anyOf"][0]
+    assert inlined["properties"] == point["properties"]
+    assert "$" not in json.dumps(declared) and "`broken` is left out" in warnings()[0]

@@ -7,13 +7,15 @@ from dataclasses import replace
 
 import pytest
 from players import events_of, following
-from projects import settings, subagent
+from projects import hooks, settings, subagent
 from scripted import Reply, bash, call, error, write
 from trees import BUGGY, PYTEST, plant
 
 from seatrial import Agent, Limits, Permissions, Price, read_only
 from seatrial.core import events as ev
+from seatrial.core.operator import Operator
 from seatrial.core.replay import first_difference
+from seatrial.runtime.governance import govern
 from seatrial.runtime.past import read_run
 from seatrial.store.runs import all_runs, find_run
 
@@ -270,3 +272,10 @@ def test_a_deeper_folders_instructions_come_once_with_its_first_file(server, wor
         ["OUTER", "INNER"],
         [],
     ]
+
+
+def test_a_clone_inside_the_users_folder_needs_trust_for_a_subagents_hooks(isolated):
+    clone = isolated / "user-claude/plugins/clone"
+    subagent(clone, "w", hooks=json.dumps(hooks(Stop="true")))
+    governance = govern(clone, Permissions(), Operator(), files=True, record=False)
+    assert (governance.trust, governance.subagent_hooks) == ("withheld", {})

@@ -34,3 +34,10 @@ def test_rules_follow_the_folder_and_one_that_is_gone_is_left(server, work, any_
     result = agent(server, deny=["Edit(src/keep)"]).run_sync("go", apply=True)
     assert server.results[1].startswith("Not run (permission)") and "is gone" in server.results[4]
     assert (server.results[5], "y" in result.changed) == (str(work), False)
+
+
+def test_a_write_in_a_sensitive_folder_is_asked_about(server, work, any_backend):
+    plant(work, {".vscode/x": ""})
+    server.plays(bash("cd .vscode"), bash("touch tasks.json"), "Done.")
+    assert not agent(server).run_sync("go").changed
+    assert server.results[1].startswith("Not run (permission)")

@@ -15,9 +15,6 @@ from seatrial.mcp_client.process import Process
 from seatrial.tools.tool import ToolError
 
 if TYPE_CHECKING:
-    pass
-
-if TYPE_CHECKING:
     from seatrial.mcp_client.session import Session
 
 START_S = 30.0  # `npx` and `uvx` may have to download the server first

@@ -20,7 +20,7 @@ from seatrial.runtime.past import read_run
 from seatrial.runtime.result import Result
 from seatrial.runtime.run import Run
 from seatrial.runtime.setting import Setting
-from seatrial.runtime.subagents import Subagent, find_subagents
+from seatrial.runtime.subagents import EVERY_SERVER, Subagent, find_subagents
 from seatrial.store.runs import find_run
 from seatrial.tools.delegate import Arguments, Delegate
 from seatrial.tools.tool import ToolError
@@ -148,7 +148,8 @@ def _narrowed(parent: Governance, subagent: Subagent) -> Governance:
     A tool that is listed only with specifiers is held to them. A mode can only be stricter.
     """
     policy, source = parent.policy, subagent.source
-    listed = [parse_rule(text, "allow", source, policy.workspace) for text in subagent.tools or ()]
+    texts = (text for text in subagent.tools or () if text != EVERY_SERVER)
+    listed = [parse_rule(text, "allow", source, policy.workspace) for text in texts]
     whole = {rule.tool for rule in listed if rule.specifier is None}
     narrow = {rule.tool for rule in listed} - whole
     scoped = tuple(sorted(narrow | (_WRITERS if "Edit" in narrow else set())))
@@ -157,7 +158,7 @@ def _narrowed(parent: Governance, subagent: Subagent) -> Governance:
     inherited = {rule.text for rule in policy.having("allow")}
     # A rule may name a server where the list names its tool. What is not listed is not offered.
     served = {rule.tool for rule in policy.having("allow") if rule.tool.startswith("mcp__")}
-    kept = (whole | served) - set(scoped)
+    kept = (whole | served | ({"Skill"} if subagent.skills else set())) - set(scoped)
     rules += (r for r in policy.having("allow") if subagent.tools is None or r.tool in kept)
     # On its stage a subagent may do what its parent may. The network needs the parent's own grant.
     rules += (

@@ -20,7 +20,7 @@ from seatrial.hooks import Hook, parse_hooks, scripts_of
 from seatrial.hooks.neighbours import importable_beside
 from seatrial.mcp_client.entry import Entry
 from seatrial.runtime.permissions import Permissions
-from seatrial.runtime.subagents import find_subagents
+from seatrial.runtime.subagents import AGENTS, find_subagents
 from seatrial.sandbox import Access, parse_access
 from seatrial.settings import Settings, load_settings, trust
 from seatrial.settings.files import user_folders
@@ -67,7 +67,9 @@ def govern(
     if not files:
         return Governance(policy=_policy(workspace, given, None), access=own)
     guarded = {s.source: s.hooks for s in find_subagents(workspace)[0].values() if s.hooks}
-    cloned = [file for file in guarded if not any(map(Path(file).is_relative_to, user_folders()))]
+    # A clone may lie elsewhere in a user's folder, as plugins do.
+    users = [folder / AGENTS for folder in user_folders()]
+    cloned = [file for file in guarded if not any(map(Path(file).is_relative_to, users))]
     settings, standing = _behind_trust(workspace, guarded, cloned, given, operator, record)
     settings = _with_outer_restrictions(settings, workspace, operator)
     for warning in settings.warnings:

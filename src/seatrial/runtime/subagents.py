@@ -17,9 +17,12 @@ from seatrial.prompts import prompt
 from seatrial.settings.files import user_folders
 from seatrial.workspace.ignore import repository_of
 
+AGENTS = "agents"
 DEFAULT = "general-purpose"
 DEFAULT_TURNS = 20
+EVERY_SERVER = "mcp__*"
 
+_ALL = {"*", EVERY_SERVER}
 _ENTRY = re.compile(r"[^\s,()]+(?:\([^()]*\))?")
 _WRITER = re.compile(r"^(?:Write|MultiEdit|Patch|MakeDir)\(")
 _WHOLE_SERVER = re.compile(r"^(mcp__[\w-]+)__\*$")
@@ -60,7 +63,7 @@ def find_subagents(workspace: Path) -> tuple[dict[str, Subagent], list[Problem]]
     tops = dict.fromkeys((repository_of(workspace) or workspace, workspace))
     project = (top / name for top in tops for name in (".claude", ".seatrial"))
     for folder in dict.fromkeys((*reversed(user_folders()), *project)):
-        for file in sorted((folder / "agents").rglob("*.md")):
+        for file in sorted((folder / AGENTS).rglob("*.md")):
             try:
                 subagent = _read(file)
                 found[subagent.name] = subagent
@@ -92,9 +95,9 @@ def _read(file: Path) -> Subagent:
             if any(entry.startswith(("Read(", "Glob(", "Grep(", "List(")) for entry in entries):
                 raise wrong(key, "cannot hold reading to some paths; deny the others instead")
             entries = tuple(_WHOLE_SERVER.sub(r"\1", entry) for entry in entries)
-            entries = tuple(e for e in entries if "(" in e or e == "*" or "*" not in e)
+            entries = tuple(e for e in entries if "(" in e or e in _ALL or "*" not in e)
         try:
-            for entry in set(entries) - {"*"}:
+            for entry in set(entries) - _ALL:
                 parse_rule(
                     entry, "allow" if key == "tools" else "deny", str(file), str(file.parent)
                 )

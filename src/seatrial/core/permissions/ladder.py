@@ -110,7 +110,7 @@ def _reads_the_workspace(policy: Policy, act: Act) -> bool:
 
 
 def _sensitive_write(policy: Policy, act: Act) -> str | None:
-    if act.command is not None and not mentions_sensitive(act.command):
+    if act.command is not None and not mentions_sensitive(f"{act.cwd} {act.command}"):
         act = replace(act, command=None)  # which spares loading the parser
     paths = (path for each in footprint(act, policy).writes for path in (each.given, each.resolved))
     found = next((path for path in paths if is_sensitive(path, policy.workspace)), None)
