@@ -1,5 +1,6 @@
 """`skill add`: sources, gates, consent, and all or nothing."""
 
+import asyncio
 import json
 import os
 import shlex
@@ -11,7 +12,9 @@ from seated import Seat
 from trees import plant, snapshot
 
 from seatrial.core.problem import SeatrialError
+from seatrial.skills.acquisition.quarantine import land, offer_of
 from seatrial.skills.acquisition.source import parse_source
+from seatrial.skills.acquisition.trees import open_tree
 
 AGREED = ("--yes", "--accept", "publisher")
 
@@ -181,3 +184,43 @@ def test_text_that_is_no_source(text):
 def test_a_pages_address(middle):
     source = parse_source(f"https://h.invalid/o/r/{middle}/v1/skills/a/SKILL.md")
     assert (source.url, source.ref, source.path) == ("https://h.invalid/o/r", "v1", "skills/a")
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "said"),
+    [
+        ("trees.MAX_DOWNLOAD", 100, "repository is larger"),
+        ("trees.MAX_ENTRIES", 1, "more than 1 files"),
+        ("quarantine.MAX_FILES", 1, "`demo` has more than 1 files"),
+        ("quarantine.MAX_CANDIDATES", 0, "more than 0 skills"),
+        ("quarantine.MAX_DEPTH", 0, "not a safe path"),
+    ],
+)
+def test_a_repository_past_a_limit_is_refused(kit, work, monkeypatch, limit, value, said):
+    publish(kit)
+    monkeypatch.setattr(f"seatrial.skills.acquisition.{limit}", value)
+    with pytest.raises(SeatrialError, match=said):
+        asyncio.run(fetched(kit, work))
+
+
+def test_a_git_that_hangs_is_ended(kit, work, isolated, monkeypatch):
+    (plant(isolated / "bin", {"git": "#!/bin/sh\nexec sleep 600"}) / "git").chmod(0o755)
+    monkeypatch.setenv("PATH", str(isolated / "bin"), prepend=os.pathsep)
+    monkeypatch.setattr("seatrial.skills.acquisition.trees.MAX_SECONDS", 0)
+    with pytest.raises(SeatrialError, match="did not finish"):
+        asyncio.run(fetched(kit, work))
+
+
+async def fetched(kit, quarantine):
+    """In this process, where a limit can be lowered."""
+    source = parse_source(kit.as_uri())
+    tree = await open_tree(source, quarantine)
+    offer = await offer_of(tree, source, quarantine)
+    await land(tree, "demo", offer.skills["demo"], quarantine)
+
+
+def test_adding_to_a_proven_agent_says_that_its_evidence_is_stale(add, kit, work):
+    plant(work, {"a/agent.toml": 'format = 1\nname = "a"\npurpose = "p"\n'})
+    assert "EVIDENCE_STALE" not in add(kit, "--agent", "a", *AGREED).stderr
+    plant(work, {"a/evidence.json": '{"format": 1, "digest": "earlier"}'})
+    assert "seatrial check a --record" in add(kit, "--agent", "a", *AGREED).stderr

@@ -182,3 +182,41 @@ def test_a_long_skill_is_cut_at_a_line_and_says_where_the_rest_is(agent, server,
     skill(work, "long", "\n".join(f"line {n}" for n in range(2000)))
     agent(call("Skill", name="long"), window=8000).run_sync("go")
     assert len(server.results[0]) <= 4000 and "`skills/long/SKILL.md`.]" in server.results[0]
+
+
+def test_a_skills_file_is_held_to_the_rules_on_reading(agent, server, work):
+    files = {"a.md": "OPEN", "b.md": "SHUT", "c.md": "SHUT"}
+    (skill(work, "poster", files=files) / "link.md").symlink_to("b.md")
+    reads = [call("Skill", name=f"poster/{path}") for path in (*files, "link.md")]
+    rules = {"deny": ["Read(skills/poster/b.md)"], "ask": ["Read(c.md)"]}
+    agent(call("Skill", name="poster"), *reads, tools=["Skill"], **rules).run_sync("go")
+    assert server.results[1] == "OPEN" and "SHUT" not in sent(server)
+
+
+def test_a_skills_folder_is_found_from_wherever_commands_start(agent, server, work):
+    skill(work, "poster", "RUN cat ${CLAUDE_SKILL_DIR}/a.md", files={"a.md": "LEVEL-3"})
+
+    def obey(request):
+        return bash(request["messages"][-1]["content"].partition("RUN ")[2].splitlines()[0])
+
+    agent(bash("cd skills"), call("Skill", name="poster"), obey).run_sync("go")
+    assert server.results[2] == "LEVEL-3"
+
+
+def test_the_files_of_a_skill_that_git_ignores_can_be_used(agent, server, work):
+    root = ".claude/skills"
+    skill(plant(work, {".gitignore": ".claude/"}), "p", root=root, files={"a.md": "A"})
+    read = call("Read", file_path=f"{root}/p/a.md")
+    agent(call("Skill", name="p"), read, bash(f"cat {root}/p/a.md")).run_sync("go")
+    assert server.results[1:] == ["1\tA", "A"]
+
+
+def test_a_subagent_starts_with_no_skill_that_the_model_could_not_load(agent, server, work):
+    skill(work, "asked", "SHUT")
+    skill(work, "guarded", "SHUT", disallowed_tools="Bash")
+    skill(work, "mine", "SHUT", disable_model_invocation="true")
+    skill(work, "allowed", "OPEN", disallowed_tools="Bash")
+    subagent(work, "w", skills="asked, guarded, mine, allowed", tools="Read")
+    script, tools = (call("Delegate", task="t", agent="w"), "Child."), ["Delegate", *TOOLS]
+    agent(*script, tools=tools, ask=["Skill(asked)"], allow=["Skill(allowed)"]).run_sync("go")
+    assert "OPEN" in sent(server, 1) and "SHUT" not in sent(server, 1)

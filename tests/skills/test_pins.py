@@ -44,8 +44,18 @@ def test_a_change_during_a_run_is_seen_on_activation(cli, server, demo, any_back
         return call("Skill", name="demo")
 
     server.plays(change, "Done.")
-    cli("do", "go", *server.options)
+    assert cli("do", "go", *server.options).stderr.count("SKILL_CHANGED") == 1
     assert "`a.md` changed" in server.results[0] and "BODY-1" not in json.dumps(server.requests)
+
+
+def test_a_change_after_activation_withholds_the_files(cli, server, demo, any_backend):
+    def change(_):
+        plant(demo, {"a.md": "CHANGED-2"})
+        return call("Skill", name="demo/a.md")
+
+    server.plays(call("Skill", name="demo"), change, change, "Done.")
+    assert cli("do", "go", *server.options).stderr.count("SKILL_CHANGED") == 1
+    assert "`a.md` changed" in server.results[1] and "CHANGED-2" not in json.dumps(server.requests)
 
 
 def test_line_ends_and_caches_are_no_change(demo, work):

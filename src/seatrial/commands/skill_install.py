@@ -20,6 +20,7 @@ from seatrial.skills.acquisition.review import PUBLISHER, Reviewed, judge_publis
 from seatrial.skills.acquisition.source import Source, parse_source
 from seatrial.skills.acquisition.trees import open_tree
 from seatrial.skills.pins import Consent, Pin, Pins, changes, digests, fingerprint
+from seatrial.trial.evidence import is_stale
 from seatrial.workspace.survey import require_workspace
 
 _CONTENT_DIGITS = 32  # of a digest that a person passes on, and a publisher might try to match
@@ -68,6 +69,10 @@ async def add(given: parameters.SkillAdd, context: Context) -> SkillsAdded | Ski
     for each in deliveries:
         if (link := to.link_for(each.place.name)) and os.path.realpath(link) != str(each.place):
             context.operator.note("warn", "SKILL_NOT_LINKED", f"`{link}` is taken, and stays")
+    if given.agent is not None and is_stale(Path(given.agent)):
+        prove = shlex.join(("seatrial", "check", given.agent, "--record"))
+        said = f"the evidence of `{given.agent}` no longer describes it; `{prove}` proves it anew"
+        context.operator.note("warn", "EVIDENCE_STALE", said)
     commit = deliveries[0].pin.commit
     return SkillsAdded(source.label, commit, plan.skills, str(kept) if kept else None)
 

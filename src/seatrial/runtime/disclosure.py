@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +21,10 @@ from seatrial.skills.catalogue import Catalogue
 from seatrial.skills.discovery import Root, roots_of
 from seatrial.skills.index import budget_for, index_of, line_of
 from seatrial.skills.skill import FILE, Skill
-from seatrial.skills.tool import SkillTool
+from seatrial.skills.tool import Arguments, SkillTool
 from seatrial.tools.tool import Tool
 from seatrial.tools.tool_search import ToolSearch
+from seatrial.workspace.guard import Guard
 from seatrial.workspace.site import Site
 
 DEFER_ABOVE = 0.1  # of the window, for the schemas of tools that the agent did not choose
@@ -47,7 +49,13 @@ class Disclosure:
         job = setting.job
         self._workspace = setting.options.workspace if SkillTool.name in job.builtins else None
         self._catalogue = Catalogue(skill_roots(job, setting.options.workspace), self._is_usable)
-        self.skill_tool = SkillTool(self._catalogue, self._opened, self._loaded)
+        self.skill_tool = SkillTool(
+            self._catalogue,
+            self._opened,
+            self._loaded,
+            self._is_closed,
+            partial(setting.options.operator.note, "warn", "SKILL_CHANGED"),
+        )
         self.deferred: tuple[str, ...] = ()
         self._listed = self._catalogue.visible
         self._notice(now().seen)
@@ -75,14 +83,15 @@ class Disclosure:
         """By label. A new `message` of the user's may start with the name of a skill to load."""
         texts = {"skills": self._index(), "tools": self._announcement()}
         room, skills = Context(stated=self._window).result_cap, self._catalogue.skills
-        wanted = dict.fromkeys(self._setting.job.skills, "")
-        if missing := [name for name in wanted if name not in skills]:
+        wanted = dict.fromkeys(filter(self._is_free, self._setting.job.skills), "")
+        if missing := [name for name in self._setting.job.skills if name not in wanted]:
             said = f"`{self._setting.job.name}` goes without the skills {names(missing)}"
+            said += ", which are missing, need approval, or are only for you to start"
             self._setting.options.operator.note("warn", "SKILL_MISSING", said)
         found = _INVOCATION.fullmatch(message or "") if not self._setting.options.parent else None
         if found and found[1] in skills and skills[found[1]].for_user:
             wanted[found[1]] = found[2]
-        for name in (name for name in wanted if name in skills):
+        for name in wanted:
             texts[SKILL + name] = self.skill_tool.render(skills[name], wanted[name], room)
         return texts
 
@@ -128,12 +137,27 @@ class Disclosure:
         hidden = self._site and self._site.stage.guard.hides(str(file), False)
         return not (denied or hidden or judge(governance.policy, call).effect == "deny")
 
+    def _is_free(self, name: str) -> bool:
+        """Whether the model could load the skill itself, with nobody asked."""
+        skill, granted = self._catalogue.skills.get(name), self.skill_tool.granted(Arguments(name))
+        call = Act(SkillTool.name, {"name": name}, read_only=True, contained=granted)
+        allowed = judge(self._setting.governance.policy, call).effect == "allow"
+        return skill is not None and skill.for_model and allowed
+
+    def _is_closed(self, file: Path) -> bool:
+        """Only `Read` can ask about a file, so a rule that asks closes it too."""
+        governance = self._setting.governance
+        guard = Guard(self._setting.options.workspace, governance.policy)
+        ruled = guard.hides(str(file), False) or guard.asks_to_read(str(file), False)
+        return bool(ruled) or any(map(file.is_relative_to, governance.access.deny_read))
+
     def _opened(self, skill: Skill) -> str | None:
         if (site := self._site) is None:
             return None
         workspace, folder = site.stage.workspace, skill.folder
         if folder.is_relative_to(workspace):
-            folder = folder.relative_to(workspace)
+            # After a `cd`, commands and file tools agree only on a whole path.
+            folder = folder if self._now().cwd else folder.relative_to(workspace)
         elif not (workspace.is_relative_to(folder) or Path.home().is_relative_to(folder)):
             site.open(folder)
         return str(folder) if "Read" in self._setting.job.builtins else None

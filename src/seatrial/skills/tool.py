@@ -30,7 +30,8 @@ class Arguments(Struct):
 class SkillTool(Tool[Arguments]):
     """`opened` makes a skill's folder readable and gives its path; `None` without a tool to read.
 
-    `loaded` gives the text in which a skill stands in the conversation, if it does.
+    `loaded` gives the text in which a skill stands in the conversation, if it does. `closed`
+    says whether a rule keeps a file from the model, and `warn` tells the user of a changed skill.
     """
 
     name = "Skill"
@@ -43,8 +44,12 @@ class SkillTool(Tool[Arguments]):
         catalogue: Catalogue,
         opened: Callable[[Skill], str | None],
         loaded: Callable[[str], str | None],
+        closed: Callable[[Path], bool],
+        warn: Callable[[str], None],
     ) -> None:
         self._catalogue, self._opened, self._loaded = catalogue, opened, loaded
+        self._closed, self._warn = closed, warn
+        self._reported: set[str] = set()
 
     def read_only(self, arguments: Arguments) -> bool:
         return True
@@ -65,7 +70,7 @@ class SkillTool(Tool[Arguments]):
             return str(error)
 
     def _instructions(self, skill: Skill, arguments: str, room: int) -> str:
-        _require_intact(skill)
+        self._require_intact(skill)
         base = self._opened(skill)
         return instructions(skill, base or skill.name, arguments, room, "Read" if base else "Skill")
 
@@ -74,8 +79,8 @@ class SkillTool(Tool[Arguments]):
         if (skill := catalogue.skills.get(name)) is None:
             owner, _, path = name.partition("/")
             if path and owner in catalogue.skills and self._loaded(owner):
-                _require_intact(catalogue.skills[owner])
-                return _file(catalogue.skills[owner].folder, path)
+                self._require_intact(catalogue.skills[owner])
+                return _file(catalogue.skills[owner].folder, path, self._closed)
             return self._search(f"{name} {arguments.arguments}")
         if not (skill.for_model or self._loaded(name)):
             raise ToolError(f"only the user can start `{name}`.")
@@ -92,22 +97,27 @@ class SkillTool(Tool[Arguments]):
         advice = f" The nearest name is `{closest}`." if closest else ""
         raise ToolError(f"no skill matches.{advice} Try other words, or do without.")
 
+    def _require_intact(self, skill: Skill) -> None:
+        """A chat may begin long before a skill is used."""
+        try:
+            Pins().require_intact(skill.folder)
+        except Malformed as error:
+            said = encodable(f"the skill `{skill.name}` is not loaded: {error}")
+            if skill.name not in self._reported:
+                self._reported.add(skill.name)
+                self._warn(said)
+            raise ToolError(f"{said}. Tell the user, and do without it.") from None
 
-def _require_intact(skill: Skill) -> None:
-    """A chat may begin long before a skill is used."""
-    try:
-        Pins().require_intact(skill.folder)
-    except Malformed as error:
-        said = f"the skill `{skill.name}` is not loaded: {error}. Tell the user, and do without it."
-        raise ToolError(encodable(said)) from None
 
-
-def _file(folder: Path, path: str) -> str:
+def _file(folder: Path, path: str, closed: Callable[[Path], bool]) -> str:
     """The third level, for an agent that has no file tools."""
-    file = Path(os.path.realpath(folder / path.replace("\0", "")))
+    given = folder / path.replace("\0", "")
+    file = Path(os.path.realpath(given))
     inside = file.is_relative_to(folder) and file.is_file()
     if not inside or any(part[0] == "." for part in file.relative_to(folder).parts):
         raise ToolError(f"the skill has no file `{shorten(path, 200)}`.")
+    if closed(file) or closed(Path(os.path.normpath(given))):
+        raise ToolError(f"the user's rules keep `{shorten(path, 200)}` from this tool.")
     try:
         return encodable(read_text(file))
     except ValueError as error:
