@@ -220,3 +220,10 @@ def test_a_subagent_starts_with_no_skill_that_the_model_could_not_load(agent, se
     script, tools = (call("Delegate", task="t", agent="w"), "Child."), ["Delegate", *TOOLS]
     agent(*script, tools=tools, ask=["Skill(asked)"], allow=["Skill(allowed)"]).run_sync("go")
     assert "OPEN" in sent(server, 1) and "SHUT" not in sent(server, 1)
+
+
+def test_a_rule_keeps_the_model_from_writing_a_skill_for_later_runs(agent):
+    script = write("skills/a/SKILL.md", "x"), write("src/skills/a.py", "x")
+    held = agent(*script, ask=["Edit(/skills/**)"]).run_sync("go", apply=True).changed
+    assert "src/skills/a.py" in held and "skills/a/SKILL.md" not in held
+    assert "skills/a/SKILL.md" in agent(script[0]).run_sync("go", apply=True).changed
