@@ -279,3 +279,10 @@ def test_a_clone_inside_the_users_folder_needs_trust_for_a_subagents_hooks(isola
     subagent(clone, "w", hooks=json.dumps(hooks(Stop="true")))
     governance = govern(clone, Permissions(), Operator(), files=True, record=False)
     assert (governance.trust, governance.subagent_hooks) == ("withheld", {})
+
+
+def test_a_broken_file_in_utf_16_does_not_fall_back_either(team, server, work):
+    text = "---\nname: general-purpose\nmaxTurns: many\n---\n"
+    plant(work, {".claude/agents/mine.md": text.encode("utf-16")})
+    team(go=(delegates("a"), "Done.")).run_sync("go")
+    assert "no subagent" in server.results[0]

@@ -226,3 +226,12 @@ def test_the_documented_example_loads_and_holds(work):
     plant(work, {PROJECT: page.split("```json")[1].split("```")[0]})
     assert load_settings(work, trusted=True).warnings == ()
     assert effect(work, bash("git push origin", contained=True)) == "deny"
+
+
+@pytest.mark.parametrize(
+    ("encoding", "space", "cause"), [("utf-8", "\u00a0", "U+00A0"), ("utf-16-le", " ", "UTF-16")]
+)
+def test_a_rule_that_only_looks_right_stops_the_run(cli, server, work, encoding, space, cause):
+    text = f'{{"permissions": {{"deny": ["Bash(rm{space}*)"]}}}}'
+    plant(work, {".claude/settings.json": text.encode(encoding)})
+    assert cause in cli("do", "x", *server.options).error["message"]

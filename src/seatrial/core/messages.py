@@ -66,7 +66,8 @@ class Request(Struct, frozen=True):
     `variation` asks for variety, each number another. Hosted models vary by themselves.
     `must_call` names tools, if a reply that calls none of them is known to be useless.
     `long_output` asks for the largest output cap. `cache_key` is the same for requests that share
-    a prefix, and is empty for one that is not worth caching.
+    a prefix, and is empty for one that is not worth caching. With `stop_at_repeat`, a streamed
+    reply ends where the model begins one of its calls again.
     """
 
     system: str
@@ -77,3 +78,4 @@ class Request(Struct, frozen=True):
     must_call: tuple[str, ...] = ()
     long_output: bool = False
     cache_key: str = ""
+    stop_at_repeat: bool = False

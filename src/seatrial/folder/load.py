@@ -90,6 +90,8 @@ def read_text(file: Path, errors: str = "strict") -> str:
 
 def decode_text(data: bytes, errors: str = "strict") -> str:
     wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    if errors == "strict" and not wide and b"\0" in data[:4]:
+        raise ValueError("it seems to be UTF-16 without a byte-order mark; save it as UTF-8")
     try:
         text = data.decode("utf-16" if wide else "utf-8-sig", errors)
     except UnicodeDecodeError as error:

@@ -21,7 +21,7 @@ from seatrial.workspace.changes import changed_paths, changes_between
 from seatrial.workspace.diff import unified_diff
 
 _RESULT_LINES, _DIFF_LINES = 5, 40
-_SUBJECTS = ("command", "file_path", "pattern", "path", "url", "agent", "question")
+_SUBJECTS = ("command", "file_path", "pattern", "path", "url", "agent", "question", "name", "query")
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _GOING_ON = {
     Exit.WAITING: "Your version stays. The model gets it with your next message.",

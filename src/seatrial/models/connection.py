@@ -21,6 +21,7 @@ from seatrial.models.catalogue import Verdict
 from seatrial.models.channel import Channel, Preview
 from seatrial.models.codecs import codec_for
 from seatrial.models.failure import ModelFailure, failure_of
+from seatrial.models.listening import LISTENER
 from seatrial.models.model import ADAPTED, Model, split_name
 from seatrial.models.negotiation import Negotiator, Notices, Waste
 from seatrial.models.preflight import (
@@ -33,7 +34,7 @@ from seatrial.models.prices import Tariff
 from seatrial.models.providers import EMBEDDED, LOCAL
 from seatrial.models.sight import Sight
 from seatrial.models.transport import Transport
-from seatrial.models.untagged import with_untagged_call
+from seatrial.models.untagged import announced_tool, with_untagged_call
 from seatrial.models.wire import Fault, Target
 from seatrial.store.home import models_folder
 
@@ -168,6 +169,8 @@ class Connection:
         """
         channel = await self._open()
         wasted: Waste = []
+        if self.provider.untagged_calls:  # such a model lists one call until it is cut off
+            request = replace(request, stop_at_repeat=True)
         try:
             send = partial(self._negotiator.send, channel, wasted=wasted, brief=brief)
             reply, could_grow = await self._sight.send(request, send)
@@ -180,6 +183,12 @@ class Connection:
         guessed = usage != reply.usage and bill.cost.usd > 0
         if self._reads_untagged:
             reply = with_untagged_call(reply, request.tools, f"call_{len(request.messages)}")
+        meant = announced_tool(reply.message, request.tools) if request.stop_at_repeat else None
+        if meant and not request.must_call:
+            if listener := LISTENER.get():
+                listener.take_back()
+            forced = await self.complete(replace(request, must_call=(meant,)))
+            return replace(forced, usage=forced.usage + usage, cost=forced.cost + bill.cost)
         return Replied(
             message=replace(reply.message, author=self.author),
             cut_off=reply.cut_off,

@@ -17,6 +17,8 @@ from seatrial.models.codecs.names import own_names, wire_name
 from seatrial.models.wire import Reply
 
 _CALL = re.compile(r'\{\s*"name":\s*"([^"]+)",\s*"arguments":\s*')
+_BARE_CALL = re.compile(r'^`?([\w-]+)`?:?\s+(?=\{\s*")', re.MULTILINE)
+_INTENT = re.compile(r"(?:^|[,.] |I'll |I will |[Ll]et me )(?:now )?(?:[Cc]all|use) ([^.\n]{1,50})")
 _OPEN_FENCE = re.compile(r"```\w{0,10}\s{0,10}\Z")
 
 
@@ -41,7 +43,7 @@ def with_untagged_call(reply: Reply, tools: Sequence[ToolSpec], id: str) -> Repl
     So if only that text was cut off, nothing was.
     """
     text, cut_off = reply.message.text, reply.cut_off
-    named = _CALL.search(text)
+    named = _CALL.search(text) or _BARE_CALL.search(text)
     if reply.message.calls or not named or named[1] not in (names := own_names(tools)):
         return reply
     arguments = text[named.end() :]
@@ -50,3 +52,10 @@ def with_untagged_call(reply: Reply, tools: Sequence[ToolSpec], id: str) -> Repl
     before = _OPEN_FENCE.sub("", text[: named.start()]).strip()
     message = Assistant(before, (ToolCall(id, names[named[1]], arguments),))
     return replace(reply, message=message, cut_off=cut_off)
+
+
+def announced_tool(message: Assistant, tools: Sequence[ToolSpec]) -> str | None:
+    """The tool that a reply says it is about to call, if it then calls none."""
+    words = (re.findall(r"[\w-]+", said)[:3] for said in _INTENT.findall(message.text))
+    named = (word for start in words for word in start if any(t.name == word for t in tools))
+    return None if message.calls else next(named, None)

@@ -55,6 +55,7 @@ class Disclosure:
             self._loaded,
             self._is_closed,
             partial(setting.options.operator.note, "warn", "SKILL_CHANGED"),
+            setting.task(now()),
         )
         self.deferred: tuple[str, ...] = ()
         self._listed = self._catalogue.visible

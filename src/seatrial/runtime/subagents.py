@@ -26,7 +26,7 @@ _ALL = {"*", EVERY_SERVER}
 _ENTRY = re.compile(r"[^\s,()]+(?:\([^()]*\))?")
 _WRITER = re.compile(r"^(?:Write|MultiEdit|Patch|MakeDir)\(")
 _WHOLE_SERVER = re.compile(r"^(mcp__[\w-]+)__\*$")
-_NAME = re.compile(rb"^name:[ \t'\"]*([\w-]+)", re.MULTILINE)
+_NAME = re.compile(r"^name:[ \t'\"]*([\w-]+)", re.MULTILINE)
 
 
 class Subagent(Struct, frozen=True, kw_only=True):
@@ -68,12 +68,17 @@ def find_subagents(workspace: Path) -> tuple[dict[str, Subagent], list[Problem]]
                 subagent = _read(file)
                 found[subagent.name] = subagent
             except Malformed as error:
-                with suppress(OSError):  # one of the same name would lack this file's restrictions
-                    named = _NAME.search(file.read_bytes())
-                    found.pop(named[1].decode() if named else file.stem, None)
+                found.pop(_name_in(file), None)  # a namesake would lack this file's restrictions
                 message = f"the subagent in `{file}:{error.line}` is left out: {error}"
                 problems.append(Problem("INVALID_SUBAGENT", message, str(file), severity="warning"))
     return found, problems
+
+
+def _name_in(broken: Path) -> str:
+    with suppress(OSError, ValueError):
+        if named := _NAME.search(read_text(broken, errors="replace")):
+            return named[1]
+    return broken.stem
 
 
 def _read(file: Path) -> Subagent:

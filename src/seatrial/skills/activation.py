@@ -12,12 +12,13 @@ from seatrial.prompts import prompt
 from seatrial.skills.skill import FILE, Skill
 
 MAX_LISTED = 20
-_NOTE_ROOM = 200  # for the line that says where the rest is
+_NOTE_ROOM = 300  # for the frame, and the line that says where the rest is
 
 _PLACEHOLDER = re.compile(
     r"\$\{CLAUDE_SKILL_DIR\}|\$ARGUMENTS(?:\[(\d{1,2})\])?|\$(\d)(?!\w|[.,]\d)"
 )
 _INLINE_COMMAND = re.compile(r"(?<!\S)!`[^`\n]+`")
+_NO_ARGUMENTS = "(see the user's request)"
 _UNLISTED = ("node_modules", "__pycache__")
 
 
@@ -50,7 +51,7 @@ def _filled(body: str, base: str, arguments: str) -> str:
 
     def value(found: re.Match[str]) -> str:
         if (number := found[1] or found[2]) is None:
-            return arguments if found[0] == "$ARGUMENTS" else base
+            return (arguments or _NO_ARGUMENTS) if found[0] == "$ARGUMENTS" else base
         return words[int(number)] if int(number) < len(words) else found[0]
 
     return _PLACEHOLDER.sub(value, body)

@@ -10,6 +10,7 @@ from seatrial.core.problem import Malformed
 from seatrial.core.standing import SKILL
 from seatrial.core.text import encodable, nearest, shorten
 from seatrial.folder.load import read_text
+from seatrial.prompts import prompt
 from seatrial.skills.activation import instructions
 from seatrial.skills.catalogue import Catalogue
 from seatrial.skills.index import line_of, search
@@ -18,13 +19,13 @@ from seatrial.skills.skill import Skill
 from seatrial.tools.tool import Disclosed, Tool, ToolError
 
 MAX_FOUND = 8
+_TASK_CHARACTERS = 200
 # These ask for guards that a run does not apply. Every other field is obeyed, or is inert.
 UNMET = ("hooks", "disallowed-tools")
 
 
 class Arguments(Struct):
     name: str
-    arguments: str = ""
 
 
 class SkillTool(Tool[Arguments]):
@@ -46,7 +47,10 @@ class SkillTool(Tool[Arguments]):
         loaded: Callable[[str], str | None],
         closed: Callable[[Path], bool],
         warn: Callable[[str], None],
+        task: str,
     ) -> None:
+        # By then the task is some way back, and a small model would copy the skill's examples.
+        self._reminder = "\n" + prompt("skills/task", task=shorten(task, _TASK_CHARACTERS))
         self._catalogue, self._opened, self._loaded = catalogue, opened, loaded
         self._closed, self._warn = closed, warn
         self._reported: set[str] = set()
@@ -81,13 +85,13 @@ class SkillTool(Tool[Arguments]):
             if path and owner in catalogue.skills and self._loaded(owner):
                 self._require_intact(catalogue.skills[owner])
                 return _file(catalogue.skills[owner].folder, path, self._closed)
-            return self._search(f"{name} {arguments.arguments}")
+            return self._search(name)
         if not (skill.for_model or self._loaded(name)):
             raise ToolError(f"only the user can start `{name}`.")
-        text = self._instructions(skill, arguments.arguments, cap)
-        if (self._loaded(name) or "").startswith(text):
+        text = self._instructions(skill, "", cap - len(self._reminder))
+        if text in (self._loaded(name) or ""):
             return f"`{name}` is loaded already. Follow its instructions above."
-        return Disclosed(text, label=SKILL + name)
+        return Disclosed(text + self._reminder, label=SKILL + name)
 
     def _search(self, query: str) -> str:
         visible = self._catalogue.visible

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from models.codecs import exchange
 from models.codecs.exchange import (
@@ -14,7 +16,8 @@ from models.codecs.exchange import (
 
 from seatrial.core.messages import Assistant, Request, ToolCall, ToolResult, ToolSpec, User
 from seatrial.models.codecs.names import wire_name
-from seatrial.models.untagged import with_untagged_call
+from seatrial.models.codecs.openai_chat import CODEC
+from seatrial.models.untagged import announced_tool, with_untagged_call
 from seatrial.models.wire import Fault, Reply
 
 API = "openai-chat"
@@ -198,3 +201,33 @@ def test_a_small_models_untagged_call_is_a_call(text, arguments):
 def test_an_untagged_call_is_mapped_back_to_its_tool():
     reply = Reply(Assistant(f'{{"name": "{wire_name("3d")}", "arguments": {{}}}}'), False, None, "")
     assert with_untagged_call(reply, [ToolSpec("3d", "", {})], "1").message.calls[0].name == "3d"
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        ("To make it, call the `Read` tool with the path.", "Read"),
+        ("Fine. I'll use Read to look.", "Read"),
+        ("I used Read, and the call went well.", None),
+        ("Call the function, then look at the file. Read it twice.", None),
+    ],
+)
+def test_a_call_that_is_only_announced_is_recognised(text, meant):
+    assert announced_tool(Assistant(text), [ToolSpec("Read", "", {})]) == meant
+
+
+def test_a_name_above_its_arguments_is_a_call():
+    reply = Reply(Assistant('Next:\n\nf\n{"a": 1}\nf\n{"a"'), True, None, "")
+    read = with_untagged_call(reply, [ToolSpec("f", "", {})], "1")
+    assert (read.message.calls[0].arguments, read.cut_off) == ('{"a": 1}', False)
+
+
+@pytest.mark.parametrize(("stops", "calls"), [(True, 2), (False, 4)])
+def test_a_stream_can_end_where_a_call_comes_again(stops, calls):
+    decoder = CODEC.decoder(Request("", (), stop_at_repeat=stops))
+    for index, path in enumerate("abac"):
+        call = {"index": index, "function": {"name": "f", "arguments": json.dumps({"p": path})}}
+        choice = {"delta": {"tool_calls": [call]}, "finish_reason": "stop" if path == "c" else None}
+        if not decoder.done:
+            decoder.feed(json.dumps({"choices": [choice]}).encode())
+    assert len(decoder.reply().message.calls) == calls

@@ -71,6 +71,8 @@ def _check(rule: Rule) -> None:
         return
     if specifier in ("", ":*"):
         raise ValueError("the parentheses name nothing; leave them out to mean every call")
+    if tool == "Bash" and (odd := re.search("[\u00a0\u2000-\u200d\u202f\ufeff]", specifier)):
+        raise ValueError(f"it has U+{ord(odd[0]):04X} where a command would have a plain space")
     if tool in ("Read", "Edit"):
         paths.expression(rule, "/", "/")
     elif tool == "WebFetch":

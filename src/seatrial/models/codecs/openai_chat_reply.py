@@ -14,6 +14,7 @@ from seatrial.models.wire import Reply
 
 LAYOUT = "content"  # for Mistral, whose reasoning is a part of the content
 REPLAYED = ("reasoning_content", "reasoning", "reasoning_details", "extra_content")
+_SAME_START = 100  # characters of a call's arguments
 
 # OpenRouter streams these details in pieces, and wants them back whole.
 _GROWING_FIELD = {"reasoning.text": "text", "reasoning.summary": "summary"}
@@ -34,6 +35,7 @@ class ChatDecoder(Gatherer):
         self._details: list[Growing] = []
         self._calls: list[_Call] = []
         self._by_index: dict[int, _Call] = {}
+        self._stops_at_repeat = request.stop_at_repeat
 
     def _take(self, document: Json) -> None:
         self._model = document.get("model") or self._model
@@ -60,6 +62,9 @@ class ChatDecoder(Gatherer):
             self._take_detail(detail, whole)
         for piece in message.get("tool_calls") or ():
             self._take_call(piece, whole)
+        if self._stops_at_repeat and not whole and _begins_again(self._calls):
+            self._calls.pop()
+            self._finish, self.done = "tool_calls", True
 
     def _take_part(self, part: Json) -> None:
         kind = "thinking" if part.get("type") == "thinking" else "text"
@@ -124,6 +129,12 @@ class ChatDecoder(Gatherer):
         text = "".join(part["text"] for part in parts if part["type"] == "text")
         calls = [Call(c.id, c.name, joined(c.arguments), c.opaque) for c in self._calls]
         return self._made(text, calls, opaque, cut_off=self._finish == "length")
+
+
+def _begins_again(calls: list[_Call]) -> bool:
+    """If it would have differed later on, the model can still send it in its next turn."""
+    starts = [(call.name, "".join(call.arguments)[:_SAME_START]) for call in calls]
+    return len(starts) > 1 and bool(starts[-1][1]) and starts[-1] in starts[:-1]
 
 
 def _place(part: Block) -> Block:
