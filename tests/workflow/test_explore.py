@@ -148,3 +148,8 @@ def test_the_commands_give_a_proof_a_witness_or_a_plain_nothing(cli, work):
     assert (data["status"], data["state"], len(data["trail"])) == ("done", "end", 2)
     wrong = saved(work, {"event": []}, "s.json")
     assert "`events`" in cli("workflow", "simulate", file, "--script", wrong).error["message"]
+
+
+@pytest.mark.parametrize("key", ["*", "order.*", "a*b"])
+def test_a_pattern_gives_an_event_that_fits_it(key):
+    assert verdict(flow({"a": {"on": {key: to("b")}}, "b": FINAL}), never="b").status == "broken"

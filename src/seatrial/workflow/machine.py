@@ -238,6 +238,10 @@ class Machine:
         return invoke.work == "text" and self.dialect == "current"
 
 
+def is_pattern(type: str) -> bool:
+    return type == "*" or type.endswith(".*")
+
+
 def atoms_of(guard: Guard | None) -> Iterator[Atom]:
     match guard:
         case Junction(_, guards):

@@ -100,7 +100,7 @@ class Stimuli:
     def _kinds_at(self, stimulus: Stimulus, path: Path) -> int:
         kinds, place, type = self._cells.kinds, stimulus.place, stimulus.trigger.type
         if path[0] == "type":
-            own = kinds.texts & ~kinds.of("") if "*" in type else kinds.of(type)
+            own = kinds.texts & ~kinds.of("") if m.is_pattern(type) else kinds.of(type)
             return ABSENT if path[1:] else own
         if stimulus.timer:
             return kinds.any if path[0] in ("delay", "stateId") else ABSENT

@@ -168,5 +168,6 @@ def _deliver(
 
 def _name_of(stimulus: Stimulus) -> str | None:
     if stimulus.kind in ("event", "decision"):
-        return stimulus.trigger.type.replace("*", "other")
+        type = stimulus.trigger.type
+        return f"{type[:-1]}other" if m.is_pattern(type) else type
     return stimulus.invoke.src if stimulus.invoke else stimulus.trigger.delay
