@@ -6,6 +6,8 @@ from seatrial.core.problem import Problem
 from seatrial.workflow import MAX_STATES
 from seatrial.workflow.explore import Verdict, explore
 from seatrial.workflow.lint.host import Host, host_names
+from seatrial.workflow.lint.portable import extensions
+from seatrial.workflow.lint.rules import lint
 from seatrial.workflow.machine import Machine
 from seatrial.workflow.witness import Step
 
@@ -21,7 +23,7 @@ class Unproved(Problem, frozen=True):
 
 
 class Report(Struct, frozen=True):
-    """Errors come first. There is a verdict for each property that the workflow declares."""
+    """Errors come first. Each property has a verdict, unless an eventless loop is an error."""
 
     findings: list[Problem]
     verdicts: list[Verdict]
@@ -42,9 +44,13 @@ def check(
     portable: bool = False,
     max_states: int = MAX_STATES,
 ) -> Report:
-    findings = list(host_names(machine, host))
+    """With `portable`, each use of an extension is a warning."""
+    findings = list(dict.fromkeys((*host_names(machine, host), *lint(machine))))
+    findings += extensions(machine) if portable else ()
+    # A search would follow such a loop up to its cap, and the answer is known.
+    spins = any(each.code == "eventless-cycle" and each.severity == "error" for each in findings)
     verdicts = []
-    if machine.properties:
+    if machine.properties and not spins:
         verdicts = explore(machine, machine.properties, max_states).verdicts
     findings += (_unproved(n, each) for n, each in enumerate(verdicts) if each.status != "proved")
     return Report(sorted(findings, key=lambda each: each.severity != "error"), verdicts)

@@ -86,7 +86,7 @@ class _Names:
 
     def calls(self) -> Iterator[Problem]:
         judge = cache(self._host.models) if self._host.models else None
-        for path, place, settings in calls_of(self._machine):
+        for path, place, settings, _ in calls_of(self._machine):
             tools = settings.get("tools")
             for name in tools if isinstance(tools, dict) else ():
                 yield from self._needs("tool", name, self._host.tools, path, f"{place}.tools")

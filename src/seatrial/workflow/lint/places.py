@@ -41,15 +41,15 @@ def guards_of(machine: m.Machine) -> Iterator[tuple[str, str, m.Guard]]:
             yield m.ROOT, f"properties[{index}].when", each.when
 
 
-def calls_of(machine: m.Machine) -> Iterator[tuple[str, str, dict[str, Json]]]:
+def calls_of(machine: m.Machine) -> Iterator[tuple[str, str, dict[str, Json], m.Work]]:
     """The settings of each request and decision that spells them out, after its path and place."""
     for name, request in machine.document.get("requests", {}).items():
-        yield m.ROOT, f"requests.{name}", request
+        yield m.ROOT, f"requests.{name}", request, "text"
     for state in machine.states.values():
         for place, invoke in invokes_of(state):
             given = invoke.raw.get("input", {})
             if invoke.src in (m.DECIDE, *m.INLINE_REQUESTS) and isinstance(given, dict):
-                yield state.path, f"{place}.input", given
+                yield state.path, f"{place}.input", given, invoke.work
 
 
 def is_literal(value: Json) -> bool:

@@ -1,0 +1,118 @@
+"""Invokes whose ending goes nowhere, and requests that cannot be sent."""
+
+from collections.abc import Iterator
+
+from seatrial.core.messages import Json
+from seatrial.core.problem import Problem, Severity
+from seatrial.workflow import machine as m
+from seatrial.workflow.chart import handlers_of
+from seatrial.workflow.findings import finding
+from seatrial.workflow.lint.places import calls_of, invokes_of, is_literal, quoted
+from seatrial.workflow.lint.routes import is_concurrent
+from seatrial.workflow.templates import Lookup, Text, parse_template
+
+
+def invokes(machine: m.Machine) -> Iterator[Problem]:
+    catching = {state for state in machine.states.values() if _has_pattern(state)}
+    for state in machine.states.values():
+        for place, invoke in invokes_of(state):
+            yield from _endings(place, invoke, [s for s in state.line if s in catching])
+            yield from _retries(invoke)
+    yield from _duplicates(machine)
+
+
+def requests(machine: m.Machine) -> Iterator[Problem]:
+    used = {invoke.src for state in machine.states.values() for invoke in state.invokes}
+    for name in machine.document.get("requests", ()):
+        if name not in used:
+            fault, fix = f"no state invokes `requests.{name}`", "name it in a `src`, or remove it"
+            yield finding("unused-request", m.ROOT, fault, fix, "warning")
+    for path, place, settings, work in calls_of(machine):
+        # Only there does a run refuse the call.
+        is_strict = work == "text" and machine.dialect == "current"
+        yield from _prompt(path, place, settings, work, "error" if is_strict else "warning")
+        if "model" not in settings:
+            fix = 'add `"model": "default"`'
+            yield finding("input-mismatch", path, f"`{place}` names no model", fix, "warning")
+        choice, tools = settings.get("toolChoice"), settings.get("tools", {})
+        name = choice.get("name") if isinstance(choice, dict) else None
+        if is_literal(name) and isinstance(tools, dict) and name not in tools:
+            fault = f"`{place}.toolChoice` names {quoted(str(name))}, which is not in its `tools`"
+            yield finding("unknown-tool", path, fault, "add it there")
+
+
+def _has_pattern(state: m.State) -> bool:
+    return any(key == "*" or key.startswith("xstate.") for key in state.raw.get("on", ()))
+
+
+def _endings(place: str, invoke: m.Invoke, catching: list[m.State]) -> Iterator[Problem]:
+    def is_caught(type: str) -> bool:
+        return any(handlers_of(each, m.Trigger(type, invoke.id)) for each in catching)
+
+    state, src = invoke.state, f"`{invoke.src}`"
+    if not any(t.guard is None for t in invoke.on_error) and not is_caught(m.ERROR):
+        lack = "only guarded transitions in `onError`" if invoke.on_error else "no `onError`"
+        fault = f"`{place}` has {lack}, so a failure of {src} can end the run"
+        fix = "add an `onError` without a guard"
+        yield finding("invoke-without-on-error", state.path, fault, fix, "warning")
+    if invoke.work != "decision" and not invoke.on_done and not is_caught(m.DONE):
+        fault = f"`{place}` has no `onDone`, so the result of {src} goes nowhere"
+        others = (t for above in state.line for t in above.transitions if t not in invoke.on_error)
+        if state.children or is_concurrent(state) or state.kind == "final" or any(others):
+            yield finding("invoke-without-on-done", state.path, fault, "add one", "warning")
+        else:
+            fault += " and the run rests for good"
+            yield finding("invoke-without-on-done", state.path, fault, "add one")
+
+
+def _retries(invoke: m.Invoke) -> Iterator[Problem]:
+    state = invoke.state
+    for each in (*invoke.on_done, *invoke.on_error):
+        if state in each.targets and not each.reenter:
+            # Staying may be meant where the state has more to do. A decision's events are its own.
+            waits = "on" in state.raw and invoke.work != "decision"
+            has_more = waits or state.always or state.children or state.timers or state.invokes[1:]
+            fault = f"`{each.place}` leads to its own state, which does not restart `{invoke.src}`"
+            fix = 'add `"reenter": true`' + ", or remove `target` to stay" * bool(has_more)
+            severity: Severity = "warning" if has_more else "error"
+            yield finding("retry-without-reenter", state.path, fault, fix, severity)
+
+
+def _duplicates(machine: m.Machine) -> Iterator[Problem]:
+    """States that are never active together may share an id."""
+    below: dict[tuple[str, m.State], m.State] = {}
+    for state in machine.states.values():
+        for place, invoke in invokes_of(state):
+            shared = next((s for s in state.line if (invoke.id, s) in below), None)
+            other = below[invoke.id, shared] if shared else None
+            below |= {(invoke.id, s): state for s in state.line if (invoke.id, s) not in below}
+            if shared and other and (shared is other or shared.kind == "parallel"):
+                fault = f"`{place}.id` is {quoted(invoke.id)}, as for an invoke of `{other.path}`"
+                is_sure = _starts_with(state, shared) and _starts_with(other, shared)
+                fault += f" that {'runs' if is_sure else 'may run'} at the same time"
+                severity: Severity = "error" if is_sure else "warning"
+                yield finding("duplicate-invoke-id", state.path, fault, "rename one", severity)
+
+
+def _starts_with(state: m.State, above: m.State) -> bool:
+    between = state.line[: state.line.index(above)]
+    return all(each.line[1].initial in (each, None) for each in between)
+
+
+def _prompt(
+    path: str, place: str, settings: dict[str, Json], work: m.Work, severity: Severity
+) -> Iterator[Problem]:
+    given = [settings[key] for key in ("prompt", "messages") if settings.get(key)]
+    if not given and work == "text":
+        fault = f"`{place}` has neither `prompt` nor `messages`"
+        yield finding("prompt-xor-messages", path, fault, "add one", severity)
+    elif given[1:]:
+        fault = f"`{place}` has both `prompt` and `messages`"
+        severity = "warning" if any(map(_may_be_empty, given)) else severity
+        yield finding("prompt-xor-messages", path, fault, "keep one", severity)
+
+
+def _may_be_empty(value: Json) -> bool:
+    template = parse_template(value)
+    parts = template.parts if isinstance(template, Text) else (template,)
+    return all(isinstance(part, Lookup) for part in parts)
