@@ -2,6 +2,9 @@
 
 import random
 
+from seatrial import SeatrialError
+from seatrial.workflow.interpreter import Interpreter
+
 EVENTS = ["A", "B", "C", "p.q", "p"]
 PATTERNS = [*EVENTS, "A", "B", "p.*", "*"]
 KEYS = ["x", "y", "z"]
@@ -135,3 +138,24 @@ class Maker:
         made = [{"emit": {"type": label, "on": "{{ event.type }}", **seen}}]
         made += [{"assign": self.patch()}] * self.maybe(0.3)
         return made + [{"increment": self.pick(KEYS)}] * (self.ours and self.maybe(0.1))
+
+
+def walk(machine, maker):
+    """The snapshots of one random run."""
+    interpreter = Interpreter(machine, lambda *_: maker.maybe(0.5))
+    try:
+        yield (now := interpreter.start(maker.data()))
+        for _ in range(15):
+            shortest = (a for a in now.timers if len(a.timer.state.timers) == 1)
+            if now.is_done:
+                return
+            if now.timers and maker.maybe(0.3):
+                now = interpreter.fire(now, maker.pick(list(shortest)))
+            elif now.running:
+                settle = interpreter.finish if maker.maybe(0.8) else interpreter.fail
+                now = settle(now, maker.pick(list(now.running.values())), maker.data())
+            elif interpreter.accepts(now, event := maker.event()):
+                now = interpreter.send(now, event)
+            yield now
+    except SeatrialError:
+        return

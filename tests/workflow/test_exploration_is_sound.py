@@ -1,39 +1,16 @@
 """Whatever a run can do, exploration has seen; and what it shows, a run can do."""
 
 import pytest
-from machines import Maker
+from machines import Maker, walk
 
-from seatrial import SeatrialError
 from seatrial.folder.workflows import machine_of
 from seatrial.workflow import machine as m
 from seatrial.workflow.explore import explore
 from seatrial.workflow.forking import AT_REST, Forker
 from seatrial.workflow.graph import Graph
-from seatrial.workflow.interpreter import Interpreter
 from seatrial.workflow.values import lookup
 
 CAP = 400
-
-
-def walk(machine, maker):
-    """The snapshots of one random run."""
-    interpreter = Interpreter(machine, lambda *_: maker.maybe(0.5))
-    try:
-        yield (now := interpreter.start(maker.data()))
-        for _ in range(15):
-            shortest = (a for a in now.timers if len(a.timer.state.timers) == 1)
-            if now.is_done:
-                return
-            if now.timers and maker.maybe(0.3):
-                now = interpreter.fire(now, maker.pick(list(shortest)))
-            elif now.running:
-                settle = interpreter.finish if maker.maybe(0.8) else interpreter.fail
-                now = settle(now, maker.pick(list(now.running.values())), maker.data())
-            elif interpreter.accepts(now, event := maker.event()):
-                now = interpreter.send(now, event)
-            yield now
-    except SeatrialError:
-        return
 
 
 def check(seed):

@@ -1,18 +1,32 @@
 """`check`: every gate that needs no model."""
 
+import os
 from pathlib import Path
 
 from seatrial.commands import parameters
 from seatrial.commands.context import Context, Failure
+from seatrial.commands.workflow_check import check_workflow
 from seatrial.core.problem import Problem
+from seatrial.folder import format as fmt
 from seatrial.folder.load import load_folder
 from seatrial.trial.evidence import record_evidence
 from seatrial.trial.proof import Proof, prove
+from seatrial.workflow.check import Report
 
 
-async def check(given: parameters.Check, context: Context) -> Proof:
+async def check(given: parameters.Check, context: Context) -> Proof | Report:
+    """A folder with a workflow needs no checker. Where it has one with cases, both are proved."""
     path = Path(given.agent)
-    proof = await prove(load_folder(path, with_cases=True), path)
+    folder = load_folder(path, with_cases=True)
+    if os.path.lexists(path / fmt.WORKFLOW):
+        report = await check_workflow(parameters.WorkflowCheck(file=given.agent), context)
+        if not folder.cases:
+            if given.record:
+                context.operator.note("warn", "NO_CASES", "without cases, nothing is recorded")
+            return report
+        for each in report.findings:
+            context.operator.note("warn", each.code, f"{each.path}: {each.message}")
+    proof = await prove(folder, path)
     if errors := proof.errors:
         more = f", and {len(errors) - 1} more" if len(errors) > 1 else ""
         problem = Problem("CHECK_FAILED", errors[0].message + more, hint=context.again())

@@ -287,6 +287,22 @@ class WorkflowFile(Parameters, frozen=True, kw_only=True):
     )
 
 
+class WorkflowCheck(WorkflowFile, frozen=True, kw_only=True):
+    portable: Annotated[bool, _option("Report what upstream's loader would not read.")] = False
+    strict: Annotated[bool, _option("Fail on a warning too.")] = False
+    disable: Annotated[
+        tuple[str, ...], _option("Leave out a code, everywhere or at one path.", "CODE[:PATH]")
+    ] = ()
+    guard: Annotated[tuple[str, ...], _option("A guard that the host supplies.", "NAME")] = ()
+    action: Annotated[tuple[str, ...], _option("An action that the host supplies.", "NAME")] = ()
+    actor: Annotated[tuple[str, ...], _option("An actor that the host supplies.", "NAME")] = ()
+    tool: Annotated[tuple[str, ...], _option("A tool that the host supplies.", "NAME")] = ()
+    model: Annotated[tuple[str, ...], _option("A model that the host serves.", "NAME")] = ()
+    max_states: Annotated[
+        int, _option(f"Where a proof gives up. Default: {MAX_STATES}.", "N"), Meta(ge=1)
+    ] = MAX_STATES
+
+
 class WorkflowSimulate(WorkflowFile, frozen=True, kw_only=True):
     script: Annotated[str | None, _option("JSON with the input and every answer.", "FILE")] = None
 

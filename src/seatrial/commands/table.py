@@ -183,6 +183,13 @@ COMMANDS = (
         ),
     ),
     Command(
+        "workflow check",
+        "Find what is wrong with a workflow, and prove its properties.",
+        parameters.WorkflowCheck,
+        "workflow_check:check_workflow",
+        ("workflow check refunds", "workflow check flow.json --actor pay --strict --json"),
+    ),
+    Command(
         "workflow simulate",
         "Take a workflow down one path, with a script for every answer.",
         parameters.WorkflowSimulate,

@@ -28,7 +28,7 @@ def machine_from(given: parameters.WorkflowFile) -> m.Machine:
     except InvalidWorkflow as error:
         hint = shlex.join((TOOL, "workflow", "check", given.file))
         raise Failure(
-            Problem("CHECK_FAILED", str(error), hint=hint), findings=error.findings
+            Problem("CHECK_FAILED", str(error), hint=hint), findings=list(error.findings)
         ) from None
 
 

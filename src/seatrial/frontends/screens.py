@@ -40,6 +40,7 @@ from seatrial.runtime.performer import Proposal
 from seatrial.runtime.result import Result
 from seatrial.skills.lint import Finding
 from seatrial.trial.proof import Proof
+from seatrial.workflow.check import Report as WorkflowReport
 from seatrial.workflow.explore import Exploration
 from seatrial.workflow.simulate import Simulation
 
@@ -100,6 +101,8 @@ def screen(data: object) -> list[Line]:
             return skill_screens.findings(data.findings)
         case SkillDetails():
             return skill_screens.details(data)
+        case WorkflowReport():
+            return workflow_screens.report(data)
         case Simulation():
             return workflow_screens.simulation(data)
         case Exploration():
@@ -170,6 +173,8 @@ def summary(data: object, passed: tuple[str, ...] = ()) -> list[tuple[Level, str
             return [("ok", f"for a picture, run `{data.next}`")]
         case Linted():
             return [("ok", data.summary)]
+        case WorkflowReport():
+            return [("ok", workflow_screens.outcome(data))]
         case SkillRecords() if not data:
             return [("ok", "there are no skills here; `seatrial skill new NAME` starts one")]
         case []:
@@ -184,6 +189,8 @@ def failure_lines(failure: Failure) -> list[Line]:
     if isinstance(findings := extras.get("findings"), tuple):
         linted = any(isinstance(each, Finding) for each in findings)
         lines += skill_screens.findings(findings) if linted else _problems(findings)
+    if isinstance(findings, list):  # a workflow's, each of which names a state
+        lines += workflow_screens.findings(findings)
     if isinstance(verdicts := extras.get("verdicts"), list):
         lines += workflow_screens.verdicts(verdicts)
     if isinstance(trail := extras.get("trail"), list):

@@ -4,7 +4,9 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from seatrial.core.messages import Json
+from seatrial.core.problem import Problem
 from seatrial.core.text import names, printable
+from seatrial.workflow.check import Report
 from seatrial.workflow.explore import Exploration, Verdict
 from seatrial.workflow.simulate import Simulation
 from seatrial.workflow.witness import Step, data_text, step_text
@@ -13,6 +15,27 @@ if TYPE_CHECKING:
     from seatrial.frontends.screens import Line
 
 _COLORS = {"proved": "green", "broken": "red"}
+_LISTED_FINDINGS = 40
+
+
+def report(found: Report) -> "list[Line]":
+    return [*findings(found.findings), *verdicts(found.verdicts)]
+
+
+def outcome(found: Report) -> str:
+    warnings, proved = len(found.findings), len(found.verdicts)
+    said = f"no errors, {warnings or 'no'} warning{'s' * (warnings != 1)}"
+    return said + f"; {proved} propert{'y' if proved == 1 else 'ies'} proved" * bool(proved)
+
+
+def findings(found: Sequence[Problem]) -> "list[Line]":
+    lines: list[Line] = []
+    for each in found[:_LISTED_FINDINGS]:
+        color = "red" if each.severity == "error" else "yellow"
+        lines.append((printable(f"{each.severity:<10}{each.path}  [{each.code}]"), color))
+        lines.append((printable(f"{'':<10}{each.message}"), None))
+    more = len(found) - _LISTED_FINDINGS
+    return lines + [(f"and {more:,} more, which `--json` lists", None)] * (more > 0)
 
 
 def simulation(found: Simulation) -> "list[Line]":

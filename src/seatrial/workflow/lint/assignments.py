@@ -107,11 +107,10 @@ class _Flow:
 
     def _connect(self, state: m.State) -> None:
         unit = _unit(state)
-        if unit is state:
-            if state.kind != "compound":
-                self._edges.append((("in", state), ("at", state), self._ambient(state.line), 0))
-                for above in state.line[1:-1]:
-                    self._edges += (((n, state), (n, above), 0, 0) for n in ("in", "at"))
+        if unit is state and state.kind != "compound":
+            self._edges.append((("in", state), ("at", state), self._ambient(state.line), 0))
+            for above in state.line[1:-1]:
+                self._edges += (((n, state), (n, above), 0, 0) for n in ("in", "at"))
         for each in (each for each in state.transitions if each.targets):
             sources = [unit]
             if is_on_done(each) and unit.kind == "compound":

@@ -62,7 +62,8 @@ def _is_human(state: m.State, type: str) -> bool:
 
 def _decision(place: str, invoke: m.Invoke, offers: _Offers, advisor: Advisor) -> Iterator[Problem]:
     state, given = invoke.state, invoke.raw.get("input", {})
-    allowed = many(given.get("allowedEvents", "*")) if isinstance(given, dict) else [None]
+    # A template in place of the settings stands for whatever they allow.
+    allowed = many(given.get("allowedEvents", "*")) if isinstance(given, dict) else ["{{ * }}"]
     where = f"`{place}.input.allowedEvents`"
     exact = [type for type in allowed if is_literal(type) and "*" not in type]
     human = [type for type in exact if any(_is_human(each, type) for each in state.line)]

@@ -34,11 +34,11 @@ def reached_in(machine: m.Machine) -> dict[m.State, None]:
     descend(machine.root)
     while pending:
         for transition in () if is_end(state := pending.popleft()) else state.transitions:
-            domain = domain_of(transition)
             above = dict.fromkeys(s for target in transition.targets for s in target.line[1:])
             for each in above:
                 reach(each)
-                if each.kind == "parallel" and domain in each.line:
+                is_pending = each.kind == "parallel" and each not in defaulted
+                if is_pending and unopened.get(each, True) and domain_of(transition) in each.line:
                     regions = unopened.get(each, each.children.values())
                     unopened[each] = [region for region in regions if region in above]
                     for region in (region for region in regions if region not in above):

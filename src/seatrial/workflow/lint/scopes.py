@@ -155,7 +155,7 @@ class _Sites:
             yield Site(m.ROOT, place, "request", template, {"input": shape})
 
     def _context(self) -> Shape:
-        """A key holds whatever is assigned to it anywhere. Only the first value meets the schema."""
+        """A key holds whatever is assigned to it anywhere. Only its first value is validated."""
         declared = shape_of(self._machine.schema("context"), firm=False)
         writes: dict[str, list[Shape]] = defaultdict(list, {k: [_NUMBER] for k in self._counters})
         for site in self.sites:
@@ -195,7 +195,7 @@ class _Sites:
         forms = shape_of(schema)
         if any(form.type != "object" or form.schema is None for form in forms):
             return ANY
-        own = {"type": _TEXT}
+        own: dict[str, Shape] = {"type": _TEXT}
         return tuple(
             Form("object", f.firm, fields=own, schema=f.schema, root=schema) for f in forms
         )

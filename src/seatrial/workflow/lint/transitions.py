@@ -8,7 +8,6 @@ from seatrial.workflow import machine as m
 from seatrial.workflow.findings import finding
 from seatrial.workflow.lint.advice import Advisor
 from seatrial.workflow.lint.places import actions_of, quoted
-from seatrial.workflow.moves import domain_of
 from seatrial.workflow.pieces import ACTION_FORMS
 
 _UNDECLARED = ("xstate.", "done.", "error.")  # start the types that need no declaration
@@ -54,10 +53,12 @@ def _enters_active(transition: m.Transition) -> Problem | None:
         fault = f"{place} has `reenter` and no target, so it enters its state without leaving it"
         fix = f'add `"target": "{source.key}"`, or remove `reenter`'
         return finding("enters-active-state", source.path, fault, fix, "warning")
-    for target in transition.targets:
-        is_region = target.line[1].kind == "parallel"
-        if is_region and target is not source and target is domain_of(transition):
-            fault = f"{place} enters the region `{target.path}`, which is active and is not left"
+    if len(transition.targets) == 1 and not transition.reenter:
+        target = transition.targets[0]
+        shared = next(n for n, each in enumerate(target.line) if n and each in source.line)
+        between = target.line[1 : shared + 1]
+        if target is not source and all(each.kind == "parallel" for each in between):
+            fault = f"{place} enters the region `{target.path}`, without leaving it first"
             fix = 'lead to a state inside it, or add `"reenter": true` to restart every region'
             return finding("enters-active-state", source.path, fault, fix, "warning")
     return None
