@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from seatrial.runtime.permissions import Permissions
     from seatrial.runtime.reservation import reserve
     from seatrial.runtime.result import Result
+    from seatrial.workflow_api import Workflow
 
 __all__ = [
     "Agent",
@@ -29,6 +30,7 @@ __all__ = [
     "Problem",
     "Result",
     "SeatrialError",
+    "Workflow",
     "__version__",
     "read_only",
     "reserve",
@@ -44,6 +46,7 @@ _HOMES = {
     "Problem": "core.problem",
     "Result": "runtime.result",
     "SeatrialError": "core.problem",
+    "Workflow": "workflow_api",
     "read_only": "functions",
     "reserve": "runtime.reservation",
 }

@@ -18,7 +18,7 @@ from seatrial.core.messages import Json
 from seatrial.core.operator import Level, Operator
 from seatrial.core.problem import SeatrialError
 from seatrial.folder.format import Command
-from seatrial.folder.load import load_folder
+from seatrial.folder.load import load_folder, require_free_loop
 from seatrial.folder.records import require_known
 from seatrial.functions import Function
 from seatrial.models.connection import Connection
@@ -97,6 +97,7 @@ class Agent:
     ) -> Self:
         """The agent in an agent folder. Loading runs nothing."""
         folder = load_folder(Path(path))
+        require_free_loop(Path(path))
         agent = cls(folder.instructions, model=model, permissions=permissions)
         job = folder_job(folder, Path(path))
         agent._job = replace(job, limits=limits or with_environment(job.limits))
@@ -123,7 +124,7 @@ class Agent:
         images: Sequence[FilePath] = (),
     ) -> Result:
         """`run`, for code that has no event loop running."""
-        _require_no_loop("run")
+        require_no_loop("agent", "run")
         return asyncio.run(self.run(task, workspace=workspace, apply=apply, images=images))
 
     async def events(
@@ -157,7 +158,11 @@ class Agent:
         `approve` and `answer` are for the question that a parked run waits on.
         """
         past = read_run(find_run(run_id))
-        recipe, operator = past.recipe, _Log()
+        if past.started.workflow:
+            raise SeatrialError(
+                "INVALID_ARGUMENT", "the run is a workflow's, so `Workflow` resumes it"
+            )
+        recipe, operator = past.recipe, Log()
         folders = [*map(Path, recipe.key_folders), Path()]
         model, agreed = self._model or recipe.model.model(), bool(self._model) or recipe.agreed
         options = replace(recipe.options(), operator=operator, answer=past.answer(approve, answer))
@@ -171,7 +176,7 @@ class Agent:
         self, run_id: str, *, approve: bool | None = None, answer: str | None = None
     ) -> Result:
         """`resume`, for code that has no event loop running."""
-        _require_no_loop("resume")
+        require_no_loop("agent", "resume")
         return asyncio.run(self.resume(run_id, approve=approve, answer=answer))
 
     async def _run(self, task: str, options: Options) -> Result:
@@ -184,7 +189,7 @@ class Agent:
             return await launch.execute(self._job, task, connection, options)
 
 
-class _Log(Operator):
+class Log(Operator):
     """What a terminal would show goes to the logger `seatrial`."""
 
     def note(self, level: Level, code: str, message: str) -> None:
@@ -198,13 +203,15 @@ def _options(workspace: FilePath, apply: bool, images: Sequence[FilePath]) -> Op
     ):
         raise SeatrialError("INVALID_ARGUMENT", "`images` is a list of paths")
     shown = read_images([Path(image) for image in images])
-    return Options(workspace=Path(workspace), apply=apply, images=shown, operator=_Log())
+    return Options(workspace=Path(workspace), apply=apply, images=shown, operator=Log())
 
 
-def _require_no_loop(method: str) -> None:
+def require_no_loop(owner: str, method: str) -> None:
     with contextlib.suppress(RuntimeError):
         asyncio.get_running_loop()
-        message = f"`{method}_sync` was called in an event loop, where `await agent.{method}` works"
+        message = (
+            f"`{method}_sync` was called in an event loop, where `await {owner}.{method}` works"
+        )
         raise SeatrialError("INVALID_ARGUMENT", message)
 
 

@@ -4,7 +4,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from seatrial.commands import parameters
+from seatrial.commands import parameters, workflow_run
 from seatrial.commands.calling import driven
 from seatrial.commands.choices import limits, reconnect
 from seatrial.commands.context import Context
@@ -21,13 +21,16 @@ from seatrial.store.runs import find_run
 async def resume(given: parameters.RunsResume, context: Context) -> Result:
     past = read_run(find_run(given.run_id))
     recipe = past.recipe
+    options = _options(given, recipe)
     job = replace(recipe.job(), limits=limits(given, recipe.limits))
+    if past.started.workflow:
+        return await workflow_run.resume(past, job, options, given, context)
+    if given.event is not None:
+        raise SeatrialError("INVALID_ARGUMENT", "the run is not a workflow's, so it takes no event")
     if given.approve and given.reject:
         raise SeatrialError("INVALID_ARGUMENT", "`--approve` and `--reject` exclude each other")
     approve = given.approve or (False if given.reject else None)
-    options = replace(
-        _options(given, recipe), answer=past.answer(approve, given.answer, given.subject)
-    )
+    options = replace(options, answer=past.answer(approve, given.answer, given.subject))
     connection = reconnect(given, recipe, context)
     if past.is_final:
         message = f"the run has ended as `{past.status}`; `runs fork` starts anew from its work"
@@ -39,6 +42,9 @@ async def resume(given: parameters.RunsResume, context: Context) -> Result:
 
 async def fork(given: parameters.RunsFork, context: Context) -> Result:
     past = read_run(find_run(given.run_id))
+    if past.started.workflow:
+        message = "a workflow's run cannot be forked, since that would repeat its steps' effects"
+        raise SeatrialError("INVALID_ARGUMENT", message, hint=f"seatrial runs show {given.run_id}")
     recipe = past.recipe
     job = replace(recipe.job(), limits=limits(given, recipe.limits))
     task = context.stdin() if given.task == "-" else given.task

@@ -18,6 +18,7 @@ from seatrial.runtime.result import Result, result_of
 from seatrial.store.runs import find_run
 
 _WORTH_RESUMING = ("ABORTED", "RATE_LIMITED", "TIMEOUT", "NETWORK_ERROR")
+_AUTHORLESS = (Exit.PRECONDITION_FAILED, Exit.AUTHORLESS_FAILURE, Exit.MODEL_ERROR)
 
 
 class FirstRequest(DryRun, frozen=True):
@@ -67,9 +68,14 @@ def run_failure(result: Result, context: Context, *, resumable: bool = True) -> 
     assert result.problem, "the run completed"
     problem = result.problem
     if problem.code == "CONSENT_REQUIRED":
-        hint = context.again("--yes")
+        resumed = f"seatrial runs resume {result.run_id} --yes"  # a workflow must not start over
+        hint = context.again("--yes") if result.state is None else resumed
     elif problem.code in _WORTH_RESUMING:
         hint = f"seatrial runs resume {result.run_id}" if resumable else context.again()
+    elif result.waiting and problem.hint:
+        hint = problem.hint
+    elif result.state is not None and result.exit in _AUTHORLESS:
+        hint = problem.hint or f"seatrial runs resume {result.run_id}"
     elif result.question:
         subject = result.question.subject[:8]  # so that running the hint twice approves once
         reply = "--answer TEXT" if result.question.kind == "question" else "--approve"
@@ -97,6 +103,9 @@ def run_failure(result: Result, context: Context, *, resumable: bool = True) -> 
         pending=result.pending or None,
         stage=result.stage,
         question=result.question,
+        state=result.state,
+        emitted=result.emitted or None,
+        waiting=result.waiting,
     )
 
 

@@ -13,7 +13,7 @@ from seatrial.commands.choices import connect, limits, permissions, switched
 from seatrial.commands.context import TOOL, Context
 from seatrial.core.budget import Cost
 from seatrial.core.problem import SeatrialError
-from seatrial.folder.load import load_folder
+from seatrial.folder.load import load_folder, require_free_loop
 from seatrial.models.connection import Connection
 from seatrial.models.model import Model
 from seatrial.models.providers import EMBEDDED
@@ -40,6 +40,8 @@ async def chat(given: parameters.Chat, context: Context) -> Chatted:
         raise SeatrialError("INVALID_ARGUMENT", "a chat that is resumed keeps its own agent")
     path = None if given.agent is None else Path(given.agent)
     folder = load_folder(path) if path else None
+    if path:
+        require_free_loop(path)
     connection = connect(given, folder.manifest.model if folder else None, context)
     if folder is None:
         general = general_agent(small=connection.provider == EMBEDDED, reachable=True)

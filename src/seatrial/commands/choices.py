@@ -5,7 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from seatrial.commands.context import Context
-from seatrial.commands.parameters import CallParameters, Chat, ModelParameters, WorkParameters
+from seatrial.commands.parameters import (
+    CallParameters,
+    Chat,
+    ModelParameters,
+    WorkflowRun,
+    WorkParameters,
+)
 from seatrial.core.budget import Limits, Price
 from seatrial.core.duration import seconds_in
 from seatrial.core.problem import SeatrialError
@@ -58,7 +64,7 @@ def limits(given: CallParameters, otherwise: Limits) -> Limits:
     return changed(otherwise, turns=given.max_turns, usd=given.max_usd, seconds=seconds)
 
 
-def permissions(given: WorkParameters | Chat, on_ask: str = "deny") -> Permissions:
+def permissions(given: WorkParameters | Chat | WorkflowRun, on_ask: str = "deny") -> Permissions:
     return Permissions(
         mode=given.mode,
         allow=given.allow,

@@ -167,6 +167,9 @@ class RunsResume(RunAgain, frozen=True, kw_only=True):
         str, _option("Answer only the question whose subject starts so.", "DIGEST")
     ] = ""
     reject: Annotated[bool, _option("Reject it.")] = False
+    event: Annotated[
+        str | None, _option("For a waiting workflow: a type, or JSON with a payload.", "EVENT")
+    ] = None
     answer: Annotated[
         str | None, _option("The answer to its question, or the reason to reject.", "TEXT")
     ] = None
@@ -328,6 +331,30 @@ class WorkflowDraw(WorkflowClaims, frozen=True, kw_only=True):
     output: Annotated[str | None, _option("Write a .svg picture, or a .mmd file.", "FILE")] = None
     overwrite: Annotated[bool, _option("Replace a file that this command did not draw.")] = False
     dry_run: Annotated[bool, _option("Draw, but write nothing.")] = False
+
+
+class WorkflowRun(ModelParameters, frozen=True, kw_only=True):
+    file: Annotated[str, _argument("The workflow's JSON, or the agent folder that has it.")]
+    input: Annotated[
+        str | None, _argument("JSON, or a lone text. Without it, or with -, stdin is read.")
+    ] = None
+    dialect: Annotated[str | None, _option("Default: the file's, or current.", "current|july")] = (
+        None
+    )
+    check: Annotated[
+        tuple[str, ...], _option("A command that must exit 0 at the end. May be repeated.", "CMD")
+    ] = ()
+    protect: Annotated[
+        tuple[str, ...], _option("Files that no step may change. May be repeated.", "GLOB")
+    ] = ()
+    mode: _Mode = None
+    allow: _Allow = ()
+    ask: _Ask = ()
+    deny: _Deny = ()
+    allow_host: _AllowHost = ()
+    on_ask: Annotated[str, _option("A call that needs a person is denied.", "deny")] = "deny"
+    trust: _Trust = False
+    apply: _Apply = False
 
 
 class Doctor(Parameters, frozen=True, kw_only=True):

@@ -8,6 +8,7 @@ from msgspec import Struct
 from seatrial.commands import parameters
 from seatrial.commands.choices import duration
 from seatrial.commands.context import Context, DryRun
+from seatrial.core.exits import Exit
 from seatrial.core.problem import SeatrialError
 from seatrial.runtime.aftercare import delete_run
 from seatrial.runtime.past import read_run
@@ -56,7 +57,8 @@ def _may_go(run: RunFolder, unfinished: bool) -> bool:
         return True
     try:
         past = read_run(run)
-        waits = not past.is_final and (not past.state.ended or past.pending)
+        parked = past.state.is_workflow and past.status != Exit.ABORTED
+        waits = not past.is_final and (not past.state.ended or past.pending or parked)
     except SeatrialError:
         return False  # perhaps a newer version wrote it
     return not (waits or run.holds_overwritten)

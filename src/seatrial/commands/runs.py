@@ -11,6 +11,7 @@ from seatrial.core.ledger import Account
 from seatrial.core.problem import Problem, SeatrialError
 from seatrial.core.replay import first_difference
 from seatrial.core.text import shorten
+from seatrial.flow import history
 from seatrial.runtime.aftercare import apply_run, cancel_run, undo_run
 from seatrial.runtime.job import BUILDER, SUBAGENT
 from seatrial.runtime.past import PastRun, read_run
@@ -135,6 +136,9 @@ async def diff(given: parameters.OneRun, context: Context) -> RunDiff:
 
 async def apply(given: parameters.RunsApply, context: Context) -> Applied:
     run = read_run(find_run(given.run_id))
+    if run.started.workflow and not (run.state.concluded or run.is_final):
+        message = "the workflow has not finished, and its changes are delivered only together"
+        raise SeatrialError("INVALID_ARGUMENT", message, hint=f"seatrial runs diff {given.run_id}")
     finished = run.status in (Exit.COMPLETED, Exit.WAITING, "running") and not run.state.parked
     if run.pending and not (finished or given.yes):
         ended = f"the run ended as `{run.status}`, so its changes may be wrong or unfinished"
@@ -149,6 +153,8 @@ async def apply(given: parameters.RunsApply, context: Context) -> Applied:
 
 async def undo(given: parameters.RunsUndo, context: Context) -> Undone:
     folder = find_run(given.run_id)
+    if given.turn and read_run(folder).started.workflow:
+        raise SeatrialError("INVALID_ARGUMENT", "a workflow's changes are undone only as a whole")
     try:
         changed, saved = undo_run(folder, given.turn, given.overwrite)
     except SeatrialError as error:
@@ -163,7 +169,8 @@ async def cancel(given: parameters.RunsCancel, context: Context) -> Cancelled:
 
 async def replay(given: parameters.OneRun, context: Context) -> Replay:
     run = read_run(find_run(given.run_id))
-    if found := first_difference(run.events):
+    is_workflow = run.started.workflow is not None
+    if found := history.first_difference(run) if is_workflow else first_difference(run.events):
         message = f"at event {found.event}, {found.expected} is due, but there is {found.found}"
         problem = Problem("REPLAY_DIFFERS", message, hint=f"seatrial runs show {run.folder.id}")
         raise Failure(problem, run_id=run.folder.id, difference=found)

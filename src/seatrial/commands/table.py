@@ -211,6 +211,16 @@ COMMANDS = (
         ("workflow draw refunds --output refunds.svg", "workflow draw flow.json --finishes --json"),
     ),
     Command(
+        "workflow run",
+        "Run a workflow until it finishes or waits for a person.",
+        parameters.WorkflowRun,
+        "workflow_run:run",
+        (
+            'workflow run flow.json "It came broken"',
+            "workflow run refunds --json < claim.json",
+        ),
+    ),
+    Command(
         "skill list",
         "List the skills that a run would find, by name.",
         parameters.SkillList,

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from seatrial.commands import parameters
+from seatrial.commands import parameters, workflow_run
 from seatrial.commands.calling import FirstRequest, driven, first_request
 from seatrial.commands.choices import connect, limits, permissions
-from seatrial.commands.context import Context
+from seatrial.commands.context import Context, DryRun
 from seatrial.core.problem import SeatrialError
 from seatrial.folder import format as fmt
-from seatrial.folder.load import load_folder
+from seatrial.folder.load import has_workflow, load_folder
 from seatrial.models.providers import EMBEDDED
 from seatrial.runtime.asking import WouldSend
 from seatrial.runtime.caps import with_environment
@@ -23,8 +23,11 @@ from seatrial.runtime.result import Result
 from seatrial.trial.evidence import is_stale
 
 
-async def run(given: parameters.Run, context: Context) -> Result | FirstRequest:
+async def run(given: parameters.Run, context: Context) -> Result | FirstRequest | DryRun:
     path = Path(given.agent)
+    if has_workflow(path):
+        source = parameters.WorkflowFile(file=given.agent)
+        return await workflow_run.start(source, given.task, given, context)
     folder = load_folder(path)
     task = context.stdin() if given.task in (None, "-") else given.task
     if given.task is None and not (task and task.strip()):

@@ -8,8 +8,9 @@ from seatrial.core.budget import Cost, Limits, Price, Usage
 from seatrial.core.consent import Answer, Question, Todo
 from seatrial.core.exits import Continuation, Exit, Guidance
 from seatrial.core.ledger import Purpose
-from seatrial.core.messages import Assistant, Image, Json, ToolResult
+from seatrial.core.messages import Assistant, Image, Json, Message, ToolResult
 from seatrial.core.permissions import Decision
+from seatrial.core.position import Outset, Wait
 from seatrial.core.problem import Problem
 from seatrial.core.upkeep import ShedStage, SummaryStage
 
@@ -54,7 +55,7 @@ class Started(_Event, frozen=True, kw_only=True, tag="started"):
     """`recipe` is what the runtime needs to take the run up again.
 
     A fork names its `parent`, and the `earlier_tasks` of its line. Its stage starts at `revision`.
-    `inheritance` tells the model of both.
+    `inheritance` tells the model of both. `preamble` is a conversation that precedes the task.
     """
 
     format: int
@@ -76,6 +77,8 @@ class Started(_Event, frozen=True, kw_only=True, tag="started"):
     revision: str = UNCHANGED
     earlier_tasks: tuple[str, ...] = ()
     inheritance: str = ""
+    preamble: tuple[Message, ...] = ()
+    workflow: Outset | None = None
 
 
 class Resumed(_Event, frozen=True, kw_only=True, tag="resumed"):
@@ -151,13 +154,18 @@ class Replied(_Event, frozen=True, kw_only=True, tag="replied"):
 
 
 class Charged(_Event, frozen=True, kw_only=True, tag="charged"):
-    """A call that gave no reply, or one that a subagent made to `model`."""
+    """A call that gave no reply, or one that a subagent made to `model`.
+
+    A workflow names the run that made it, and counts a reply as a `turn`.
+    """
 
     cost: Cost
     usage: Usage = Usage()
     price: Price | None = None
     model: str = ""
     purpose: Purpose = "turns"
+    run_id: str = ""
+    turn: bool = False
 
 
 class Overflowed(_Event, frozen=True, kw_only=True, tag="overflowed"):
@@ -345,6 +353,78 @@ class Promoted(_Event, frozen=True, kw_only=True, tag="promoted"):
     reply: bool = False  # the undo was of one reply of a chat
 
 
+class Invoked(_Event, frozen=True, kw_only=True, tag="invoked"):
+    """The intent to do the work of a workflow's invoke, which `serial` names for the whole run.
+
+    After a crash, work that is `contained` is done again, and the run `run_id` is resumed.
+    """
+
+    serial: int
+    src: str
+    state: str
+    contained: bool = False
+    run_id: str = ""
+
+
+class Returned(_Event, frozen=True, kw_only=True, tag="returned"):
+    """The result of an invoke, or of one attempt at a decision. `time` is in seconds since 1970."""
+
+    serial: int
+    src: str
+    time: float
+    output: Json = None
+    error: dict[str, Json] | None = None
+    revision: str = UNCHANGED
+
+
+class Received(_Event, frozen=True, kw_only=True, tag="received"):
+    """An event for a workflow, with the answers of the named guards that let it in."""
+
+    message: dict[str, Json]
+    time: float
+    by: str
+    guards: tuple[tuple[str, bool], ...] = ()
+
+
+class Fired(_Event, frozen=True, kw_only=True, tag="fired"):
+    serial: int
+    state: str
+    delay: str
+    time: float
+
+
+class Guarded(_Event, frozen=True, kw_only=True, tag="guarded"):
+    name: str
+    holds: bool
+
+
+class Acting(_Event, frozen=True, kw_only=True, tag="acting"):
+    """The intent to perform a workflow's next named action."""
+
+    name: str
+    contained: bool = False
+
+
+class Acted(_Event, frozen=True, kw_only=True, tag="acted"):
+    name: str
+    error: dict[str, Json] | None = None
+    revision: str = UNCHANGED
+
+
+class Concluded(_Event, frozen=True, kw_only=True, tag="concluded"):
+    """The workflow is in a final state. Its work is judged and delivered like any other."""
+
+    output: Json = None
+
+
+class Rested(_Event, frozen=True, kw_only=True, tag="rested"):
+    """Where a process left a workflow. It is a record for readers: no step depends on it."""
+
+    state: Json = None
+    emitted: tuple[dict[str, Json], ...] = ()
+    wait: Wait | None = None
+
+
 class Failed(_Event, frozen=True, kw_only=True, tag="failed"):
     """A step could not be performed, and no edit by the model could change that."""
 
@@ -385,6 +465,15 @@ Event = (
     | Guided
     | Reviewed
     | Promoted
+    | Invoked
+    | Returned
+    | Received
+    | Fired
+    | Guarded
+    | Acting
+    | Acted
+    | Concluded
+    | Rested
     | Failed
     | Ended
 )

@@ -17,6 +17,7 @@ class Exit(StrEnum):
     HOOK_STOPPED = "hook_stopped"
     FAILURE_STREAK = "failure_streak"
     STALLED = "stalled"
+    WORKFLOW_FAILED = "workflow_failed"
     MODEL_ERROR = "model_error"
     AUTHORLESS_FAILURE = "authorless_failure"
     PRECONDITION_FAILED = "precondition_failed"

@@ -66,6 +66,7 @@ def _after(state: State, event: ev.Event) -> State:
             bill = ev.Replied(
                 message=Assistant(), usage=event.usage, cost=event.cost, price=event.price
             )
+            state = replace(state, turns=state.turns + event.turn)
             return billed(state, bill, event.purpose, event.model)
         case ev.Overflowed():
             context = state.context.after_overflow(event.tokens, event.window)
@@ -81,8 +82,14 @@ def _after(state: State, event: ev.Event) -> State:
             return replace(state, summary_vetoed=True)
         case ev.Recalled():
             return recalled(state, event)
-        case ev.Hooked():
+        case ev.Hooked() | ev.Invoked() | ev.Received() | ev.Fired() | ev.Guarded() | ev.Acting():
             return state
+        case ev.Returned() | ev.Acted():
+            return replace(state, revision=event.revision)
+        case ev.Concluded():
+            return replace(state, concluded=event, answer="")
+        case ev.Rested():
+            return replace(state, rested=event)
         case ev.StopHeard():
             return fold_consent.stop_heard(state, event)
         case ev.Asked():
@@ -130,7 +137,10 @@ def _started(event: ev.Started) -> State:
         recollection=Recollection().after_message(event.task),
         revision=event.revision,
         seeded=event.revision != ev.UNCHANGED,
+        task_place=len(event.preamble),
+        is_workflow=event.workflow is not None,
     )
+    state = reduce(added, event.preamble, state)
     task = "\n\n".join(filter(None, (event.task, event.inheritance)))
     return added(state, User(task, event.images))
 

@@ -86,6 +86,10 @@ class State(Struct, frozen=True, kw_only=True):
     changed: tuple[str, ...] = ()
     approved: bool | None = None
 
+    is_workflow: bool = False
+    concluded: ev.Concluded | None = None
+    rested: ev.Rested | None = None
+
     failure: ev.Failed | None = None
     ended: ev.Ended | None = None
 

@@ -1,6 +1,7 @@
 """Read an agent folder, and refuse one that does not hold together."""
 
 import codecs
+import os
 import re
 import shlex
 import tomllib
@@ -38,13 +39,28 @@ def load_folder(path: Path, *, with_cases: bool = False) -> fmt.Folder:
         manifest = _parse_manifest(read_text(file))
         check_manifest(manifest, path)
     with _blame(path, fmt.INSTRUCTIONS) as file:
-        if not (instructions := read_text(file).strip()):
+        needless = has_workflow(path)
+        instructions = "" if needless and not file.exists() else read_text(file).strip()
+        if not (instructions or needless):
             raise ValueError("it is empty")
     cases = {}
     for name in sorted(_case_names(path)) if with_cases else ():
         with _blame(path, f"{fmt.CASES}/{name}") as file:
             cases[file.stem] = _parse_case(file)
     return fmt.Folder(manifest=manifest, instructions=instructions, cases=cases)
+
+
+def has_workflow(path: Path) -> bool:
+    """Whether a state machine takes the place of the folder's free loop."""
+    return os.path.lexists(path / fmt.WORKFLOW)
+
+
+def require_free_loop(path: Path) -> None:
+    """Running the instructions alone would pass over every step and approval of the workflow."""
+    if has_workflow(path):
+        message = f"`{path}` has a workflow, which only `run` and `Workflow.load` follow"
+        hint = f"seatrial run {shlex.quote(str(path))} --help"
+        raise SeatrialError("INVALID_ARGUMENT", message, hint=hint)
 
 
 def check_manifest(manifest: fmt.Manifest, folder: Path | None) -> None:

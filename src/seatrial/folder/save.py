@@ -83,6 +83,9 @@ def folder_digest(folder: fmt.Folder, path: Path) -> str:
         if script.is_file() and "__pycache__" not in script.parts:
             digest.update(os.fsencode(script.relative_to(path)) + b"\0")
             digest.update(hashlib.sha256(script.read_bytes().replace(b"\r\n", b"\n")).digest())
+    if (workflow := path / fmt.WORKFLOW).is_file():
+        digest.update(fmt.WORKFLOW.encode() + b"\0")
+        digest.update(workflow.read_bytes().replace(b"\r\n", b"\n"))
     return digest.hexdigest()
 
 

@@ -75,6 +75,16 @@ def steps_in(event: ev.Event) -> list[tuple[str, str]]:
             return [("RUN", f"resumed on {event.model}")]
         case ev.Delegated():
             return [("SUBAGENT", f"the subagent {event.agent} starts, as run {event.run_id}")]
+        case ev.Invoked():
+            return [("INVOKE", f"{event.state}: {event.src}")]
+        case ev.Returned(error=dict(error)) | ev.Acted(error=dict(error)):
+            return [("STEP_FAILED", f"  {error['code']}: {shorten(error['message'], 140)}")]
+        case ev.Received():
+            return [("EVENT", f"took {shorten(event.message['type'], 80)}")]
+        case ev.Fired():
+            return [("TIMER", f"{event.state}: {event.delay} has passed")]
+        case ev.Acting():
+            return [("ACTION", f"action {shorten(event.name, 80)}")]
         case ev.Listed():
             marks = {"pending": " ", "in_progress": ">", "completed": "x"}
             return [

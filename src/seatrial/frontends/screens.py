@@ -290,6 +290,7 @@ def _details(run: RunDetails) -> list[_Row]:
     ]
     if result := run.result:
         rows += [
+            ("state", None if result.state is None else json.dumps(result.state).strip('"')),
             ("verified", "yes" if result.verified else "no"),
             ("output", None if result.output is None else _output(result).split("\n")),
             ("changed", result.changed),

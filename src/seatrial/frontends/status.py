@@ -56,7 +56,8 @@ class Status:
 
     def follow(self, event: ev.Event) -> None:
         self._state = fold(self._state, event)
-        self._doing = _doing(self._state) or self._doing
+        doing = _step(event) if self._state.is_workflow else _doing(self._state)
+        self._doing = doing or self._doing
 
     def show(self) -> None:
         if self._live is None:
@@ -91,6 +92,19 @@ class Status:
         assert isinstance(frame, Text)
         parts = (frame, f" {self._doing}", (spent, "dim"))
         yield Text.assemble(*parts, no_wrap=True, overflow="ellipsis", end="")
+
+
+def _step(event: ev.Event) -> str | None:
+    match event:
+        case ev.Invoked():
+            return safe(f"{shorten(event.state, 40)}: running {shorten(event.src, 30)}")
+        case ev.Acting():
+            return f"running {safe(shorten(event.name, 30))}"
+        case ev.Prepared() | ev.Returned() | ev.Acted() | ev.Received() | ev.Fired():
+            return "following the workflow"
+        case ev.Concluded():
+            return "running the checks"
+    return None
 
 
 def _doing(state: State) -> str | None:

@@ -39,6 +39,8 @@ class Asking:
         request = self._request(state, tools, connection.author)
         if self._options.dry_run:
             raise WouldSend(connection.preview(request))
+        if self._options.admit:
+            self._options.admit()
         try:
             with listening(self._options.leg.listener if self._options.leg else None):
                 reply = await connection.complete(request)

@@ -74,7 +74,7 @@ class Children:
 
         def watch(event: ev.Event) -> None:
             child.watch(event)
-            if paid := _paid_in(event):
+            if paid := paid_in(event):
                 run.record(replace(paid, model=connection.model.name, purpose=child.purpose))
                 self._shares[key] = max(0.0, self._shares[key] - paid.cost.usd)
 
@@ -127,7 +127,7 @@ def _own_model(name: str | None, parent: Connection) -> Model | None:
     return Model(name)
 
 
-def _paid_in(event: ev.Event) -> ev.Charged | None:
+def paid_in(event: ev.Event) -> ev.Charged | None:
     bill = event.reply if isinstance(event, ev.Summarised) else event
     if not isinstance(bill, ev.Replied | ev.Charged):
         return None

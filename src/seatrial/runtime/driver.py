@@ -14,7 +14,7 @@ from seatrial.runtime.run import Run
 from seatrial.runtime.tracing import Trace
 from seatrial.runtime.watchdog import Halted, Watchdog
 
-_ABORTED = ev.Failed(exit=Exit.ABORTED, problem=Problem("ABORTED", "the run was interrupted"))
+INTERRUPTED = ev.Failed(exit=Exit.ABORTED, problem=Problem("ABORTED", "the run was interrupted"))
 
 
 async def drive(run: Run, performer: Performer, watchdog: Watchdog, trace: Trace) -> None:
@@ -39,7 +39,7 @@ async def drive(run: Run, performer: Performer, watchdog: Watchdog, trace: Trace
                 run.record(_failure(error, step, run.state))
             except (asyncio.CancelledError, KeyboardInterrupt) as error:
                 interruption = error
-                run.record(_ABORTED)
+                run.record(INTERRUPTED)
     run.record(step)
     if interruption:
         raise interruption

@@ -10,7 +10,7 @@ from seatrial.checks.checker import Checker
 from seatrial.core.budget import Limits
 from seatrial.core.consent import Answer
 from seatrial.core.events import Event, Promotion, Prompted, Rules
-from seatrial.core.messages import Image
+from seatrial.core.messages import Image, Message
 from seatrial.core.operator import Operator
 from seatrial.core.permissions import is_wholly_denied
 from seatrial.folder import format as fmt
@@ -141,7 +141,8 @@ class Options(Struct, frozen=True, kw_only=True):
 
     `settings` says whether settings files are read. A subagent has its `parent`'s id, and is given
     its `governance`; with `worktree`, hooks hear of its checkout. `answer` is for the question that
-    parked the run. A `pool` of MCP servers that is given outlives the run.
+    parked the run. A `pool` of MCP servers that is given outlives the run. `admit` is called before
+    each turn, and may end the run with a `SeatrialError`.
     """
 
     workspace: Path = Path()
@@ -150,6 +151,7 @@ class Options(Struct, frozen=True, kw_only=True):
     chat: bool = False
     leg: Leg | None = None
     images: tuple[Image, ...] = ()
+    preamble: tuple[Message, ...] = ()
     seed: Seed | None = None
     dry_run: bool = False
     permissions: Permissions = Permissions()
@@ -161,6 +163,7 @@ class Options(Struct, frozen=True, kw_only=True):
     answer: Answer | None = None
     operator: Operator = field(default_factory=Operator)
     watch: Callable[[Event], None] | None = None
+    admit: Callable[[], None] | None = None
 
 
 def split_tools(tools: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:

@@ -51,9 +51,9 @@ async def execute(job: Job, task: str, connection: Connection, options: Options)
         raise SeatrialError("INVALID_ARGUMENT", "the task is empty")
     if options.images and connection.provider == EMBEDDED:
         raise SeatrialError("INVALID_ARGUMENT", f"`{connection.model.name}` cannot see images")
-    options = _checked(job, task, options)
+    options = checked(job, task, options)
     if not options.dry_run:
-        with _reported():
+        with reported():
             return await _start(create_run(), job, task, connection, options)
     with tempfile.TemporaryDirectory(prefix="seatrial-") as name:
         folder = RunFolder(Path(name).resolve())
@@ -65,7 +65,7 @@ async def execute(job: Job, task: str, connection: Connection, options: Options)
 
 async def resume(folder: RunFolder, job: Job, connection: Connection, options: Options) -> Result:
     """Go on from the journal. A run whose ending is final only gives its result again."""
-    with _reported(), Journal(folder.journal) as journal:
+    with reported(), Journal(folder.journal) as journal:
         past = read_run(folder)
         started = past.started
         if past.is_final and not options.leg:
@@ -79,7 +79,7 @@ async def resume(folder: RunFolder, job: Job, connection: Connection, options: O
             tools, checks = (names(given) or "none" for given in (started.tools, started.checks))
             message = f"the run needs the same tools ({tools}) and checks ({checks}) as it had"
             raise SeatrialError("INVALID_ARGUMENT", message)
-        options = _checked(job, started.task, options)
+        options = checked(job, started.task, options)
         assert options.governance
         prepared = past.state.prepared
         if prepared and prepared.trusted and options.governance.trust == "withheld":
@@ -107,7 +107,7 @@ async def resume(folder: RunFolder, job: Job, connection: Connection, options: O
 
 
 @contextmanager
-def _reported() -> Iterator[None]:
+def reported() -> Iterator[None]:
     """A journal that cannot be opened leaves no run that could end."""
     try:
         yield
@@ -118,7 +118,7 @@ def _reported() -> Iterator[None]:
         ) from None
 
 
-def _checked(job: Job, task: str, options: Options) -> Options:
+def checked(job: Job, task: str, options: Options) -> Options:
     """With the workspace resolved, and the governance worked out."""
     workspace = options.workspace.expanduser().resolve()
     if job.uses_workspace:
@@ -185,6 +185,7 @@ async def _start(
             revision=copy_revision(seed.changes, seed.parent.blobs, folder.blobs) if seed else "",
             earlier_tasks=seed.tasks if seed else (),
             inheritance=seed.text if seed else "",
+            preamble=options.preamble,
         )
         with Journal(folder.journal) as journal:
             run = Run(journal, State(), redactor)

@@ -16,7 +16,7 @@ from seatrial.store.journal import is_being_written, read_journal
 from seatrial.store.runs import RunFolder
 from seatrial.workspace.changes import Change, changes_between
 
-_FINAL = (Exit.COMPLETED, Exit.STALLED, Exit.FAILURE_STREAK, Exit.NO_ACTION)
+_FINAL = (Exit.COMPLETED, Exit.STALLED, Exit.FAILURE_STREAK, Exit.NO_ACTION, Exit.WORKFLOW_FAILED)
 
 
 class PastRun(Struct, frozen=True):

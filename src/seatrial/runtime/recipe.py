@@ -61,6 +61,7 @@ class Recipe(Struct, frozen=True, kw_only=True, omit_defaults=True):
     model: ModelRecipe
     key_folders: tuple[str, ...]
     agreed: bool = False
+    overriding: bool = False  # the model takes the place of those that a workflow names
 
     workspace: str
     apply: bool = False

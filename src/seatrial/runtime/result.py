@@ -10,6 +10,7 @@ from seatrial.core.consent import Question
 from seatrial.core.exits import Exit
 from seatrial.core.ledger import Account
 from seatrial.core.messages import Json
+from seatrial.core.position import Wait
 from seatrial.core.problem import Problem
 from seatrial.core.state import State
 from seatrial.store.runs import RunFolder
@@ -23,6 +24,8 @@ class Result(Struct, frozen=True, kw_only=True):
     reached the workspace, and `pending` those that are only in `stage`. `already_passing` says
     that the checks passed before any work was done. `accounts` splits `usage` and `cost` by model,
     and `spent` has the named axes of `Limits`. `question` is what a parked run waits for.
+
+    A workflow also has its `state`, the events that it `emitted`, and what it is `waiting` for.
     """
 
     run_id: str
@@ -42,6 +45,9 @@ class Result(Struct, frozen=True, kw_only=True):
     findings: tuple[Problem, ...] = ()
     problem: Problem | None = None
     question: Question | None = None
+    state: Json = None
+    emitted: tuple[dict[str, Json], ...] | None = None
+    waiting: Wait | None = None
 
 
 def accounts_of(state: State) -> tuple[Account, ...]:
@@ -54,12 +60,14 @@ def result_of(folder: RunFolder, state: State) -> Result:
     verdict = state.verdict if finished and state.accepted else None
     stage = state.prepared.stage if state.prepared else None
     pending = changed_paths(changes_between(state.promoted, state.revision, folder.blobs))
+    answer = state.concluded.output if state.concluded else state.answer
+    rested, waits = state.rested, state.ended.exit is Exit.WAITING
     return Result(
         run_id=folder.id,
         exit=state.ended.exit,
         verified=finished and state.verified,
         unchecked=verdict.unchecked if verdict else (),
-        output=verdict.output if verdict else state.answer if finished else None,
+        output=verdict.output if verdict else answer if finished else None,
         turns=state.turns,
         changed=state.changed,
         usage=state.usage,
@@ -71,5 +79,8 @@ def result_of(folder: RunFolder, state: State) -> Result:
         stage=stage if pending and stage and os.path.isdir(stage) else None,
         findings=state.verdict.findings if state.verdict else (),
         problem=state.ended.problem,
-        question=state.question if state.ended.exit is Exit.WAITING else None,
+        question=state.question if waits else None,
+        state=rested.state if rested else None,
+        emitted=rested.emitted if rested else None,
+        waiting=rested.wait if rested and waits else None,
     )

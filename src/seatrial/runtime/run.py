@@ -45,7 +45,7 @@ class Run:
         try:
             self._journal.append(event)
         except OSError:
-            if not (self.state.failure or isinstance(event, ev.Promoted | ev.Ended)):
+            if not (self.state.failure or isinstance(event, ev.Promoted | ev.Rested | ev.Ended)):
                 raise
         for watcher in self.watchers:
             watcher(event)

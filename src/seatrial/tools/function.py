@@ -17,10 +17,10 @@ _SECTION = re.compile(r"^(?:Args|Arguments|Parameters):\s*$", re.MULTILINE)
 class FunctionTool(Tool[msgspec.Struct]):
     """The schema comes from the annotations, the descriptions from the docstring."""
 
-    def __init__(self, function: Function) -> None:
+    def __init__(self, function: Function, name: str = "") -> None:
         self._function = function
         self.contained = getattr(function, READ_ONLY, False) is True
-        self.name = name_of_function(function)
+        self.name = name or name_of_function(function)
         summary, *rest = _SECTION.split(inspect.getdoc(function) or "", maxsplit=1)
         self.description = summary.strip()
         try:

@@ -106,6 +106,11 @@ class ScriptTool(Tool[dict[str, Json]]):
             raise SeatrialError("TOOL_UNAVAILABLE", f"the tool `{self.name}` cannot run: {why}")
 
     async def call(self, arguments: dict[str, Json], cap: int) -> str:
+        result = await self.value(arguments)
+        return result if isinstance(result, str) else msgspec.json.encode(result).decode()
+
+    async def value(self, arguments: dict[str, Json]) -> Json:
+        """Raises `ScriptError`."""
         mark, request = secrets.token_hex(16), self._private / f"{secrets.token_hex(8)}.json"
         command = _WRAPPER.format(
             launch=shlex.join(filter(None, (self._interpreter, str(self._file)))),
@@ -141,7 +146,7 @@ class ScriptTool(Tool[dict[str, Json]]):
             message = f"the tool is read-only, so its change to {paths} is undone"
             raise ScriptError("policy_violation", message)
 
-    def _result(self, payload: str, printed: str) -> str:
+    def _result(self, payload: str, printed: str) -> Json:
         if len(payload.encode()) > MAX_RESULT_BYTES:
             message = f"its result is larger than {MAX_RESULT_BYTES:,} bytes"
             raise ScriptError("artifact_error", message, printed)
@@ -156,4 +161,4 @@ class ScriptTool(Tool[dict[str, Json]]):
         if fault := next(self._output.iter_errors(result), None):
             message = f"its result has the wrong shape: {shorten(fault.message, 200)}"
             raise ScriptError("invalid_payload", message, printed)
-        return result if isinstance(result, str) else msgspec.json.encode(result).decode()
+        return result

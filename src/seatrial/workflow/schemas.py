@@ -23,6 +23,10 @@ def mismatch(schema: Json, value: Json) -> str | None:
     return f"`{place}`: " * bool(place) + shorten(error.message, 200)
 
 
+def validator_of(schema: Json) -> Any:
+    return _validator(json.dumps(schema))
+
+
 def fault_of(schema: Json) -> str | None:
     """Why it cannot be used."""
     if outside := next((ref for ref in _references(schema) if not ref.startswith("#")), None):

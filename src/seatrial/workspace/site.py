@@ -28,7 +28,7 @@ from seatrial.workspace.shell import Shell
 from seatrial.workspace.stage import Stage
 from seatrial.workspace.view import View
 
-_AGENT_FILES = (fmt.MANIFEST, fmt.INSTRUCTIONS, fmt.CHECKS, fmt.CASES, fmt.EVIDENCE)
+_AGENT_FILES = (fmt.MANIFEST, fmt.INSTRUCTIONS, fmt.WORKFLOW, fmt.CHECKS, fmt.CASES, fmt.EVIDENCE)
 _MANY_FILES = 1000  # fewer are removed before more processes could help
 _REMOVERS = 8
 _PARTS = 4 * _REMOVERS  # so that one large folder does not leave the others idle

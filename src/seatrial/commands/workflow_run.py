@@ -1,0 +1,145 @@
+"""`workflow run`, and what `run` and `runs resume` do for a workflow."""
+
+import dataclasses
+import json
+import shlex
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from msgspec import UNSET
+from msgspec.structs import replace
+
+from seatrial.checks.checker import Checker
+from seatrial.commands import parameters
+from seatrial.commands.calling import FirstRequest, driven, first_request
+from seatrial.commands.choices import connect, limits, permissions, reconnect
+from seatrial.commands.context import TOOL, Context, DryRun, Failure
+from seatrial.commands.workflows import machine_from
+from seatrial.core import strict_json
+from seatrial.core.messages import Json
+from seatrial.core.problem import Problem, SeatrialError
+from seatrial.core.text import shorten
+from seatrial.flow import waiting
+from seatrial.flow.definition import flow_at
+from seatrial.flow.driver import NothingToSend
+from seatrial.flow.history import flow_in
+from seatrial.flow.launch import Launch
+from seatrial.folder import format as fmt
+from seatrial.models.model import chosen_by_environment
+from seatrial.runtime.asking import WouldSend
+from seatrial.runtime.caps import with_environment
+from seatrial.runtime.job import Job, Options
+from seatrial.runtime.past import PastRun
+from seatrial.runtime.result import Result
+from seatrial.workflow.findings import InvalidWorkflow
+from seatrial.workflow.interpreter import Event
+from seatrial.workflow.machine import Machine
+from seatrial.workflow.values import lookup
+
+
+async def run(given: parameters.WorkflowRun, context: Context) -> Result | FirstRequest | DryRun:
+    source = parameters.WorkflowFile(file=given.file, dialect=given.dialect)
+    return await start(source, given.input, given, context)
+
+
+async def start(
+    source: parameters.WorkflowFile,
+    text: str | None,
+    given: parameters.WorkflowRun | parameters.Run,
+    context: Context,
+) -> Result | FirstRequest | DryRun:
+    if given.on_ask == "wait":
+        message = (
+            "a workflow waits for a person in its own states, so `--on-ask wait` is not for it"
+        )
+        raise SeatrialError("INVALID_ARGUMENT", message)
+    flow, own_model = flow_at(machine_from(source), Path(source.file))
+    flow = dataclasses.replace(flow, job=_adjusted(flow.job, given))
+    options = Options(
+        workspace=Path(given.workspace),
+        apply=given.apply,
+        dry_run=given.dry_run,
+        permissions=permissions(given, given.on_ask),
+    )
+    connection = connect(given, own_model, context)
+    overriding = bool(given.model or chosen_by_environment())
+    launch = Launch(flow, connection, overriding, partial(_tell, context))
+    value = _input(flow.machine, context.stdin() if text in (None, "-") else text)
+    try:
+        return await driven(partial(launch.execute, value), connection, options, context)
+    except InvalidWorkflow as error:
+        hint = shlex.join((TOOL, "workflow", "check", source.file))
+        problem = Problem("CHECK_FAILED", str(error), hint=hint)
+        raise Failure(problem, findings=error.findings) from None
+    except WouldSend as would:
+        return first_request(would)
+    except NothingToSend as nothing:
+        return DryRun((str(nothing),), "the first step calls no model; nothing was done")
+
+
+async def resume(
+    past: PastRun, job: Job, options: Options, given: parameters.RunsResume, context: Context
+) -> Result:
+    flow, recipe = flow_in(past, job), past.recipe
+    if given.approve or given.reject or (given.event is not None and given.answer is not None):
+        message = "a workflow takes either `--event`, or `--answer` where it asks for words"
+        raise SeatrialError("INVALID_ARGUMENT", message, hint=f"{TOOL} runs resume {given.run_id}")
+    reply: waiting.Reply | None = given.answer
+    if given.event is not None:
+        text = (context.stdin() or "") if given.event == "-" else given.event.strip()
+        reply = waiting.event_of(
+            flow.machine, _json(text, "event") if text[:1] in "{[" and text else text
+        )
+    connection = reconnect(given, recipe, context)
+    overriding = recipe.overriding or given.model is not None
+    launch = Launch(flow, connection, overriding, partial(_tell, context))
+    context.take_up(past.started, past.state)
+    go_on = partial(launch.resume, past.folder, reply, given.subject)
+    return await driven(go_on, connection, options, context, resumed=past.folder.id)
+
+
+def _adjusted(job: Job, given: parameters.WorkflowRun | parameters.Run) -> Job:
+    job = replace(job, limits=limits(given, with_environment(job.limits)))
+    if not all(command.strip() for command in given.check):
+        raise SeatrialError("INVALID_ARGUMENT", "`--check` is empty, so it could never fail")
+    own = job.checker
+    checker = Checker((*own.checks, *map(fmt.Command, given.check)), own.schema, own.blind_spots)
+    job = replace(job, checker=checker, protect=(*job.protect, *given.protect))
+    if isinstance(given, parameters.WorkflowRun):
+        return job
+    unfit = {"--in-place": given.in_place, "--image": given.image, "--advise": given.advise}
+    if option := next((name for name, value in unfit.items() if value), None):
+        raise SeatrialError("INVALID_ARGUMENT", f"`{option}` cannot be used with a workflow")
+    return replace(job, unprotect=(*job.unprotect, *given.unprotect))
+
+
+def _input(machine: Machine, text: str | None) -> Json:
+    """Text that is no JSON object stands for the one string that the schema asks for."""
+    schema = machine.schema("input") or {}
+    required = schema.get("required", [])
+    if not (text and text.strip()):
+        if required or schema.get("type", "object") != "object":
+            message = "there is no input, neither as an argument nor on stdin"
+            raise SeatrialError("MISSING_ARGUMENT", message)
+        return {} if schema else UNSET
+    if schema.get("type") == "string":
+        with suppress(ValueError):
+            return quoted if isinstance(quoted := strict_json.parse(text), str) else text
+        return text
+    is_lone = len(required) == 1 and lookup(schema, ("properties", required[0], "type")) == "string"
+    if is_lone and not text.lstrip().startswith("{"):
+        return {required[0]: text}
+    return _json(text, "input")
+
+
+def _json(text: str, what: str) -> Json:
+    try:
+        return strict_json.parse(text)
+    except ValueError as error:
+        raise SeatrialError("INVALID_ARGUMENT", f"the {what} is not JSON: {error}") from None
+
+
+def _tell(context: Context, event: Event) -> None:
+    shown = shorten(json.dumps(event, ensure_ascii=False), 300)
+    context.operator.note("ok", "EMITTED", f"emitted {shown}")

@@ -1,0 +1,293 @@
+"""A workflow's loop: do what the folded journal says is due, until the run ends or must wait.
+
+Exploration relies on its order. An event from outside is taken only when nothing is in flight.
+A timer may fire at any time, and always before such an event.
+"""
+
+import asyncio
+import time
+from collections.abc import Callable
+from copy import deepcopy
+
+from msgspec.structs import replace
+
+from seatrial.core import decide as steps
+from seatrial.core import events as ev
+from seatrial.core.exits import Exit
+from seatrial.core.operator import PAUSE
+from seatrial.core.position import Wait
+from seatrial.core.problem import Problem, SeatrialError
+from seatrial.core.text import names, shorten
+from seatrial.flow import waiting
+from seatrial.flow.outcome import Done, Stopped
+from seatrial.flow.progress import Progress, Unanswered
+from seatrial.flow.work import Work
+from seatrial.runtime.consulting import person
+from seatrial.runtime.driver import INTERRUPTED
+from seatrial.runtime.os_problem import os_problem
+from seatrial.runtime.performer import Proposal
+from seatrial.runtime.run import Run
+from seatrial.runtime.setting import Setting
+from seatrial.runtime.watchdog import Halted, Watchdog
+from seatrial.workflow import machine as m
+from seatrial.workflow.interpreter import Event
+from seatrial.workflow.schemas import mismatch
+from seatrial.workspace.changes import changed_paths, changes_between, load_revision
+from seatrial.workspace.diff import unified_diff
+from seatrial.workspace.promotion import promote
+
+SHORT_WAIT_S = 10  # a timer that is due sooner is slept through; a later one parks the run
+MAX_STEPS = 10_000  # in one process: a loop that calls no model meets no other cap
+
+OnEmit = Callable[[Event], object]
+
+
+class NothingToSend(Exception):
+    """Ends a dry run whose first step is no call to a model."""
+
+
+class Driver:
+    """`reply` is what the run was resumed with. It is still there afterwards if it was refused."""
+
+    def __init__(
+        self,
+        setting: Setting,
+        run: Run,
+        progress: Progress,
+        work: Work,
+        reply: waiting.Reply | None,
+        on_emit: OnEmit | None,
+    ) -> None:
+        self._setting, self._run, self._progress, self._work = setting, run, progress, work
+        self._operator, self._on_emit, self.reply = setting.options.operator, on_emit, reply
+        self._told = len(progress.emitted) if run.state.prepared else 0
+        self._tasks: dict[int, asyncio.Task[None]] = {}
+        self._stop: BaseException | None = None
+        self._wait: Wait | None = None
+        self._slept = 0.0
+
+    def follow(self, event: ev.Event) -> None:
+        """Work is cancelled as soon as its state is left."""
+        self._progress.take(event)
+        running = self._progress.running
+        for serial, task in self._tasks.items():
+            if not (serial in running or task is asyncio.current_task() or task.cancelling()):
+                task.cancel()
+
+    async def drive(self, watchdog: Watchdog) -> None:
+        """A cancelled run still records its exit, then lets the cancellation go on."""
+        run, interruption = self._run, None
+        try:
+            try:
+                async with watchdog.guard(timed=True):
+                    await self._work.prepare()
+                    ended = await self._advance()
+            finally:
+                await self._cancel_all()
+            ended = ended or await self._conclude(watchdog)
+        except (Halted, Stopped) as stop:
+            ended = self._failed(stop.failure)
+        except (SeatrialError, OSError) as error:
+            ended = self._failed(self._failure(error))
+        except (asyncio.CancelledError, KeyboardInterrupt) as error:
+            ended, interruption = self._failed(INTERRUPTED), error
+        progress, wait = self._progress, self._wait if ended.exit is Exit.WAITING else None
+        run.record(ev.Rested(state=progress.state, emitted=tuple(progress.emitted), wait=wait))
+        run.record(ended)
+        if interruption:
+            raise interruption
+
+    async def _advance(self) -> ev.Ended | None:
+        """Gives `None` once the machine is in a final state."""
+        progress, work, first = self._progress, self._work, self._progress.steps
+        while True:
+            await asyncio.sleep(0)  # a cancellation lands here, before the next effect
+            self._reap()
+            self._announce()
+            timer = progress.next_timer
+            if progress.problem:
+                return _broken(progress.problem)
+            if asked := progress.question:
+                self._run.record(ev.Guarded(name=asked.name, holds=await work.holds(asked)))
+            elif self._setting.options.dry_run:
+                await self._rehearse()
+            elif self._stop and not self._tasks:
+                raise self._stop
+            elif progress.actions and not self._stop:
+                await work.act(progress.actions[0])
+            elif progress.snapshot and progress.snapshot.is_done and not self._stop:
+                return None
+            elif lost := self._lost():
+                await work.invoke(progress.running[lost[0]])
+            elif timer and timer[0] <= (now := time.time()) and not progress.actions:
+                serial, due = timer[1].serial, timer[1].timer
+                self._run.record(
+                    ev.Fired(serial=serial, state=due.state.path, delay=due.delay, time=now)
+                )
+            elif self._start():
+                left = timer[0] - time.time() if timer and not progress.actions else None
+                await asyncio.wait(
+                    self._tasks.values(), timeout=left, return_when="FIRST_COMPLETED"
+                )
+            elif ended := await self._idle():
+                return ended
+            if progress.steps - first >= MAX_STEPS:
+                message = f"the workflow took {MAX_STEPS:,} steps without waiting or finishing"
+                self._stop = self._stop or Stopped(Exit.TIME_LIMIT, Problem("STEP_LIMIT", message))
+
+    def _lost(self) -> list[int]:
+        """Work with outside effects that an earlier process began. It fails before any timer."""
+        begun = () if self._stop else self._progress.invoked.values()
+        unsafe = (each.serial for each in begun if not (each.contained or each.run_id))
+        return [serial for serial in unsafe if serial not in self._tasks]
+
+    def _start(self) -> bool:
+        """Whether anything is in flight. After a stop nothing starts, but what runs may finish."""
+        for serial, job in () if self._stop else self._progress.running.items():
+            if serial not in self._tasks and job.invoke.src != m.USER_INPUT:
+                self._tasks[serial] = asyncio.create_task(self._work.invoke(job))
+        return bool(self._tasks)
+
+    def _reap(self) -> None:
+        for serial, task in list(self._tasks.items()):
+            if task.done():
+                del self._tasks[serial]
+                if not task.cancelled() and (error := task.exception()):
+                    self._stop = self._stop or error
+
+    async def _cancel_all(self) -> None:
+        for task in self._tasks.values():
+            if not task.cancelling():
+                task.cancel()
+        await asyncio.gather(*self._tasks.values(), return_exceptions=True)
+        self._tasks.clear()
+
+    def _announce(self) -> None:
+        emitted = self._progress.emitted
+        news, self._told = emitted[self._told :], len(emitted)
+        for event in news if self._on_emit else ():
+            try:
+                self._on_emit and self._on_emit(deepcopy(event))
+            except Exception as error:
+                said = f"`on_emit` raised {type(error).__name__}: {error}"
+                self._operator.note("warn", "LISTENER_FAILED", said)
+
+    async def _rehearse(self) -> None:
+        """Raises at the first request, or for want of one. No action or actor is run."""
+        running = list(self._progress.running.values())
+        for job in filter(self._work.calls_a_model, running):
+            await self._work.invoke(job)
+            return
+        place, sources = waiting.place_of(self._progress), names([j.invoke.src for j in running])
+        raise NothingToSend(f"run {sources} in {place}" if sources else f"enter {place}")
+
+    async def _idle(self) -> ev.Ended | None:
+        progress, run_id = self._progress, self._setting.folder.id
+        wait, timer = waiting.wait_of(progress, run_id), progress.next_timer
+        answerable = wait.text or bool(wait.events)
+        if not (answerable or timer):
+            message = f"the workflow rests in {waiting.place_of(progress)}, and nothing can move it"
+            return _broken(Problem("dead-end", message))
+        if self.reply is not None:
+            if await self._deliver(self.reply):
+                self.reply = None
+                return None
+        elif answerable and self._operator.interactive:
+            with PAUSE.get()():
+                reply = waiting.ask(progress, wait, self._operator)
+            if timer and timer[0] <= time.time():
+                said = f"a timer ran out at {wait.due}, before there was an answer"
+                self._operator.note("warn", "TOO_LATE", said)
+                return None
+            if reply is not None:
+                if not await self._deliver(reply):
+                    self._operator.note("warn", "EVENT_REFUSED", refusal(progress, reply, run_id))
+                return None
+        # A timer that starts itself again must not keep a person's turn from ever coming.
+        elif timer and (left := timer[0] - time.time()) <= SHORT_WAIT_S - self._slept * answerable:
+            self._slept += max(left, 0.01) * answerable
+            await asyncio.sleep(left)
+            return None
+        self._wait = wait
+        return ev.Ended(exit=Exit.WAITING, problem=waiting.parked(progress, wait, run_id))
+
+    async def _deliver(self, reply: waiting.Reply) -> bool:
+        job, answers = waiting.asked_input(self._progress), list[tuple[str, bool]]()
+        if isinstance(reply, str) or job:
+            if job and isinstance(reply, str):
+                self._work.settle(job, Done(reply))
+            return job is not None and isinstance(reply, str)
+        while True:
+            try:
+                if not self._progress.accepts(reply, answers):
+                    return False
+                break
+            except Unanswered as asked:
+                answers.append((asked.name, await self._work.holds(asked)))
+        self._run.record(
+            ev.Received(message=reply, time=time.time(), by=person(), guards=tuple(answers))
+        )
+        return True
+
+    async def _conclude(self, watchdog: Watchdog) -> ev.Ended:
+        """From here on, the ordinary loop's decisions hold."""
+        run, output, blobs = self._run, self._progress.output, self._setting.folder.blobs
+        if why := mismatch(self._progress.machine.schema("output"), output):
+            return _broken(Problem("output-mismatch", f"the workflow's output does not fit: {why}"))
+        if run.state.answer is None:
+            run.record(ev.Concluded(output=output))
+        while not isinstance(step := steps.decide(state := run.state), ev.Ended):
+            changes = changes_between(state.promoted, state.revision, blobs)
+            if isinstance(step, steps.Verify):
+                async with watchdog.guard(timed=True):
+                    verdict = await self._work.scripts.verify(output)
+                run.record(replace(verdict, output=output))
+                if not verdict.passed:
+                    message = f"the checks failed: {verdict.findings[0].message}"
+                    return _broken(Problem("CHECK_FAILED", message))
+            elif isinstance(step, steps.Review):
+                with run.paused():
+                    question = "No check has judged these changes. Apply them?"
+                    approved = self._operator.interactive and self._operator.confirm(
+                        question, Proposal(unified_diff(changes, blobs))
+                    )
+                run.record(ev.Reviewed(approved=approved))
+            else:
+                assert isinstance(step, steps.Promote)
+                promote(changes, self._setting.options.workspace, blobs)
+                paths = changed_paths(load_revision(state.revision, blobs))
+                run.record(ev.Promoted(revision=state.revision, paths=paths))
+        return step
+
+    def _failure(self, error: SeatrialError | OSError) -> ev.Failed:
+        problem = error.problem if isinstance(error, SeatrialError) else os_problem(error)
+        state = self._run.state
+        exit = Exit.AUTHORLESS_FAILURE if state.ready and state.turns else Exit.PRECONDITION_FAILED
+        if problem.code == "CONFLICT" and state.ready and state.concluded:
+            exit = Exit.WAITING
+        return ev.Failed(
+            exit=Exit.HOOK_STOPPED if problem.code == "HOOK_STOPPED" else exit, problem=problem
+        )
+
+    def _failed(self, failure: ev.Failed) -> ev.Ended:
+        self._run.record(failure)
+        if failure.exit is Exit.WORKFLOW_FAILED:
+            return _broken(failure.problem)
+        return ev.Ended(exit=failure.exit, problem=failure.problem)
+
+
+def refusal(progress: Progress, reply: waiting.Reply, run_id: str) -> str:
+    shown = "an answer in words" if isinstance(reply, str) else f"`{shorten(reply['type'], 80)}`"
+    place = waiting.place_of(progress)
+    if not waiting.is_idle(progress):
+        return f"the workflow is in {place} and waits for nothing, so {shown} was not delivered"
+    wait = waiting.wait_of(progress, run_id)
+    if not isinstance(reply, str) and reply["type"] in wait.events:
+        return f"a guard of {place} refuses {shown}"
+    takes = "an answer in words" if wait.text else names(wait.events, 40) or "no event"
+    return f"{place} does not take {shown}; it takes {takes}"
+
+
+def _broken(problem: Problem) -> ev.Ended:
+    code = problem.code.upper().replace("-", "_")
+    return ev.Ended(exit=Exit.WORKFLOW_FAILED, problem=replace(problem, code=code))

@@ -1,0 +1,195 @@
+"""An idle workflow: what could move it, how that is said, and how a person answers it."""
+
+import json
+import re
+import shlex
+from datetime import UTC, datetime
+
+from seatrial.core import strict_json
+from seatrial.core.consent import Question
+from seatrial.core.findings import digest
+from seatrial.core.messages import Json
+from seatrial.core.operator import Operator
+from seatrial.core.position import Wait
+from seatrial.core.problem import Problem, SeatrialError
+from seatrial.core.text import names, shorten
+from seatrial.flow.progress import Progress, Unanswered
+from seatrial.workflow import jobs
+from seatrial.workflow import machine as m
+from seatrial.workflow.interpreter import Event, Started
+from seatrial.workflow.values import lookup, text_of
+
+Reply = Event | str
+"""An event, or the words that `agent.userInput` waits for."""
+
+_LAST_TIME = 253_402_300_799  # the end of the year 9999, which a long delay could pass
+_BLANKS = {"string": "TEXT", "number": 0, "integer": 0, "boolean": False, "array": [], "object": {}}
+
+
+def asked_input(progress: Progress) -> Started | None:
+    return next((j for j in progress.running.values() if j.invoke.src == m.USER_INPUT), None)
+
+
+def is_idle(progress: Progress) -> bool:
+    busy = progress.question or progress.actions or progress.problem
+    working = any(job.invoke.src != m.USER_INPUT for job in progress.running.values())
+    return not (busy or working or progress.snapshot is None or progress.snapshot.is_done)
+
+
+def place_of(progress: Progress) -> str:
+    leaves = progress.snapshot.configuration.leaves if progress.snapshot else ()
+    return names([leaf.path for leaf in leaves])
+
+
+def wait_of(progress: Progress, run_id: str) -> Wait:
+    assert progress.snapshot
+    context, timer = progress.snapshot.context, progress.next_timer
+    due = timer and datetime.fromtimestamp(min(timer[0], _LAST_TIME), UTC)
+    label = re.sub(
+        r"\{([\w.$-]+)\}",
+        lambda found: text_of(_at(context, found[1])),
+        text_of(_interaction(progress).get("label")),
+    )
+    if job := asked_input(progress):
+        label = text_of(lookup(job.input, ("prompt",))) or label
+    types = () if job else progress.snapshot.configuration.events()
+    return Wait(
+        subject=digest(run_id, str(progress.steps))[:8],
+        label=label or None,
+        events=tuple(type for type in types if _may_take(progress, type)),
+        text=job is not None,
+        due=f"{due:%Y-%m-%dT%H:%M:%SZ}" if due else None,
+    )
+
+
+def parked(progress: Progress, wait: Wait, run_id: str) -> Problem:
+    awaited = ["an answer"] * wait.text + [names(wait.events, 40)] * bool(wait.events)
+    awaited += [f"a timer that is due at {wait.due}"] * bool(wait.due)
+    label = f": {shorten(wait.label, 400)}" if wait.label else ""
+    message = f"the workflow waits in {place_of(progress)} for {', or '.join(awaited)}{label}"
+    reply = ["--answer", "TEXT"] if wait.text else []
+    if wait.events:
+        examples = [_example(progress.machine, type) for type in wait.events]
+        event = min(examples, key=len)
+        reply = ["--event", json.dumps(event) if len(event) > 1 else event["type"]]
+    subject = ["--subject", wait.subject] if reply else []  # so that a hint run twice answers once
+    hint = shlex.join(("seatrial", "runs", "resume", run_id, *subject, *reply))
+    return Problem("WAITING", message, hint=hint)
+
+
+def event_of(machine: m.Machine, given: Json) -> Event:
+    """From a type or an object. Raises `SeatrialError` if no state could ever be sent it."""
+    event = {"type": given} if isinstance(given, str) else given
+    try:
+        event = strict_json.parse(json.dumps(event))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise SeatrialError("INVALID_ARGUMENT", f"the event is not JSON: {error}") from None
+    if not (isinstance(event, dict) and isinstance(event.get("type"), str) and event["type"]):
+        raise SeatrialError("INVALID_ARGUMENT", "an event is a type, or an object with a `type`")
+    shown = shorten(event["type"], 80)
+    if event["type"].startswith(m.ENGINE):
+        raise SeatrialError("INVALID_ARGUMENT", f"only the engine may send `{shown}`")
+    if why := jobs.payload_fault(machine, event):
+        raise SeatrialError("INVALID_ARGUMENT", f"the payload of `{shown}` does not fit: {why}")
+    return event
+
+
+def ask(progress: Progress, wait: Wait, operator: Operator) -> Reply | None:
+    """`None` if the person leaves it for later."""
+    choices, free = _choices(progress, wait), _text_event(progress, wait)
+    text = wait.label or f"The workflow waits in {place_of(progress)}."
+    shown = Question(kind="question", subject=wait.subject, text=text, options=tuple(choices))
+    how = "Your answer" if wait.text else "A number, or your own words" if free else "A number"
+    while typed := operator.ask(f"{how} (Enter leaves it waiting)", shown):
+        if wait.text:
+            return typed
+        keyed = {str(n): event for n, event in enumerate(choices.values(), 1)}
+        keyed |= {label.lower(): event for label, event in choices.items()}
+        event = keyed.get(typed.lower()) or ({"type": typed} if typed in wait.events else None)
+        if event := event or (free and {"type": free[0], free[1]: typed}):
+            try:
+                return event_of(progress.machine, _filled(progress.machine, event, operator))
+            except SeatrialError as error:
+                operator.note("warn", error.problem.code, str(error))
+    return None
+
+
+def _may_take(progress: Progress, type: str) -> bool:
+    """A guard that reads the payload, or that the host answers, may yet let it in."""
+    assert progress.snapshot
+    handlers = (
+        t for state in progress.snapshot.configuration.states for t in state.on.get(type, ())
+    )
+    atoms = (atom for handler in handlers for atom in m.atoms_of(handler.guard))
+    if any(isinstance(atom, m.Named) or atom.subject.path[:1] == ("event",) for atom in atoms):
+        return True
+    try:
+        return progress.accepts({"type": type})
+    except Unanswered:
+        return True
+
+
+def _interaction(progress: Progress) -> dict[str, Json]:
+    """That of the innermost state which has one."""
+    assert progress.snapshot
+    states = sorted(progress.snapshot.configuration.states, key=lambda s: (-len(s.line), s.order))
+    found = (state.raw.get("meta", {}).get("interaction") for state in states)
+    return next((each for each in found if isinstance(each, dict)), {})
+
+
+def _choices(progress: Progress, wait: Wait) -> dict[str, Event]:
+    assert progress.snapshot
+    interaction, choices = _interaction(progress), dict[str, Event]()
+    listed = interaction.get("choices")
+    listed = _at(progress.snapshot.context, listed) if isinstance(listed, str) else listed
+    for choice in listed if isinstance(listed, list) else ():
+        event = lookup(choice, ("event",))
+        event = event if isinstance(event, dict) else {"type": event}
+        if event.get("type") in wait.events:
+            choices[text_of(choice.get("label")) or event["type"]] = event
+    covered = {event["type"] for event in choices.values()}
+    for type in (each for each in wait.events if each not in covered and "*" not in each):
+        label = lookup(interaction, ("events", type))
+        label = text_of(label.get("label") if isinstance(label, dict) else label) or type
+        choices[f"{label} ({type})" if label in choices else label] = {"type": type}
+    return choices
+
+
+def _text_event(progress: Progress, wait: Wait) -> tuple[str, str] | None:
+    """The type that takes free text, and its field."""
+    given = _interaction(progress).get("textEvent")
+    given = given if isinstance(given, dict) else {"type": given}
+    return (
+        (given["type"], str(given.get("field", "text")))
+        if given.get("type") in wait.events
+        else None
+    )
+
+
+def _required(machine: m.Machine, type: str) -> dict[str, dict[str, Json]]:
+    schema = machine.schema("events", type) or {}
+    parts = {key: lookup(schema, ("properties", key)) for key in schema.get("required", ())}
+    return {key: part if isinstance(part, dict) else {} for key, part in parts.items()}
+
+
+def _example(machine: m.Machine, type: str) -> Event:
+    return {"type": type} | {
+        key: next(iter(part.get("enum", ())), _BLANKS.get(str(part.get("type")), "TEXT"))
+        for key, part in _required(machine, type).items()
+    }
+
+
+def _filled(machine: m.Machine, event: Event, operator: Operator) -> Event:
+    event = dict(event)
+    for key, part in _required(machine, event["type"]).items():
+        if key not in event:
+            event[key] = typed = operator.ask(key)
+            try:
+                event[key] = typed if part.get("type") == "string" else strict_json.parse(typed)
+            except ValueError:
+                continue
+    return event
+
+
+def _at(context: dict[str, Json], path: str) -> Json:
+    return lookup(context, tuple(path.removeprefix("context.").split(".")))

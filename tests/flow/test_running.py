@@ -1,0 +1,256 @@
+"""What each kind of step does, through the Python API."""
+
+import asyncio
+import json
+
+import pytest
+from calls import Listener
+from flows import FINAL, choice, flow, job, on, to
+from scripted import call, error, write
+from trees import plant
+
+from seatrial import Agent, Limits, SeatrialError, Workflow
+from seatrial.flow.launch import Launch
+from seatrial.models.connection import Connection
+from seatrial.runtime.job import Options
+from seatrial.store.runs import all_runs
+
+KEEP = {"assign": {"got": "{{ event.output }}"}}
+WHY = {"assign": {"got": "{{ event.error.code }}"}}
+END = {"type": "final", "output": "{{ context.got }}"}
+TEXT = {"type": "string"}
+MANIFEST = 'format = 1\nname = "a"\npurpose = "p"\n'
+
+
+def one(src="job", given=None, **more):
+    """Its output is the invoke's, or the code of its failure."""
+    step = job(to("end", **KEEP), to("end", **WHY), src, input={} if given is None else given)
+    return flow({"work": step, "end": END}, context={"got": None}, **more)
+
+
+def asking(output=TEXT, **settings):
+    settings = {"prompt": "hi"} | settings if "messages" not in settings else settings
+    request = {"model": "default", "input": {}, "output": output} | settings
+    return one("ask", requests={"ask": request})
+
+
+def deciding(**settings):
+    given = {"model": "default", "prompt": "pick", "allowedEvents": ["PAY", "STOP"]} | settings
+    small = {"path": "event.amount", "op": "<", "value": 10}
+    events = on(PAY=to("end", small, assign={"got": "{{ event.amount }}"}), STOP="end")
+    step = job(None, to("end", **WHY), "agent.decide", input=given) | events
+    amount = {
+        "type": "object",
+        "required": ["amount"],
+        "properties": {"amount": {"type": "number"}},
+    }
+    schemas = {"events": {"PAY": amount, "STOP": {"type": "object"}}}
+    return flow({"work": step, "end": END}, context={"got": None}, schemas=schemas)
+
+
+def test_a_request_sends_its_messages_and_warns_once_of_what_it_cannot_send(server, caplog):
+    said = [("system", "Be brief."), ("user", "a"), ("assistant", "b"), ("user", "c")]
+    document = asking(messages=[{"role": r, "content": c} for r, c in said], temperature=0, topK=1)
+    result = Workflow(document, model=server.plays("d").model).run_sync()
+    assert [(m["role"], m["content"]) for m in server.requests[0]["messages"]] == said
+    assert (result.output["result"], result.turns, result.verified) == ("d", 1, False)
+    assert caplog.text.count("SETTINGS_NOT_SENT") == 1 and "`topK`" in caplog.text
+
+
+def test_a_structured_request_is_wrapped_and_its_reasoning_is_dropped(server):
+    shape = {"type": "array", "items": {"$ref": "#/$defs/n"}, "$defs": {"n": {"type": "integer"}}}
+    server.plays({"reasoning": "r", "result": ["x"]}, {"reasoning": "secret", "result": [1]})
+    result = Workflow(asking(shape, includeReasoning=True), model=server.model).run_sync()
+    assert result.output["result"] == [1] and "secret" not in json.dumps(result.output)
+    server.plays({"result": ["x"]})
+    assert Workflow(asking(shape), model=server.model).run_sync().output == "invalid-output"
+
+
+def test_a_request_calls_its_tools(server):
+    def double(n: int) -> int:
+        return 2 * n
+
+    server.plays(call("twice", n=4), "8")
+    workflow = Workflow(asking(tools={"twice": {}}), tools={"twice": double}, model=server.model)
+    assert (workflow.run_sync().turns, server.results) == (2, ["8"])
+
+
+def test_a_request_uses_its_own_model_whose_key_is_checked_first(server, monkeypatch):
+    monkeypatch.setenv("OLLAMA_HOST", f"127.0.0.1:{server.port}")
+    assert Workflow(asking(model="ollama/scripted")).run_sync().output["result"] == "Done."
+    document, ran = asking(model="openai/gpt-4.1"), []
+    document["states"]["work"]["entry"] = {"type": "note"}
+    result = Workflow(document, actions={"note": ran.append}).run_sync()
+    assert (result.exit, result.problem.code, ran) == ("precondition_failed", "MISSING_KEY", [])
+
+
+def test_a_decision_is_told_why_it_was_refused(server):
+    pay = [{"result": {"type": "PAY", "amount": amount}} for amount in (50, 5)]
+    result = Workflow(deciding(maxRetries=2), model=server.plays("hm", *pay).model).run_sync()
+    assert (result.output, result.turns) == (5, 3)
+    assert "does not allow that now" in server.said() and "choose one of" in server.said()
+    assert "tools" not in server.requests[0] and "STOP" in json.dumps(server.requests[0])
+    result = Workflow(deciding(maxRetries=1), model=server.plays(pay[0]).model).run_sync()
+    assert (result.output, result.turns) == ("decision-exhausted", 2)
+
+
+@pytest.mark.parametrize(
+    ("actor", "code"),
+    [
+        (lambda _: 1 / 0, "function-failed"),
+        (lambda _: 7, "invalid-output"),
+        (lambda _: object(), "invalid-output"),
+    ],
+)
+def test_a_bad_actor_is_its_invokes_failure(actor, code):
+    workflow = Workflow(one(actors={"job": {"output": TEXT}}), actors={"job": actor})
+    assert workflow.run_sync().output == code
+
+
+def test_invokes_run_together_and_are_cancelled_on_exit():
+    began, heard = asyncio.Event(), []
+
+    async def slow(_):
+        began.set()
+        try:
+            await asyncio.sleep(60)
+        finally:
+            heard.append("cancelled")
+
+    async def quick(_):
+        await began.wait()
+
+    both = [job("end", "end", src)["invoke"] for src in ("quick", "slow")]
+    end = FINAL | {"entry": [{"emit": {"type": "OVER"}}]}
+    document = flow({"work": {"invoke": both}, "end": end}, actors={"quick": {}, "slow": {}})
+    workflow = Workflow(document, actors={"quick": quick, "slow": slow}, on_emit=heard.append)
+    result = workflow.run_sync()
+    assert "cancelled" in heard and {"type": "OVER"} in heard
+    assert (result.state, result.emitted) == ("end", ({"type": "OVER"},))
+
+
+def test_a_timer_ends_work_that_hangs_and_a_short_one_is_slept_through():
+    async def hang(_):
+        await asyncio.sleep(60)
+
+    work = job("end", "end") | {"after": {"20ms": to("rest")}}
+    states = {"work": work, "rest": {"after": {"20ms": to("late")}}, "late": FINAL, "end": FINAL}
+    assert Workflow(flow(states), actors={"job": hang}).run_sync().state == "late"
+
+
+def test_a_long_timer_parks_the_run():
+    result = Workflow(flow({"rest": {"after": {"PT1H": to("end")}}, "end": FINAL})).run_sync()
+    assert result.exit == "waiting" and result.waiting.due in result.problem.message
+
+
+def test_a_wait_that_nothing_can_end_is_an_error():
+    states = {"rest": on(GO=to("end", "{{ context.open }}")), "end": FINAL}
+    result = Workflow(flow(states, context={"open": "{{ input.open }}"})).run_sync({"open": False})
+    assert (result.exit, result.problem.code) == ("workflow_failed", "DEAD_END")
+
+
+def test_a_named_guard_judges_an_event_and_one_that_fails_stops_the_run():
+    document = flow({"rest": on(GO=to("end", "knows")), "end": FINAL})
+    workflow = Workflow(document, guards={"knows": lambda context, event: event["word"] == "open"})
+    run_id = workflow.run_sync().run_id
+    with pytest.raises(SeatrialError, match="a guard of `rest` refuses `GO`"):
+        workflow.resume_sync(run_id, event={"type": "GO", "word": "shut"})
+    assert workflow.resume_sync(run_id, event="GO").problem.code == "GUARD_FAILED"
+    assert workflow.resume_sync(run_id, event={"type": "GO", "word": "open"}).state == "end"
+
+
+def test_july_asks_for_words_and_plain_text_is_an_input(cli, work):
+    document = one("agent.userInput", {"prompt": "{{ context.q }}"}, meta={"dialect": "july"})
+    document["context"]["q"] = "{{ input.q }}"
+    document["schemas"] = {
+        "input": {"type": "object", "required": ["q"], "properties": {"q": TEXT}}
+    }
+    plant(work, {"w.json": json.dumps(document)})
+    waiting = cli("workflow", "run", "w.json", "Who?").error
+    assert (waiting["exit_code"], waiting["waiting"]["label"]) == (9, "Who?")
+    assert cli("runs", "resume", waiting["run_id"], "--answer", "me").data["output"] == "me"
+
+
+def test_a_person_at_a_terminal_is_asked(server):
+    class Person(Listener):
+        interactive, typed, shown = True, ["9", "1", "7"], None
+
+        def ask(self, question, subject=None):
+            self.shown = self.shown or subject
+            return self.typed.pop(0)
+
+    meta = {"interaction": {"label": "Pay {who}?", "events": {"PAY": {"label": "Yes"}}}}
+    rest = on(PAY=to("end", assign={"got": "{{ event.amount }}"})) | {"meta": meta}
+    more = {"context": {"who": "Ann", "got": 0}, "schemas": deciding()["schemas"]}
+    person, workflow = Person(), Workflow(flow({"rest": rest, "end": END}, **more))
+    launch = Launch(workflow._flow, Connection(server.model, [], person, False), False)
+    assert asyncio.run(launch.execute({}, Options(operator=person))).output == 7
+    assert (person.shown.text, person.shown.options) == ("Pay Ann?", ("Yes",))
+
+
+def test_a_providers_failure_and_the_budget_stop_the_run_without_telling_the_machine(server):
+    workflow = Workflow(deciding(), model=server.plays(error(401)).model)
+    stopped = workflow.run_sync()
+    assert (stopped.state, stopped.output) == ("work", None) and stopped.exit != "completed"
+    server.plays("hm", {"result": {"type": "PAY", "amount": 5}})
+    capped = Workflow(deciding(), model=server.model, limits=Limits(turns=1))
+    assert capped.resume_sync(stopped.run_id).exit == "max_turns"
+    roomy = Workflow(deciding(), model=server.model, limits=Limits(turns=2))
+    assert (roomy.resume_sync(stopped.run_id).output, len(server.requests)) == (5, 2)
+
+
+def test_calls_that_start_together_share_the_turn_cap(server):
+    document = asking()
+    invoke = document["states"]["work"]["invoke"] | {"onDone": KEEP}
+    document["states"]["work"]["invoke"] = [invoke] * 4
+    result = Workflow(document, model=server.model, limits=Limits(turns=2)).run_sync()
+    assert (result.exit, result.turns, len(server.requests)) == ("max_turns", 2, 2)
+
+
+def test_an_agents_changes_wait_for_the_end_and_for_a_judge(server, work, cli):
+    first = job("second", "end", input="write a")
+    document = one(given="write b", actors={"job": {"agent": "writer"}})
+    document |= {"initial": "first"}
+    document["states"] = {"first": first, "second": document["states"]["work"], "end": END}
+    files = {
+        "writer/agent.toml": MANIFEST + 'tools = ["Read", "Write"]',
+        "writer/instructions.md": "x",
+    }
+    plant(work / "own", files | {"agent.toml": MANIFEST, "workflow.json": json.dumps(document)})
+    peek, read = call("Read", file_path="own/workflow.json"), call("Read", file_path="a")
+    server.plays(write("a", "first"), "Done.", peek, read, write("b", "second"), "Both.")
+    result = Workflow.load("own", model=server.model).run_sync()
+    assert (result.exit, result.verified, result.pending) == ("waiting", False, ("a", "b"))
+    assert "initial" not in server.results[0] and "first" in server.results[1]
+    assert (result.output, result.turns) == ("Both.", 6) and not (work / "a").exists()
+    assert cli("runs", "apply", result.run_id).data["changed"] == ["a", "b"]
+    with pytest.raises(SeatrialError, match="has a workflow"):
+        Agent.load("own")
+
+
+def test_scripts_are_guards_and_actions_and_a_failed_check_delivers_nothing(work, any_backend):
+    tool = '[[script_tools]]\nname = "{0}"\ndescription = "d"\npath = "tools/{0}.sh"\n'
+    tools = "".join(f'{tool.format(name)}input.type = "object"\n' for name in ("big", "mark"))
+    marked = FINAL | {"entry": {"type": "mark"}}
+    states = {"pick": choice(to("yes", "big"), "no"), "yes": marked, "no": FINAL}
+    files = {
+        "agent.toml": f'{MANIFEST}{tools}[[checks]]\nkind = "command"\nrun = "grep -q ok mark"',
+        "workflow.json": json.dumps(flow(states)),
+        "tools/big.sh": 'touch litter; echo true > "$SEATRIAL_RESULT"',
+        "tools/mark.sh": 'cat word > mark; echo null > "$SEATRIAL_RESULT"',
+    }
+    workflow = Workflow.load(plant(work.parent / "own", files))
+    plant(work, {"word": "bad"})
+    assert workflow.run_sync().problem.code == "CHECK_FAILED" and not (work / "mark").exists()
+    plant(work, {"word": "ok"})
+    result = workflow.run_sync()
+    assert (result.state, result.verified, result.changed) == ("yes", True, ("mark",))
+
+
+def test_a_name_that_nothing_supplies_keeps_it_from_starting():
+    workflow = Workflow(one())
+    assert workflow.check()[0].code == "unbound-actor"
+    assert workflow.simulate({"invokes": {"job": [3]}}).output == 3
+    with pytest.raises(SeatrialError, match="needs the actor"):
+        workflow.run_sync()
+    assert all_runs() == []
