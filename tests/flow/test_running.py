@@ -11,9 +11,12 @@ from trees import plant
 
 from seatrial import Agent, Limits, SeatrialError, Workflow
 from seatrial.flow.launch import Launch
+from seatrial.flow.outcome import Done, Faulted, landed
 from seatrial.models.connection import Connection
 from seatrial.runtime.job import Options
+from seatrial.store.blobs import Blobs
 from seatrial.store.runs import all_runs
+from seatrial.workspace.changes import Change, Entry, save_revision
 
 KEEP = {"assign": {"got": "{{ event.output }}"}}
 WHY = {"assign": {"got": "{{ event.error.code }}"}}
@@ -254,3 +257,30 @@ def test_a_name_that_nothing_supplies_keeps_it_from_starting():
     with pytest.raises(SeatrialError, match="needs the actor"):
         workflow.run_sync()
     assert all_runs() == []
+
+
+def test_an_agent_cannot_pass_by_editing_the_workflows_check(server, work, cli, any_backend):
+    files = {
+        "writer/agent.toml": MANIFEST + 'tools = ["Read", "Write"]',
+        "writer/instructions.md": "x",
+    }
+    document = one(given="go", actors={"job": {"agent": "writer"}})
+    plant(work, files | {"w.json": json.dumps(document), "judge.sh": "exit 1"})
+    server.plays(call("Read", file_path="judge.sh"), write("judge.sh", "exit 0"), "Done.")
+    failed = cli("workflow", "run", "w.json", "--check", "sh judge.sh", *server.options).error
+    assert (failed["exit_code"], failed["findings"][0]["code"]) == (6, "PROTECTED")
+    assert (work / "judge.sh").read_text() == "exit 1"
+
+
+def test_work_that_runs_together_joins_its_changes_unless_they_clash(work):
+    blobs = Blobs(work)
+
+    def revision(**files):
+        made = ((path, Entry("file", blobs.put(text))) for path, text in files.items())
+        return save_revision([Change(path, None, entry) for path, entry in made], blobs)
+
+    done = Done(None, "", revision(b=b"2"))
+    assert landed(done, revision(a=b"1"), blobs) == revision(a=b"1", b=b"2")
+    with pytest.raises(Faulted) as raised:
+        landed(done, revision(b=b"1"), blobs)
+    assert raised.value.error["code"] == "conflict"

@@ -108,7 +108,7 @@ class Driver:
             if progress.problem:
                 return _broken(progress.problem)
             if asked := progress.question:
-                self._run.record(ev.Guarded(name=asked.name, holds=await work.holds(asked)))
+                await self._answer(asked)
             elif self._setting.options.dry_run:
                 await self._rehearse()
             elif self._stop and not self._tasks:
@@ -134,6 +134,15 @@ class Driver:
             if progress.steps - first >= MAX_STEPS:
                 message = f"the workflow took {MAX_STEPS:,} steps without waiting or finishing"
                 self._stop = self._stop or Stopped(Exit.TIME_LIMIT, Problem("STEP_LIMIT", message))
+
+    async def _answer(self, asked: Unanswered) -> None:
+        """If there is no answer, work in flight may still finish, so its outcome is known."""
+        try:
+            self._run.record(ev.Guarded(name=asked.name, holds=await self._work.holds(asked)))
+        except Stopped:
+            if self._tasks:
+                await asyncio.wait(self._tasks.values())
+            raise
 
     def _lost(self) -> list[int]:
         """Work with outside effects that an earlier process began. It fails before any timer."""

@@ -7,6 +7,8 @@ from functools import partial
 
 from seatrial.core import events as ev
 from seatrial.core.messages import Json, ToolCall
+from seatrial.core.problem import Problem
+from seatrial.core.text import names
 from seatrial.flow.outcome import Done, Faulted
 from seatrial.hooks import HookEvent
 from seatrial.models.connection import Connection
@@ -21,6 +23,7 @@ from seatrial.runtime.run import Run
 from seatrial.runtime.setting import Setting
 from seatrial.tools.script import ScriptTool
 from seatrial.tools.tool import ToolError
+from seatrial.workspace.objections import PROTECTED
 
 
 class Scripts:
@@ -81,9 +84,17 @@ class Scripts:
             return Done(output, state.revision, stage.revision)
 
     async def verify(self, output: Json) -> ev.Verified:
-        """Raises `SeatrialError` if a check cannot be run."""
+        """Raises `SeatrialError` if a check cannot be run.
+
+        An agent's stage does not know what the workflow's checks rest on, so that is judged here.
+        """
         if self._kit.site and self._setting.job.uses_workspace:
-            self._kit.site.stage.restore(self._run.state.revision)
+            stage, revision = self._kit.site.stage, self._run.state.revision
+            stage.restore(revision)
+            if held := [path for path, why in stage.settle().items() if why == PROTECTED]:
+                message = f"a step changed {names(held)}, on which the checks rest"
+                return ev.Verified(findings=(Problem("PROTECTED", message, held[0]),))
+            stage.restore(revision)
         is_text = isinstance(output, str) and self._setting.job.checker.schema is None
         answer = output if is_text else json.dumps(output, ensure_ascii=False)
         return await self._kit.verifier.verify(answer)
