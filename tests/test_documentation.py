@@ -133,7 +133,7 @@ def program(server, work, monkeypatch):
         monkeypatch.setenv("SEATRIAL_MODEL", "ollama/scripted")
         monkeypatch.setenv("OLLAMA_HOST", f"127.0.0.1:{server.plays(play).port}")
         exec(text, {"__name__": "__main__"})
-        assert events_of(kind=ev.Ended)[0].exit == "completed"
+        assert events_of(kind=ev.Ended)[-1].exit == "completed"
         assert not any(event.result.failed for event in events_of(kind=ev.CallFinished))
 
     return check
