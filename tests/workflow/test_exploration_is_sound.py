@@ -1,6 +1,5 @@
 """Whatever a run can do, exploration has seen; and what it shows, a run can do."""
 
-import pytest
 from machines import Maker, walk
 
 from seatrial.folder.workflows import machine_of
@@ -48,6 +47,6 @@ def check(seed):
     return True
 
 
-@pytest.mark.parametrize("start", [0])
-def test_exploration_has_seen_whatever_a_run_reaches(start):
-    assert sum(map(check, range(start, start + 12))) >= 5
+def test_exploration_has_seen_whatever_a_run_reaches(monkeypatch):
+    monkeypatch.setattr("seatrial.workflow.interpreter.MAX_MICROSTEPS", 30)
+    assert sum(map(check, range(30))) >= 12

@@ -153,3 +153,10 @@ def test_the_commands_give_a_proof_a_witness_or_a_plain_nothing(cli, work):
 @pytest.mark.parametrize("key", ["*", "order.*", "a*b"])
 def test_a_pattern_gives_an_event_that_fits_it(key):
     assert verdict(flow({"a": {"on": {key: to("b")}}, "b": FINAL}), never="b").status == "broken"
+
+
+def test_an_undeclared_actor_is_simulated_only_if_the_script_plays_it(cli, work):
+    file = saved(work, flow({"a": job("end", "end", "other"), "end": FINAL}))
+    assert cli("workflow", "simulate", file).error["findings"][0]["code"] == "unknown-src"
+    script = saved(work, {"invokes": {"other": [1]}}, "s.json")
+    assert cli("workflow", "simulate", file, "--script", script).data["status"] == "done"

@@ -14,6 +14,7 @@ from seatrial.workflow import machine as m
 from seatrial.workflow.build import events_of, find_state
 from seatrial.workflow.explore import Exploration, Verdict, explore
 from seatrial.workflow.findings import InvalidWorkflow, one_of
+from seatrial.workflow.lint.host import Host, host_names
 from seatrial.workflow.simulate import Script, Simulation, simulate
 
 
@@ -26,10 +27,12 @@ def machine_from(given: parameters.WorkflowFile) -> m.Machine:
     try:
         return load_machine(Path(given.file), dialect)
     except InvalidWorkflow as error:
-        hint = shlex.join((TOOL, "workflow", "check", given.file))
-        raise Failure(
-            Problem("CHECK_FAILED", str(error), hint=hint), findings=list(error.findings)
-        ) from None
+        raise _unbuilt(given, error) from None
+
+
+def _unbuilt(given: parameters.WorkflowFile, error: InvalidWorkflow) -> Failure:
+    hint = shlex.join((TOOL, "workflow", "check", given.file))
+    return Failure(Problem("CHECK_FAILED", str(error), hint=hint), findings=list(error.findings))
 
 
 def asked_properties(given: parameters.WorkflowClaims, machine: m.Machine) -> list[m.Property]:
@@ -68,6 +71,9 @@ async def simulate_one(given: parameters.WorkflowSimulate, context: Context) -> 
     except ValueError as error:
         message = f"the script cannot be used: {error}"
         raise SeatrialError("INVALID_ARGUMENT", message, path=given.script) from None
+    named = host_names(machine, Host(actors={*script.invokes, *script.errors}))
+    if unknown := [each for each in named if each.code == "unknown-src"]:
+        raise _unbuilt(given, InvalidWorkflow(unknown))
     found = simulate(machine, script)
     if (why := found.problem) is None:
         return found

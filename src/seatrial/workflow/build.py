@@ -7,7 +7,7 @@ from seatrial.core.problem import Problem
 from seatrial.core.text import shorten
 from seatrial.workflow import machine as m
 from seatrial.workflow.delays import FORMS, seconds_of
-from seatrial.workflow.findings import InvalidWorkflow, finding, one_of
+from seatrial.workflow.findings import MAX_FINDINGS, InvalidWorkflow, finding, one_of
 from seatrial.workflow.pieces import many, parse_actions, parse_guard
 from seatrial.workflow.templates import NOTHING, parse_template
 
@@ -208,3 +208,5 @@ class _Builder:
 
     def _report(self, code: str, state: m.State, fault: str, fix: str) -> None:
         self.findings.append(finding(code, state.path, fault, fix))
+        if len(self.findings) >= MAX_FINDINGS:
+            raise InvalidWorkflow(self.findings)

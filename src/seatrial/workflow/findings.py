@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from seatrial.core.problem import Problem, SeatrialError, Severity
 from seatrial.core.text import names, nearest, shorten
 
+MAX_FINDINGS = 20  # of a gate that stops the others: one slip can make all below it wrong
+
 
 class InvalidWorkflow(SeatrialError):
     """A gate that later ones depend on has failed."""

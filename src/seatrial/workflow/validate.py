@@ -9,12 +9,11 @@ from seatrial.core import strict_json
 from seatrial.core.messages import Json
 from seatrial.core.problem import Problem
 from seatrial.core.text import shorten
-from seatrial.workflow.findings import InvalidWorkflow, finding, one_of
+from seatrial.workflow.findings import MAX_FINDINGS, InvalidWorkflow, finding, one_of
 from seatrial.workflow.machine import ROOT
 from seatrial.workflow.schemas import fault_of, schemas_in
 
 MAX_STATES = 5000
-MAX_FINDINGS = 20  # one slip in the nesting can make everything below it wrong
 
 _SHAPES = {
     "transition": 'write an object such as `{"target": "next"}`',
