@@ -11,7 +11,7 @@ from flows import FINAL, flow, job, on, to
 from scripted import call
 from trees import plant
 
-from seatrial import SeatrialError, Workflow
+from seatrial import Limits, SeatrialError, Workflow, read_only
 from seatrial.flow.history import first_difference
 from seatrial.runtime.past import read_run
 from seatrial.store.runs import all_runs, find_run
@@ -125,3 +125,50 @@ def test_an_interrupted_run_can_be_resumed_and_its_actor_is_not_repeated():
     (folder,) = all_runs()
     assert read_run(folder).status == "aborted"
     assert (workflow.resume_sync(folder.id).output, began) == ("outcome-unknown", [True])
+
+
+def test_the_cap_on_cost_stops_a_step_whose_run_a_prune_then_spares(server, work, cli):
+    states = {"ask": job("end", "failed", "ask", input={}), "end": FINAL, "failed": FINAL}
+    plant(work, {"w.json": json.dumps(flow(states, requests={"ask": ASK}))})
+    dear = ("--price", "1000,1000", "--max-usd", "0.01")
+    stopped = cli("workflow", "run", "w.json", *server.options, *dear).error
+    assert (stopped["exit"], stopped["state"]) == ("cost_limit", "ask")
+    assert cli("runs", "prune", "--keep", "0", "--yes").data["deleted"] == []
+    data = cli("runs", "resume", stopped["run_id"], "--max-usd", "1").data
+    assert (data["state"], data["cost"]["usd"], len(server.requests)) == ("end", 0.11, 1)
+
+
+def test_the_time_limit_and_a_cancel_stop_work_that_is_then_done_again():
+    calls = []
+
+    @read_only
+    async def look(_):
+        calls.append(len(calls))
+        if len(calls) == 2:
+            all_runs()[0].cancel_request.touch()
+        await asyncio.sleep(60 * (len(calls) < 3))
+
+    def workflow(seconds):
+        states = {"look": job("end", "failed"), "end": FINAL, "failed": FINAL}
+        return Workflow(flow(states), actors={"job": look}, limits=Limits(seconds=seconds))
+
+    stopped = workflow(0.3).run_sync()
+    exits = [workflow(None).resume_sync(stopped.run_id).exit for _ in range(3 - len(calls))]
+    assert (stopped.exit, exits[-2:], calls) == ("time_limit", ["aborted", "completed"], [0, 1, 2])
+
+
+def test_overdue_timers_fire_by_deadline_before_the_event():
+    def ringing(delay, name):
+        return {"after": {delay: {"actions": {"emit": {"type": name}}}}}
+
+    inner = ringing("PT3H", "third") | on(GO=to("#m.end", actions={"emit": {"type": "go"}}))
+    inner["after"] |= ringing("PT1H", "first")["after"]
+    outer = ringing("PT2H", "second") | {"initial": "inner", "states": {"inner": inner}}
+    workflow = Workflow(flow({"outer": outer, "end": FINAL}))
+    journal = find_run(run_id := workflow.run_sync().run_id).journal
+    first, *rest = journal.read_text().splitlines(keepends=True)
+    started = json.loads(first)
+    started["workflow"]["time"] -= 86_400
+    journal.write_text("".join((json.dumps(started), "\n", *rest)))
+    emitted = workflow.resume_sync(run_id, event="GO").emitted
+    assert [event["type"] for event in emitted] == ["first", "second", "third", "go"]

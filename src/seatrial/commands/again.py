@@ -4,7 +4,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from seatrial.commands import parameters, workflow_run
+from seatrial.commands import parameters
 from seatrial.commands.calling import driven
 from seatrial.commands.choices import limits, reconnect
 from seatrial.commands.context import Context
@@ -24,6 +24,8 @@ async def resume(given: parameters.RunsResume, context: Context) -> Result:
     options = _options(given, recipe)
     job = replace(recipe.job(), limits=limits(given, recipe.limits))
     if past.started.workflow:
+        from seatrial.commands import workflow_run
+
         return await workflow_run.resume(past, job, options, given, context)
     if given.event is not None:
         raise SeatrialError("INVALID_ARGUMENT", "the run is not a workflow's, so it takes no event")

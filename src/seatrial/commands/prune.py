@@ -2,6 +2,7 @@
 
 import os
 import time
+from contextlib import suppress
 
 from msgspec import Struct
 
@@ -11,9 +12,9 @@ from seatrial.commands.context import Context, DryRun
 from seatrial.core.exits import Exit
 from seatrial.core.problem import SeatrialError
 from seatrial.runtime.aftercare import delete_run
-from seatrial.runtime.past import read_run
+from seatrial.runtime.past import PastRun, read_run
 from seatrial.store.journal import is_being_written
-from seatrial.store.runs import RunFolder, all_runs
+from seatrial.store.runs import RunFolder, all_runs, find_run
 
 DEFAULT_AGE = "30d"
 
@@ -57,11 +58,18 @@ def _may_go(run: RunFolder, unfinished: bool) -> bool:
         return True
     try:
         past = read_run(run)
-        parked = past.state.is_workflow and past.status != Exit.ABORTED
-        waits = not past.is_final and (not past.state.ended or past.pending or parked)
+        waits = not past.is_final and (not past.state.ended or past.pending or _is_awaited(past))
     except SeatrialError:
         return False  # perhaps a newer version wrote it
     return not (waits or run.holds_overwritten)
+
+
+def _is_awaited(past: PastRun) -> bool:
+    """Whether it is a workflow that may go on, or a step of one."""
+    if past.started.parent:
+        with suppress(SeatrialError):
+            past = read_run(find_run(past.started.parent))
+    return past.state.is_workflow and not (past.is_final or past.status == Exit.ABORTED)
 
 
 def _bytes(run: RunFolder) -> int:

@@ -11,7 +11,6 @@ from seatrial.core.ledger import Account
 from seatrial.core.problem import Problem, SeatrialError
 from seatrial.core.replay import first_difference
 from seatrial.core.text import shorten
-from seatrial.flow import history
 from seatrial.runtime.aftercare import apply_run, cancel_run, undo_run
 from seatrial.runtime.job import BUILDER, SUBAGENT
 from seatrial.runtime.past import PastRun, read_run
@@ -168,6 +167,8 @@ async def cancel(given: parameters.RunsCancel, context: Context) -> Cancelled:
 
 
 async def replay(given: parameters.OneRun, context: Context) -> Replay:
+    from seatrial.flow import history
+
     run = read_run(find_run(given.run_id))
     is_workflow = run.started.workflow is not None
     if found := history.first_difference(run) if is_workflow else first_difference(run.events):

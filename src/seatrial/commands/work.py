@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from seatrial.commands import parameters, workflow_run
+from seatrial.commands import parameters
 from seatrial.commands.calling import FirstRequest, driven, first_request
 from seatrial.commands.choices import connect, limits, permissions
 from seatrial.commands.context import Context, DryRun
@@ -26,6 +26,9 @@ from seatrial.trial.evidence import is_stale
 async def run(given: parameters.Run, context: Context) -> Result | FirstRequest | DryRun:
     path = Path(given.agent)
     if has_workflow(path):
+        from seatrial.commands import workflow_run
+
+        _warn_if_stale(path, context)
         source = parameters.WorkflowFile(file=given.agent)
         return await workflow_run.start(source, given.task, given, context)
     folder = load_folder(path)
@@ -38,11 +41,7 @@ async def run(given: parameters.Run, context: Context) -> Result | FirstRequest 
                 hint=f"seatrial run {shlex.quote(given.agent)} TASK",
             )
         task = folder.manifest.purpose  # the workspace is such an agent's input
-    if is_stale(path):
-        message = (
-            f"`{path}` was edited after its checker was proven; `check --record` proves it anew"
-        )
-        context.operator.note("warn", "EVIDENCE_STALE", message)
+    _warn_if_stale(path, context)
     return await _work(folder, path, task or "", given, context)
 
 
@@ -53,6 +52,14 @@ async def do(given: parameters.Do, context: Context) -> Result | FirstRequest:
     return await _work(
         general_agent(small=small, reachable=reachable), None, task or "", given, context
     )
+
+
+def _warn_if_stale(path: Path, context: Context) -> None:
+    if is_stale(path):
+        message = (
+            f"`{path}` was edited after its checker was proven; `check --record` proves it anew"
+        )
+        context.operator.note("warn", "EVIDENCE_STALE", message)
 
 
 async def _work(

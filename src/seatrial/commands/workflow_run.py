@@ -94,6 +94,8 @@ async def resume(
     connection = reconnect(given, recipe, context)
     overriding = recipe.overriding or given.model is not None
     launch = Launch(flow, connection, overriding, partial(_tell, context))
+    if past.is_final and reply is None:
+        context.operator.note("warn", "ALREADY_ENDED", f"the run has ended as `{past.status}`")
     context.take_up(past.started, past.state)
     go_on = partial(launch.resume, past.folder, reply, given.subject)
     return await driven(go_on, connection, options, context, resumed=past.folder.id)

@@ -17,6 +17,7 @@ import tomli_w
 from seatrial.core.messages import Json
 from seatrial.core.problem import SeatrialError
 from seatrial.folder import format as fmt
+from seatrial.folder.load import decode_text
 
 
 def write_folder(folder: fmt.Folder, path: Path) -> None:
@@ -85,7 +86,7 @@ def folder_digest(folder: fmt.Folder, path: Path) -> str:
             digest.update(hashlib.sha256(script.read_bytes().replace(b"\r\n", b"\n")).digest())
     if (workflow := path / fmt.WORKFLOW).is_file():
         digest.update(fmt.WORKFLOW.encode() + b"\0")
-        digest.update(workflow.read_bytes().replace(b"\r\n", b"\n"))
+        digest.update(decode_text(workflow.read_bytes(), "replace").encode())
     return digest.hexdigest()
 
 
