@@ -101,3 +101,12 @@ def test_a_dry_run_shows_the_first_request(cli, server):
     assert data["request"]["body"]["messages"][-1]["content"] == "It came broken."
     assert server.requests == all_runs() == []
     assert cli("run", str(REFUNDS), claim(-1)).error["exit_code"] == 2
+
+
+@pytest.mark.parametrize(("verdict", "outcome"), [("--approve", "paid"), ("--reject", "failed")])
+def test_a_script_that_a_rule_asks_about_waits(cli, server, verdict, outcome):
+    rules = ("--ask", "pay", "--on-ask", "wait", *server.plays({"result": "damaged"}).options)
+    waiting = cli("run", str(REFUNDS), claim(5), *rules).error
+    assert (waiting["exit_code"], waiting["question"]["input"]["amount"]) == (9, 5)
+    assert cli("runs", "resume", waiting["run_id"]).error["exit_code"] == 9
+    assert cli("runs", "resume", waiting["run_id"], verdict).data["output"]["outcome"] == outcome

@@ -284,3 +284,15 @@ def test_work_that_runs_together_joins_its_changes_unless_they_clash(work):
     with pytest.raises(Faulted) as raised:
         landed(done, revision(b=b"1"), blobs)
     assert raised.value.error["code"] == "conflict"
+
+
+def test_an_agents_call_that_a_rule_asks_about_parks_the_workflow(server, work, cli):
+    files = {"writer/agent.toml": MANIFEST + 'tools = ["Write"]', "writer/instructions.md": "x"}
+    plant(work, files | {"w.json": json.dumps(one(actors={"job": {"agent": "writer"}}))})
+    server.plays(write("a", "1"), write("b", "2"), "Done.")
+    rules = ("--ask", "Write", "--on-ask", "wait", "--apply", *server.options)
+    run_id = cli("workflow", "run", "w.json", *rules).error["run_id"]
+    again = cli("runs", "resume", run_id, "--approve").error
+    assert again["question"]["input"]["file_path"].endswith("b") and "--approve" in again["hint"]
+    data = cli("runs", "resume", run_id, "--reject").data
+    assert (data["changed"], data["turns"], len(server.requests)) == (["a"], 3, 3)

@@ -352,7 +352,9 @@ class WorkflowRun(ModelParameters, frozen=True, kw_only=True):
     ask: _Ask = ()
     deny: _Deny = ()
     allow_host: _AllowHost = ()
-    on_ask: Annotated[str, _option("A call that needs a person is denied.", "deny")] = "deny"
+    on_ask: Annotated[
+        str, _option("With nobody to ask: deny the call, or wait for `runs resume`.", "deny|wait")
+    ] = "deny"
     trust: _Trust = False
     apply: _Apply = False
 

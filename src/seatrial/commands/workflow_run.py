@@ -49,11 +49,6 @@ async def start(
     given: parameters.WorkflowRun | parameters.Run,
     context: Context,
 ) -> Result | FirstRequest | DryRun:
-    if given.on_ask == "wait":
-        message = (
-            "a workflow waits for a person in its own states, so `--on-ask wait` is not for it"
-        )
-        raise SeatrialError("INVALID_ARGUMENT", message)
     flow, own_model = flow_at(machine_from(source), Path(source.file))
     flow = dataclasses.replace(flow, job=_adjusted(flow.job, given))
     options = Options(
@@ -82,10 +77,15 @@ async def resume(
     past: PastRun, job: Job, options: Options, given: parameters.RunsResume, context: Context
 ) -> Result:
     flow, recipe = flow_in(past, job), past.recipe
-    if given.approve or given.reject or (given.event is not None and given.answer is not None):
+    if given.approve and given.reject:
+        raise SeatrialError("INVALID_ARGUMENT", "`--approve` and `--reject` exclude each other")
+    approve, words = given.approve or (False if given.reject else None), given.answer
+    if past.state.question:
+        options, words = replace(options, answer=past.answer(approve, words, given.subject)), None
+    elif approve is not None or (given.event is not None and words is not None):
         message = "a workflow takes either `--event`, or `--answer` where it asks for words"
         raise SeatrialError("INVALID_ARGUMENT", message, hint=f"{TOOL} runs resume {given.run_id}")
-    reply: waiting.Reply | None = given.answer
+    reply: waiting.Reply | None = words
     if given.event is not None:
         text = (context.stdin() or "") if given.event == "-" else given.event.strip()
         reply = waiting.event_of(

@@ -94,6 +94,8 @@ def _after(state: State, event: ev.Event) -> State:
             return fold_consent.stop_heard(state, event)
         case ev.Asked():
             return fold_consent.asked(state, event)
+        case ev.Answered() if state.is_workflow:  # the step that asked is handed the answer
+            return replace(fold_consent.answered(state, event.answer), question=None, reply=None)
         case ev.Answered():
             return fold_consent.answered(state, event.answer)
         case ev.Parked():
@@ -174,6 +176,8 @@ def _resumed(state: State, event: ev.Resumed) -> State:
         state = replace(state, due=Guidance.CUT_OFF, cut_offs=0, partial="")
     if state.ended and state.due is Exit.HOOK_STOPPED:
         state = replace(state, due=Guidance.STOP_BLOCKED, stop_blocks=0)
+    if state.is_workflow:  # a step that still needs its answer asks again
+        state = replace(state, question=None)
     state = replace(state, ready=False, approved=None, parked=False, summary_vetoed=False)
     return replace(state, rules=event.rules, failure=None, ended=None)
 

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from seatrial.core import events as ev
+from seatrial.core.consent import Answer
 from seatrial.core.exits import Exit
 from seatrial.core.operator import Level, Operator
 from seatrial.core.problem import Problem, SeatrialError
-from seatrial.flow.outcome import Done, Faulted, Stopped, unknown
+from seatrial.flow.outcome import Done, Faulted, Stopped, Unapproved, unknown
 from seatrial.flow.progress import Progress
 from seatrial.flow.requests import Asking
 from seatrial.models.connection import Connection
@@ -17,6 +18,7 @@ from seatrial.runtime.children import paid_in
 from seatrial.runtime.governance import Governance
 from seatrial.runtime.job import Options, Seed
 from seatrial.runtime.past import PastRun, read_run
+from seatrial.runtime.permissions import Permissions
 from seatrial.runtime.result import Result
 from seatrial.runtime.run import Run
 from seatrial.runtime.setting import Setting
@@ -28,7 +30,7 @@ _AUTHORLESS = (Exit.ABORTED, Exit.MODEL_ERROR, Exit.AUTHORLESS_FAILURE, Exit.PRE
 
 
 class Once(Operator):
-    """Passes each note on once, since every child would repeat it. Questions reach nobody."""
+    """Passes each note on once, since every child would repeat it. A question parks the child."""
 
     def __init__(self, operator: Operator) -> None:
         self._operator, self._said = operator, set[str]()
@@ -54,9 +56,14 @@ class Children:
                     self._book(event, invoked.run_id, past.state.model)
 
     async def run(
-        self, job: Started, asking: Asking, connection: Connection, governance: Governance
+        self,
+        job: Started,
+        asking: Asking,
+        connection: Connection,
+        governance: Governance,
+        answer: Answer | None,
     ) -> Done:
-        """Raises `Faulted` or `Stopped`."""
+        """Raises `Faulted`, `Stopped` or `Unapproved`."""
         earlier = self._progress.invoked.get(job.serial)
         past = _past(earlier.run_id) if earlier else None
         if earlier and not past and (asking.job.tool_names or asking.job.servers):
@@ -81,7 +88,9 @@ class Children:
             self._calling.add(job.serial)
 
         watch = self._watcher(job, past.folder.id if past else "", connection)
-        options = replace(self._options(asking, governance), watch=watch, admit=admit)
+        options = replace(
+            self._options(asking, governance), watch=watch, admit=admit, answer=answer
+        )
         try:
             if past:
                 result = await launch.resume(past.folder, child, connection, options)
@@ -103,6 +112,7 @@ class Children:
             seed=Seed(folder, load_revision(revision, folder.blobs), (), ""),
             dry_run=setting.options.dry_run,
             parent=folder.id,
+            permissions=Permissions(on_ask="wait" if is_reachable(setting.options) else "deny"),
             governance=governance,
             operator=self.operator,
         )
@@ -145,6 +155,8 @@ class Children:
         return ev.Failed(exit=Exit.COST_LIMIT, problem=Problem("COST_LIMIT", message))
 
     def _outcome(self, result: Result, staged: bool) -> Done:
+        if result.question:
+            raise Unapproved(result.question)
         if problem := result.problem:
             if result.exit in _AUTHORLESS:
                 raise Stopped(result.exit, problem)
@@ -159,6 +171,11 @@ class Children:
             for each in (past.started.revision, past.state.revision)
         )
         return Done(result.output, base, revision)
+
+
+def is_reachable(options: Options) -> bool:
+    """Whether there is a person to ask about a call, now or later."""
+    return options.operator.interactive or options.permissions.on_ask == "wait"
 
 
 def _past(run_id: str) -> PastRun | None:

@@ -7,9 +7,8 @@ A timer may fire at any time, and always before such an event.
 import asyncio
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from copy import deepcopy
-
-from msgspec.structs import replace
 
 from seatrial.core import decide as steps
 from seatrial.core import events as ev
@@ -19,22 +18,18 @@ from seatrial.core.position import Wait
 from seatrial.core.problem import Problem, SeatrialError
 from seatrial.core.text import names, shorten
 from seatrial.flow import waiting
-from seatrial.flow.outcome import Done, Stopped
+from seatrial.flow.conclusion import broken, conclude
+from seatrial.flow.outcome import Done, Stopped, Unapproved
 from seatrial.flow.progress import Progress, Unanswered
-from seatrial.flow.work import Work
-from seatrial.runtime.consulting import person
+from seatrial.flow.work import ACTION, Work
+from seatrial.runtime.consulting import Consulting, person
 from seatrial.runtime.driver import INTERRUPTED
 from seatrial.runtime.os_problem import os_problem
-from seatrial.runtime.performer import Proposal
 from seatrial.runtime.run import Run
 from seatrial.runtime.setting import Setting
 from seatrial.runtime.watchdog import Halted, Watchdog
 from seatrial.workflow import machine as m
 from seatrial.workflow.interpreter import Event
-from seatrial.workflow.schemas import mismatch
-from seatrial.workspace.changes import changed_paths, changes_between, load_revision
-from seatrial.workspace.diff import unified_diff
-from seatrial.workspace.promotion import promote
 
 SHORT_WAIT_S = 10  # a timer that is due sooner is slept through; a later one parks the run
 MAX_STEPS = 10_000  # in one process: a loop that calls no model meets no other cap
@@ -65,6 +60,8 @@ class Driver:
         self._stop: BaseException | None = None
         self._wait: Wait | None = None
         self._slept = 0.0
+        self._unapproved: dict[int, Unapproved] = {}
+        self._given = setting.options.answer
 
     def follow(self, event: ev.Event) -> None:
         """Work is cancelled as soon as its state is left."""
@@ -84,7 +81,9 @@ class Driver:
                     ended = await self._advance()
             finally:
                 await self._cancel_all()
-            ended = ended or await self._conclude(watchdog)
+            ended = ended or await conclude(
+                self._setting, run, self._progress, self._work.scripts, watchdog
+            )
         except (Halted, Stopped) as stop:
             ended = self._failed(stop.failure)
         except (SeatrialError, OSError) as error:
@@ -106,16 +105,23 @@ class Driver:
             self._announce()
             timer = progress.next_timer
             if progress.problem:
-                return _broken(progress.problem)
+                return broken(progress.problem)
             if asked := progress.question:
                 await self._answer(asked)
             elif self._setting.options.dry_run:
                 await self._rehearse()
             elif self._stop and not self._tasks:
                 raise self._stop
-            elif progress.actions and not self._stop:
-                await work.act(progress.actions[0])
-            elif progress.snapshot and progress.snapshot.is_done and not self._stop:
+            elif progress.actions and not (self._stop or ACTION in self._unapproved):
+                try:
+                    await work.act(progress.actions[0])
+                except Unapproved as unapproved:
+                    self._unapproved[ACTION] = unapproved
+            elif (
+                progress.snapshot
+                and progress.snapshot.is_done
+                and not (self._stop or progress.actions)
+            ):
                 return None
             elif lost := self._lost():
                 await work.invoke(progress.running[lost[0]])
@@ -129,7 +135,7 @@ class Driver:
                 await asyncio.wait(
                     self._tasks.values(), timeout=left, return_when="FIRST_COMPLETED"
                 )
-            elif ended := await self._idle():
+            elif ended := await (self._consult() if self._unapproved else self._idle()):
                 return ended
             if progress.steps - first >= MAX_STEPS:
                 message = f"the workflow took {MAX_STEPS:,} steps without waiting or finishing"
@@ -152,8 +158,9 @@ class Driver:
 
     def _start(self) -> bool:
         """Whether anything is in flight. After a stop nothing starts, but what runs may finish."""
-        for serial, job in () if self._stop else self._progress.running.items():
-            if serial not in self._tasks and job.invoke.src != m.USER_INPUT:
+        progress, held = self._progress, {*self._tasks, *self._unapproved}
+        for serial, job in () if self._stop or progress.actions else progress.running.items():
+            if serial not in held and job.invoke.src != m.USER_INPUT:
                 self._tasks[serial] = asyncio.create_task(self._work.invoke(job))
         return bool(self._tasks)
 
@@ -161,8 +168,12 @@ class Driver:
         for serial, task in list(self._tasks.items()):
             if task.done():
                 del self._tasks[serial]
-                if not task.cancelled() and (error := task.exception()):
+                if isinstance(error := None if task.cancelled() else task.exception(), Unapproved):
+                    self._unapproved[serial] = error
+                else:
                     self._stop = self._stop or error
+        for serial in self._unapproved.keys() - {ACTION, *self._progress.running}:
+            del self._unapproved[serial]
 
     async def _cancel_all(self) -> None:
         for task in self._tasks.values():
@@ -174,9 +185,11 @@ class Driver:
     def _announce(self) -> None:
         emitted = self._progress.emitted
         news, self._told = emitted[self._told :], len(emitted)
-        for event in news if self._on_emit else ():
+        if self._on_emit is None:
+            return
+        for event in news:
             try:
-                self._on_emit and self._on_emit(deepcopy(event))
+                self._on_emit(deepcopy(event))
             except Exception as error:
                 said = f"`on_emit` raised {type(error).__name__}: {error}"
                 self._operator.note("warn", "LISTENER_FAILED", said)
@@ -190,13 +203,31 @@ class Driver:
         place, sources = waiting.place_of(self._progress), names([j.invoke.src for j in running])
         raise NothingToSend(f"run {sources} in {place}" if sources else f"enter {place}")
 
+    async def _consult(self) -> ev.Ended | None:
+        """Ask about one call, once nothing else is in flight."""
+        given, options, hooks = self._given, self._setting.options, self._work.scripts.hooks
+        subjects = {serial: each.question.subject for serial, each in self._unapproved.items()}
+        serial = min(subjects, key=lambda n: (not given or subjects[n] != given.subject, n))
+        asked, self._given = self._unapproved.pop(serial), None
+        self._run.record(ev.Asked(question=asked.question))
+        with PAUSE.get()() if self._operator.interactive else nullcontext():
+            consulting = Consulting(self._operator, hooks, options.workspace, given)
+            event = await consulting.consult(asked.question)
+        self._run.record(event)
+        if isinstance(event, ev.Answered):
+            asked.answer, self._work.answered[serial] = event.answer, asked
+            return None
+        ended = steps.decide(self._run.state)
+        assert isinstance(ended, ev.Ended)
+        return ended
+
     async def _idle(self) -> ev.Ended | None:
         progress, run_id = self._progress, self._setting.folder.id
         wait, timer = waiting.wait_of(progress, run_id), progress.next_timer
         answerable = wait.text or bool(wait.events)
         if not (answerable or timer):
             message = f"the workflow rests in {waiting.place_of(progress)}, and nothing can move it"
-            return _broken(Problem("dead-end", message))
+            return broken(Problem("dead-end", message))
         if self.reply is not None:
             if await self._deliver(self.reply):
                 self.reply = None
@@ -238,36 +269,6 @@ class Driver:
         )
         return True
 
-    async def _conclude(self, watchdog: Watchdog) -> ev.Ended:
-        """From here on, the ordinary loop's decisions hold."""
-        run, output, blobs = self._run, self._progress.output, self._setting.folder.blobs
-        if why := mismatch(self._progress.machine.schema("output"), output):
-            return _broken(Problem("output-mismatch", f"the workflow's output does not fit: {why}"))
-        if run.state.answer is None:
-            run.record(ev.Concluded(output=output))
-        while not isinstance(step := steps.decide(state := run.state), ev.Ended):
-            changes = changes_between(state.promoted, state.revision, blobs)
-            if isinstance(step, steps.Verify):
-                async with watchdog.guard(timed=True):
-                    verdict = await self._work.scripts.verify(output)
-                run.record(replace(verdict, output=output))
-                if not verdict.passed:
-                    message = f"the checks failed: {verdict.findings[0].message}"
-                    return _broken(Problem("CHECK_FAILED", message))
-            elif isinstance(step, steps.Review):
-                with run.paused():
-                    question = "No check has judged these changes. Apply them?"
-                    approved = self._operator.interactive and self._operator.confirm(
-                        question, Proposal(unified_diff(changes, blobs))
-                    )
-                run.record(ev.Reviewed(approved=approved))
-            else:
-                assert isinstance(step, steps.Promote)
-                promote(changes, self._setting.options.workspace, blobs)
-                paths = changed_paths(load_revision(state.revision, blobs))
-                run.record(ev.Promoted(revision=state.revision, paths=paths))
-        return step
-
     def _failure(self, error: SeatrialError | OSError) -> ev.Failed:
         problem = error.problem if isinstance(error, SeatrialError) else os_problem(error)
         state = self._run.state
@@ -281,7 +282,7 @@ class Driver:
     def _failed(self, failure: ev.Failed) -> ev.Ended:
         self._run.record(failure)
         if failure.exit is Exit.WORKFLOW_FAILED:
-            return _broken(failure.problem)
+            return broken(failure.problem)
         return ev.Ended(exit=failure.exit, problem=failure.problem)
 
 
@@ -295,8 +296,3 @@ def refusal(progress: Progress, reply: waiting.Reply, run_id: str) -> str:
         return f"a guard of {place} refuses {shown}"
     takes = "an answer in words" if wait.text else names(wait.events, 40) or "no event"
     return f"{place} does not take {shown}; it takes {takes}"
-
-
-def _broken(problem: Problem) -> ev.Ended:
-    code = problem.code.upper().replace("-", "_")
-    return ev.Ended(exit=Exit.WORKFLOW_FAILED, problem=replace(problem, code=code))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from seatrial.core import events as ev
+from seatrial.core.consent import Answer, Question
 from seatrial.core.exits import Exit
 from seatrial.core.messages import Json
 from seatrial.core.problem import Problem
@@ -35,6 +36,14 @@ class Stopped(Exception):
 
     def __init__(self, exit: Exit, problem: Problem) -> None:
         self.failure = ev.Failed(exit=exit, problem=problem)
+
+
+class Unapproved(Exception):
+    """A person must answer `question` before the work can go on. Then `answer` is filled in."""
+
+    def __init__(self, question: Question) -> None:
+        self.question = question
+        self.answer: Answer | None = None
 
 
 def unknown(name: str) -> Faulted:

@@ -5,17 +5,21 @@ import json
 from collections.abc import Callable
 from functools import partial
 
+from msgspec.structs import replace
+
 from seatrial.core import events as ev
+from seatrial.core.consent import Question
 from seatrial.core.messages import Json, ToolCall
 from seatrial.core.problem import Problem
 from seatrial.core.text import names
-from seatrial.flow.outcome import Done, Faulted
+from seatrial.flow.children import is_reachable
+from seatrial.flow.outcome import Done, Faulted, Unapproved
 from seatrial.hooks import HookEvent
 from seatrial.models.connection import Connection
 from seatrial.runtime.children import Children
 from seatrial.runtime.dispatch import Rejected
 from seatrial.runtime.elicitation import elicit
-from seatrial.runtime.gate import Cleared, Gate
+from seatrial.runtime.gate import Gate
 from seatrial.runtime.hook_judge import HookJudge
 from seatrial.runtime.kit import Kit
 from seatrial.runtime.moments import Moments
@@ -33,8 +37,8 @@ class Scripts:
         self._setting, self._run = setting, run
         self._kit = kit = Kit(setting)
         judge = HookJudge(setting, Children(setting, run, kit, lambda _: connection))
-        self._hooks = Moments(setting, run, kit, judge).hooks
-        self._gate = Gate(setting.governance, kit, self._hooks, reachable=False)
+        self.hooks = Moments(setting, run, kit, judge).hooks
+        self._gate = Gate(setting.governance, kit, self.hooks, is_reachable(setting.options))
         self._turn = asyncio.Lock()
 
     async def prepare(self) -> str | None:
@@ -42,26 +46,34 @@ class Scripts:
         kit, operator = self._kit, self._setting.options.operator
         kit.require_writable()
         await kit.assemble(
-            lambda: self._run.state, None, None, partial(elicit, self._hooks, operator)
+            lambda: self._run.state, None, None, partial(elicit, self.hooks, operator)
         )
         return kit.sandbox.name if kit.sandbox else None
 
-    async def call(self, name: str, given: Json, begin: Callable[[bool], None]) -> Done:
-        """`begin` is told whether the call is contained, before its effects. Raises `Faulted`."""
+    async def call(
+        self, name: str, given: Json, begin: Callable[[bool], None], asked: Unapproved | None = None
+    ) -> Done:
+        """`begin` is told whether the call is contained, before its effects.
+
+        Raises `Faulted`, or `Unapproved`, which comes back as `asked` once it has its answer.
+        """
         kit = self._kit
         assert kit.site
         async with self._turn:
             stage, state = kit.site.stage, self._run.state
             stage.restore(state.revision)
+            state = replace(state, question=asked.question, reply=asked.answer) if asked else state
             try:
                 admitted = kit.dispatcher.admit(ToolCall(name, name, json.dumps(given)))
                 cleared = await self._gate.clear(admitted, state)
             except Rejected as rejected:
-                self._hooks.require_no_halt()
+                self.hooks.require_no_halt()
                 denied = rejected.stage in ("hooks", "permission")
                 raise Faulted("denied" if denied else "invalid-input", str(rejected)) from None
-            assert isinstance(cleared, Cleared) and isinstance(cleared.admitted.tool, ScriptTool)
-            self._hooks.require_no_halt()
+            if isinstance(cleared, Question):
+                raise Unapproved(cleared)
+            assert isinstance(cleared.admitted.tool, ScriptTool)
+            self.hooks.require_no_halt()
             tool, admitted = cleared.admitted.tool, cleared.admitted
             begin(kit.contains(tool))
             try:
@@ -73,7 +85,7 @@ class Scripts:
                 raise Faulted("script-failed", str(error)) from None
             undone = stage.settle()
             response = {"success": True, "content": json.dumps(output)}
-            if self._hooks.has(HookEvent.POST_TOOL_USE):
+            if self.hooks.has(HookEvent.POST_TOOL_USE):
                 await self._gate.fire(
                     HookEvent.POST_TOOL_USE, admitted, state, tool_response=response
                 )

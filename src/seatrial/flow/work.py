@@ -18,7 +18,7 @@ from seatrial.flow import requests
 from seatrial.flow.children import Children
 from seatrial.flow.definition import Flow
 from seatrial.flow.models import Models
-from seatrial.flow.outcome import Done, Faulted, Stopped, landed, unknown
+from seatrial.flow.outcome import Done, Faulted, Stopped, Unapproved, landed, unknown
 from seatrial.flow.progress import Progress, Unanswered
 from seatrial.flow.scripts import Scripts
 from seatrial.functions import READ_ONLY, Function, call_function
@@ -32,6 +32,8 @@ from seatrial.workflow import jobs
 from seatrial.workflow.interpreter import Called, Started
 from seatrial.workflow.schemas import mismatch
 from seatrial.workflow.values import MISSING
+
+ACTION = 0  # in the place of an invoke's serial, which is never that
 
 
 class Work:
@@ -49,6 +51,7 @@ class Work:
         self._flow, self._setting, self._run, self._progress = flow, setting, run, progress
         self._models, self._governed = models, governed
         self._children = Children(setting, run, progress)
+        self.answered: dict[int, Unapproved] = {}  # each is for one try of the work that asked
         self.scripts = Scripts(setting, run, models.usual)
 
     async def prepare(self) -> None:
@@ -64,7 +67,7 @@ class Work:
         return job.invoke.work != "invoke" or job.invoke.src in self._flow.agents
 
     async def invoke(self, job: Started) -> None:
-        """For a decision, one attempt. Raises `Stopped`, `SeatrialError` or `OSError`."""
+        """For a decision, one attempt. Raises `Unapproved`, or whatever stops the run."""
         try:
             earlier = self._progress.invoked.get(job.serial)
             if earlier and not (earlier.contained or earlier.run_id):
@@ -101,7 +104,7 @@ class Work:
         try:
             if (earlier := self._progress.acting) and not earlier.contained:
                 raise unknown(name)
-            done = await self._call(self._flow.actions, name, action.params, begin)
+            done = await self._call(self._flow.actions, name, action.params, begin, ACTION)
             revision = landed(done, run.state.revision, self._setting.folder.blobs)
         except Faulted as faulted:
             run.record(ev.Acted(name=name, error=faulted.error, revision=run.state.revision))
@@ -121,6 +124,8 @@ class Work:
             why = "it answered neither true nor false"
         except Faulted as faulted:
             why = faulted.error["message"]
+        except Unapproved:
+            why = "a rule asks about its script, and a guard cannot wait for a person"
         problem = Problem("GUARD_FAILED", f"the guard `{asked.name}` failed: {why}")
         raise Stopped(Exit.AUTHORLESS_FAILURE, problem)
 
@@ -138,7 +143,7 @@ class Work:
                 ev.Invoked(serial=job.serial, src=src, state=where, contained=contained)
             )
 
-        done = await self._call(flow.actors, src, job.input, begin)
+        done = await self._call(flow.actors, src, job.input, begin, job.serial)
         try:
             plain = strict_json.parse(json.dumps(msgspec.to_builtins(done.output)))
         except (TypeError, ValueError, RecursionError) as error:
@@ -151,9 +156,11 @@ class Work:
         name: str,
         given: Json,
         begin: Callable[[bool], None],
+        serial: int,
     ) -> Done:
         if (function := functions.get(name)) is None:
-            return await self.scripts.call(name, {} if given is MISSING else given, begin)
+            asked = self.answered.pop(serial, None)
+            return await self.scripts.call(name, {} if given is MISSING else given, begin, asked)
         begin(getattr(function, READ_ONLY, False) is True)
         return Done(await _python(function, None if given is MISSING else given))
 
@@ -202,7 +209,8 @@ class Work:
             await self._models.prepare()
         access = governance.access.merged(Access(deny_read=self._flow.private))
         governance = replace(governance, access=access, newly_trusted=False)
-        return await self._children.run(job, asking, self._models.named(model), governance)
+        answer = asked.answer if (asked := self.answered.pop(job.serial, None)) else None
+        return await self._children.run(job, asking, self._models.named(model), governance, answer)
 
 
 async def _python(function: Function, *arguments: Json) -> Json:

@@ -1,0 +1,55 @@
+"""The end of a workflow, whose work the ordinary loop's decisions judge and deliver."""
+
+from msgspec.structs import replace
+
+from seatrial.core import decide as steps
+from seatrial.core import events as ev
+from seatrial.core.exits import Exit
+from seatrial.core.problem import Problem
+from seatrial.flow.progress import Progress
+from seatrial.flow.scripts import Scripts
+from seatrial.runtime.performer import Proposal
+from seatrial.runtime.run import Run
+from seatrial.runtime.setting import Setting
+from seatrial.runtime.watchdog import Watchdog
+from seatrial.workflow.schemas import mismatch
+from seatrial.workspace.changes import changed_paths, changes_between, load_revision
+from seatrial.workspace.diff import unified_diff
+from seatrial.workspace.promotion import promote
+
+
+async def conclude(
+    setting: Setting, run: Run, progress: Progress, scripts: Scripts, watchdog: Watchdog
+) -> ev.Ended:
+    operator, output, blobs = setting.options.operator, progress.output, setting.folder.blobs
+    if why := mismatch(progress.machine.schema("output"), output):
+        return broken(Problem("output-mismatch", f"the workflow's output does not fit: {why}"))
+    if run.state.answer is None:
+        run.record(ev.Concluded(output=output))
+    while not isinstance(step := steps.decide(state := run.state), ev.Ended):
+        changes = changes_between(state.promoted, state.revision, blobs)
+        if isinstance(step, steps.Verify):
+            async with watchdog.guard(timed=True):
+                verdict = await scripts.verify(output)
+            run.record(replace(verdict, output=output))
+            if not verdict.passed:
+                message = f"the checks failed: {verdict.findings[0].message}"
+                return broken(Problem("CHECK_FAILED", message))
+        elif isinstance(step, steps.Review):
+            with run.paused():
+                question = "No check has judged these changes. Apply them?"
+                approved = operator.interactive and operator.confirm(
+                    question, Proposal(unified_diff(changes, blobs))
+                )
+            run.record(ev.Reviewed(approved=approved))
+        else:
+            assert isinstance(step, steps.Promote)
+            promote(changes, setting.options.workspace, blobs)
+            paths = changed_paths(load_revision(state.revision, blobs))
+            run.record(ev.Promoted(revision=state.revision, paths=paths))
+    return step
+
+
+def broken(problem: Problem) -> ev.Ended:
+    code = problem.code.upper().replace("-", "_")
+    return ev.Ended(exit=Exit.WORKFLOW_FAILED, problem=replace(problem, code=code))
