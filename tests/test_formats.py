@@ -6,12 +6,15 @@ In the journals, `/TOP` stands for the workspace's parent, and `model.invalid` f
 import json
 import shutil
 from pathlib import Path
+from typing import get_args
 
 import msgspec
 import pytest
 from trees import plant
 
+from seatrial.core.events import Event
 from seatrial.core.fields import leaves
+from seatrial.core.replay import first_difference
 from seatrial.store.journal import read_journal
 from seatrial.store.runs import all_runs
 
@@ -20,7 +23,7 @@ FORMAT_1 = Path(__file__).resolve().parent / "fixtures" / "format-1"
 
 @pytest.fixture
 def stored(isolated, server):
-    """A run of the agent that crashed, and a finished one with every other kind of event."""
+    """A run of the agent that crashed, and a finished one with many kinds of event."""
     shutil.copytree(FORMAT_1 / "agent", isolated / "agent")
     shutil.copytree(FORMAT_1 / "runs", isolated / "state" / "runs")
     finished, crashed = all_runs()
@@ -30,8 +33,30 @@ def stored(isolated, server):
     return crashed, finished
 
 
-def test_no_field_of_a_journal_is_dropped(stored):
-    for run in stored:
+@pytest.fixture
+def more(stored, isolated):
+    """A run with hooks, skills and a subagent, a chat, and two workflows, of which one waits."""
+    shutil.copytree(FORMAT_1 / "more-runs", isolated / "state" / "runs", dirs_exist_ok=True)
+    runs = [run for run in all_runs() if run not in stored]
+    for run in runs:
+        run.journal.write_text(run.journal.read_text().replace("/TOP", str(isolated)))
+    return runs
+
+
+def test_every_kind_of_event_is_stored_and_replays(stored, more):
+    journals = [read_journal(run.journal)[1] for run in (*stored, *more)]
+    assert {type(event) for events in journals for event in events} == set(get_args(Event))
+    assert [first_difference(e) for e in journals[2:] if not e[0].workflow] == [None] * 4
+
+
+def test_a_waiting_workflow_takes_its_event(more, cli):
+    (run,) = (each for each in cli("runs", "list").data if each["exit"] == "waiting")
+    data = cli("runs", "resume", run["run_id"], "--event", "SEND").data
+    assert (data["state"], data["output"], data["turns"]) == ("end", "Thank you.", 1)
+
+
+def test_no_field_of_a_journal_is_dropped(stored, more):
+    for run in (*stored, *more):
         lines = [line for line in run.journal.read_text().splitlines() if line.endswith("}")]
         for line, event in zip(lines, read_journal(run.journal)[1], strict=True):
             kept = list(leaves(json.loads(msgspec.json.encode(event))))

@@ -275,3 +275,9 @@ def test_a_dry_run_needs_no_key_and_shows_none(cli, monkeypatch, command, model)
 def test_bad_options_cost_nothing(do, server, options):
     assert do(*shlex.split(options)).error["exit_code"] in (2, 3)
     assert (server.requests, all_runs()) == ([], [])
+
+
+def test_prune_spares_a_run_that_waits_for_an_answer(cli, server, any_backend):
+    server.plays(write("a", "1"))
+    run_id = cli("do", "x", "--ask", "Write", "--on-ask", "wait", *server.options).error["run_id"]
+    assert cli("runs", "prune", "--keep", "0", "--yes").data["spared"] == [run_id]

@@ -65,7 +65,9 @@ def _may_go(run: RunFolder, unfinished: bool) -> bool:
 
 
 def _is_awaited(past: PastRun) -> bool:
-    """Whether it is a workflow that may go on, or a step of one."""
+    """Whether it waits for a person, or is a workflow that may go on or a step of one."""
+    if past.status == Exit.WAITING:
+        return True
     if past.started.parent:
         with suppress(SeatrialError):
             past = read_run(find_run(past.started.parent))
