@@ -8,7 +8,7 @@ from unicodedata import normalize
 
 from msgspec import Struct
 
-from seatrial.commands import parameters
+from seatrial.commands import skill_parameters
 from seatrial.commands.context import TOOL, Context, DryRun, Failure
 from seatrial.core.frontmatter import quoted
 from seatrial.core.problem import Problem, SeatrialError
@@ -43,7 +43,7 @@ class Linted(Struct, frozen=True):
     summary: str
 
 
-async def new(given: parameters.SkillNew, context: Context) -> NewSkill | DryRun:
+async def new(given: skill_parameters.SkillNew, context: Context) -> NewSkill | DryRun:
     name = normalize("NFKC", given.name)
     if fault := name_fault(name):
         hint = shlex.join((TOOL, "skill", "new", name_like(name), *_elsewhere(given)))
@@ -66,7 +66,7 @@ async def new(given: parameters.SkillNew, context: Context) -> NewSkill | DryRun
     return NewSkill(name, str(folder / FILE), _link(link, folder, context), lint_it)
 
 
-async def lint(given: parameters.SkillLint, context: Context) -> Linted:
+async def lint(given: skill_parameters.SkillLint, context: Context) -> Linted:
     for path in given.path:
         if not os.path.lexists(path):
             message = printable(f"there is nothing at `{shorten(path, 200)}`")
@@ -87,11 +87,13 @@ async def lint(given: parameters.SkillLint, context: Context) -> Linted:
     return Linted(count, tuple(findings), summary)
 
 
-def _elsewhere(given: parameters.SkillNew) -> tuple[str, ...]:
+def _elsewhere(given: skill_parameters.SkillNew) -> tuple[str, ...]:
     return ("--workspace", given.workspace) if given.workspace != "." else ()
 
 
-def _require_free(name: str, workspace: Path, given: parameters.SkillNew, context: Context) -> None:
+def _require_free(
+    name: str, workspace: Path, given: skill_parameters.SkillNew, context: Context
+) -> None:
     """A project may have its own version of one of the user's skills."""
     held = discover(roots_of(workspace)).skills.get(name)
     if held and held.scope == "project":

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from seatrial.commands import parameters
+from seatrial.commands import parameters, workflow_parameters
 from seatrial.commands.context import Context, Failure
 from seatrial.commands.workflow_check import check_workflow
 from seatrial.core.problem import Problem
@@ -19,7 +19,7 @@ async def check(given: parameters.Check, context: Context) -> Proof | Report:
     path = Path(given.agent)
     folder = load_folder(path, with_cases=True)
     if os.path.lexists(path / fmt.WORKFLOW):
-        report = await check_workflow(parameters.WorkflowCheck(file=given.agent), context)
+        report = await check_workflow(workflow_parameters.WorkflowCheck(file=given.agent), context)
         if not folder.cases:
             if given.record:
                 context.operator.note("warn", "NO_CASES", "without cases, nothing is recorded")

@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from seatrial.commands.context import Context
-from seatrial.commands.parameters import (
+from seatrial.commands.options import CallParameters, ModelParameters
+from seatrial.commands.parameters import Chat, WorkParameters
+from seatrial.commands.workflow_parameters import WorkflowRun
     CallParameters,
     Chat,
     ModelParameters,

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from seatrial.commands import parameters
+from seatrial.commands import skill_parameters
 from seatrial.commands.context import Context, DryRun, Failure
 from seatrial.core.problem import Malformed, Problem, SeatrialError
 from seatrial.core.text import names
@@ -43,7 +43,7 @@ class SkillsAdded(Struct, frozen=True):
     overwritten: str | None
 
 
-async def add(given: parameters.SkillAdd, context: Context) -> SkillsAdded | SkillPlan:
+async def add(given: skill_parameters.SkillAdd, context: Context) -> SkillsAdded | SkillPlan:
     if unknown := [word for word in given.accept if word not in (PUBLISHER, *KINDS)]:
         said = f"`--accept` takes {names((PUBLISHER, *KINDS))}, and not {names(unknown)}"
         raise SeatrialError("INVALID_ARGUMENT", said)
@@ -77,7 +77,7 @@ async def add(given: parameters.SkillAdd, context: Context) -> SkillsAdded | Ski
     return SkillsAdded(source.label, commit, plan.skills, str(kept) if kept else None)
 
 
-def _destination(given: parameters.SkillAdd) -> Destination:
+def _destination(given: skill_parameters.SkillAdd) -> Destination:
     if given.user and given.agent:
         raise SeatrialError("INVALID_ARGUMENT", "`--user` and `--agent` exclude each other")
     if given.agent is not None:
@@ -88,7 +88,11 @@ def _destination(given: parameters.SkillAdd) -> Destination:
 
 
 async def _fetch(
-    given: parameters.SkillAdd, source: Source, to: Destination, folder: Path, context: Context
+    given: skill_parameters.SkillAdd,
+    source: Source,
+    to: Destination,
+    folder: Path,
+    context: Context,
 ) -> tuple[list[Delivery], list[Reviewed]]:
     url = registry.address(given.registry) if source.kind == "github" else None
     tree = await open_tree(source, folder)
@@ -145,7 +149,7 @@ def _concerns(skills: Sequence[Reviewed]) -> list[str]:
 
 
 def _require_installable(
-    plan: SkillPlan, deliveries: list[Delivery], given: parameters.SkillAdd, context: Context
+    plan: SkillPlan, deliveries: list[Delivery], given: skill_parameters.SkillAdd, context: Context
 ) -> None:
     """What no answer to a question could lift."""
     for skill in plan.skills:
@@ -162,7 +166,7 @@ def _require_installable(
         raise _stopped("CONFLICT", why, context.again("--overwrite", "--dry-run"), details, plan)
 
 
-def _consent(plan: SkillPlan, given: parameters.SkillAdd, context: Context) -> str:
+def _consent(plan: SkillPlan, given: skill_parameters.SkillAdd, context: Context) -> str:
     """How it was given. No hint agrees to a concern, because a program may run a hint unread."""
     details = f"When you have read the findings, `{shlex.join(plan.needs)}` agrees to them."
     look = context.again("--dry-run")

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from seatrial.commands import parameters
+from seatrial.commands import skill_parameters
 from seatrial.commands.context import Context
 from seatrial.core.problem import SeatrialError
 from seatrial.core.text import names
@@ -14,7 +14,7 @@ class SkillsFound(Struct, frozen=True):
     skills: tuple[Hit, ...]
 
 
-async def search(given: parameters.SkillSearch, context: Context) -> SkillsFound:
+async def search(given: skill_parameters.SkillSearch, context: Context) -> SkillsFound:
     queries = list(dict.fromkeys(" ".join(query.lower().split()) for query in given.query))
     if len(queries) > MAX_QUERIES or not all(0 < len(query) <= MAX_QUERY for query in queries):
         said = f"a search takes up to {MAX_QUERIES} queries of 1 to {MAX_QUERY} characters"

@@ -8,7 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from seatrial.commands import parameters
+from seatrial.commands import skill_parameters
 from seatrial.commands.context import Context, Failure
 from seatrial.core.problem import Malformed, Problem
 from seatrial.core.text import encodable, names
@@ -35,7 +35,7 @@ class SkillsVerified(Struct, frozen=True):
     skills: tuple[Verified, ...]
 
 
-async def verify(given: parameters.SkillVerify, context: Context) -> SkillsVerified:
+async def verify(given: skill_parameters.SkillVerify, context: Context) -> SkillsVerified:
     workspace, pins = require_workspace(Path(given.workspace)), Pins()
     roots: list[Root] = roots_of(workspace)
     if given.agent is not None:
@@ -77,7 +77,7 @@ def _skills_in(root: Path, pins: Pins) -> Iterator[Verified]:
             yield Verified(*shown, "shared", pin.source)
 
 
-def _look_again(place: Path, given: parameters.SkillVerify) -> str:
+def _look_again(place: Path, given: skill_parameters.SkillVerify) -> str:
     if given.agent is not None:
         scope = ["--agent", given.agent]
     elif place.parent == Path(os.path.realpath(Path.home() / INSTALLED)):

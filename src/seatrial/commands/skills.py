@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from seatrial.commands import parameters
+from seatrial.commands import skill_parameters
 from seatrial.commands.context import TOOL, Context
 from seatrial.core.messages import Json
 from seatrial.core.problem import SeatrialError
@@ -37,7 +37,7 @@ class SkillDetails(SkillRecord, frozen=True):
     body: str
 
 
-async def list_skills(given: parameters.SkillList, context: Context) -> list[SkillRecord]:
+async def list_skills(given: skill_parameters.SkillList, context: Context) -> list[SkillRecord]:
     found = _found(given)
     for warning in found.warnings:
         context.operator.note("warn", warning.code, warning.message)
@@ -45,7 +45,7 @@ async def list_skills(given: parameters.SkillList, context: Context) -> list[Ski
     return SkillRecords(map(_record, skills))
 
 
-async def show(given: parameters.SkillShow, context: Context) -> SkillDetails:
+async def show(given: skill_parameters.SkillShow, context: Context) -> SkillDetails:
     found = _found(given)
     skill = found.skills.get(given.name)
     folders = (given.name, skill.folder.name) if skill else (given.name,)
@@ -69,7 +69,7 @@ async def show(given: parameters.SkillShow, context: Context) -> SkillDetails:
     )
 
 
-def _found(given: parameters.SkillScope) -> Found:
+def _found(given: skill_parameters.SkillScope) -> Found:
     """As in a run, an agent that does not list `Skill` has only its own."""
     workspace = require_workspace(Path(given.workspace))
     if given.agent is None:

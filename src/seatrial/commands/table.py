@@ -6,8 +6,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from seatrial.commands import parameters
+from seatrial.commands import parameters, skill_parameters, workflow_parameters
 from seatrial.commands.context import Context
+from seatrial.commands.options import Parameters
 
 Handler = Callable[[Any, Context], Awaitable[object]]
 
@@ -17,7 +18,7 @@ class Command(Struct, frozen=True):
 
     name: str
     description: str
-    parameters: type[parameters.Parameters]
+    parameters: type[Parameters]
     handler: str
     examples: tuple[str, ...]
 
@@ -185,35 +186,35 @@ COMMANDS = (
     Command(
         "workflow check",
         "Find what is wrong with a workflow, and prove its properties.",
-        parameters.WorkflowCheck,
+        workflow_parameters.WorkflowCheck,
         "workflow_check:check_workflow",
         ("workflow check refunds", "workflow check flow.json --actor pay --strict --json"),
     ),
     Command(
         "workflow simulate",
         "Take a workflow down one path, with a script for every answer.",
-        parameters.WorkflowSimulate,
+        workflow_parameters.WorkflowSimulate,
         "workflows:simulate_one",
         ("workflow simulate refunds --script script.json", "workflow simulate flow.json --json"),
     ),
     Command(
         "workflow explore",
         "Walk every path for all inputs, and prove a claim or show what breaks it.",
-        parameters.WorkflowExplore,
+        workflow_parameters.WorkflowExplore,
         "workflows:explore_all",
         ("workflow explore refunds", "workflow explore flow.json --before review paying --json"),
     ),
     Command(
         "workflow draw",
         "Draw a workflow as Mermaid or a picture, with the path that breaks a claim.",
-        parameters.WorkflowDraw,
+        workflow_parameters.WorkflowDraw,
         "workflow_draw:draw",
         ("workflow draw refunds --output refunds.svg", "workflow draw flow.json --finishes --json"),
     ),
     Command(
         "workflow run",
         "Run a workflow until it finishes or waits for a person.",
-        parameters.WorkflowRun,
+        workflow_parameters.WorkflowRun,
         "workflow_run:run",
         (
             'workflow run flow.json "It came broken"',
@@ -223,49 +224,49 @@ COMMANDS = (
     Command(
         "skill list",
         "List the skills that a run would find, by name.",
-        parameters.SkillList,
+        skill_parameters.SkillList,
         "skills:list_skills",
         ("skill list", "skill list --agent support-email --json"),
     ),
     Command(
         "skill show",
         "Show one skill.",
-        parameters.SkillShow,
+        skill_parameters.SkillShow,
         "skills:show",
         ("skill show poster", "skill show poster --json"),
     ),
     Command(
         "skill new",
         "Start a skill in this project.",
-        parameters.SkillNew,
+        skill_parameters.SkillNew,
         "authoring:new",
         ("skill new release-notes", 'skill new invoices --description "Checks invoices." --json'),
     ),
     Command(
         "skill lint",
         "Check skills strictly against the Agent Skills format.",
-        parameters.SkillLint,
+        skill_parameters.SkillLint,
         "authoring:lint",
         ("skill lint", "skill lint skills/poster .agents/skills --json"),
     ),
     Command(
         "skill search",
         "Search the registry for skills.",
-        parameters.SkillSearch,
+        skill_parameters.SkillSearch,
         "skill_search:search",
         ('skill search "pdf forms"', 'skill search xlsx "excel chart" --json'),
     ),
     Command(
         "skill add",
         "Audit skills from a repository or a folder, and install them if you agree.",
-        parameters.SkillAdd,
+        skill_parameters.SkillAdd,
         "skill_install:add",
         ("skill add owner/repo --skill pdf", "skill add ../poster --dry-run --json"),
     ),
     Command(
         "skill verify",
         "Check that no installed skill has changed since it was pinned.",
-        parameters.SkillVerify,
+        skill_parameters.SkillVerify,
         "skill_verify:verify",
         ("skill verify", "skill verify --agent support-email --json"),
     ),

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from seatrial.commands import parameters
+from seatrial.commands import parameters, workflow_parameters
 from seatrial.commands.calling import FirstRequest, driven, first_request
 from seatrial.commands.choices import connect, limits, permissions
 from seatrial.commands.context import Context, DryRun
@@ -29,7 +29,7 @@ async def run(given: parameters.Run, context: Context) -> Result | FirstRequest 
         from seatrial.commands import workflow_run
 
         _warn_if_stale(path, context)
-        source = parameters.WorkflowFile(file=given.agent)
+        source = workflow_parameters.WorkflowFile(file=given.agent)
         return await workflow_run.start(source, given.task, given, context)
     folder = load_folder(path)
     task = context.stdin() if given.task in (None, "-") else given.task

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from seatrial.commands import parameters
+from seatrial.commands import workflow_parameters
 from seatrial.commands.context import Context, Failure
 from seatrial.commands.workflows import machine_from
 from seatrial.core.problem import Problem, SeatrialError
@@ -19,7 +19,7 @@ from seatrial.workflow.lint.rules import CODES
 from seatrial.workflow.machine import Machine
 
 
-async def check_workflow(given: parameters.WorkflowCheck, context: Context) -> Report:
+async def check_workflow(given: workflow_parameters.WorkflowCheck, context: Context) -> Report:
     disabled = set(map(_disabled, given.disable))
     try:
         machine = machine_from(given)
@@ -47,7 +47,7 @@ def _disabled(written: str) -> tuple[str, str]:
     return code, path
 
 
-def _host(given: parameters.WorkflowCheck, machine: Machine) -> Host:
+def _host(given: workflow_parameters.WorkflowCheck, machine: Machine) -> Host:
     """The options add to what a folder supplies. For a bare file, each makes its kind known."""
     file = workflow_file(Path(given.file))
     folder = file.parent

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from seatrial.commands import parameters
+from seatrial.commands import workflow_parameters
 from seatrial.commands.context import TOOL, Context, DryRun
 from seatrial.commands.workflows import asked_properties, machine_from, worst_failure
 from seatrial.core.problem import DISK_FULL, SeatrialError
@@ -31,7 +31,7 @@ class Drawing(Struct, frozen=True, kw_only=True):
     next: str | None
 
 
-async def draw(given: parameters.WorkflowDraw, context: Context) -> Drawing | DryRun:
+async def draw(given: workflow_parameters.WorkflowDraw, context: Context) -> Drawing | DryRun:
     """It judges what `workflow explore` would, but a claim that fails is no error."""
     machine = machine_from(given)
     file = None if given.output is None else _destination(given.output, given.overwrite, context)

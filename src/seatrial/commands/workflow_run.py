@@ -11,7 +11,7 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from seatrial.checks.checker import Checker
-from seatrial.commands import parameters
+from seatrial.commands import parameters, workflow_parameters
 from seatrial.commands.calling import FirstRequest, driven, first_request
 from seatrial.commands.choices import connect, limits, permissions, reconnect
 from seatrial.commands.context import TOOL, Context, DryRun, Failure
@@ -38,15 +38,17 @@ from seatrial.workflow.machine import Machine
 from seatrial.workflow.values import lookup
 
 
-async def run(given: parameters.WorkflowRun, context: Context) -> Result | FirstRequest | DryRun:
-    source = parameters.WorkflowFile(file=given.file, dialect=given.dialect)
+async def run(
+    given: workflow_parameters.WorkflowRun, context: Context
+) -> Result | FirstRequest | DryRun:
+    source = workflow_parameters.WorkflowFile(file=given.file, dialect=given.dialect)
     return await start(source, given.input, given, context)
 
 
 async def start(
-    source: parameters.WorkflowFile,
+    source: workflow_parameters.WorkflowFile,
     text: str | None,
-    given: parameters.WorkflowRun | parameters.Run,
+    given: workflow_parameters.WorkflowRun | parameters.Run,
     context: Context,
 ) -> Result | FirstRequest | DryRun:
     flow, own_model = flow_at(machine_from(source), Path(source.file))
@@ -101,14 +103,14 @@ async def resume(
     return await driven(go_on, connection, options, context, resumed=past.folder.id)
 
 
-def _adjusted(job: Job, given: parameters.WorkflowRun | parameters.Run) -> Job:
+def _adjusted(job: Job, given: workflow_parameters.WorkflowRun | parameters.Run) -> Job:
     job = replace(job, limits=limits(given, with_environment(job.limits)))
     if not all(command.strip() for command in given.check):
         raise SeatrialError("INVALID_ARGUMENT", "`--check` is empty, so it could never fail")
     own = job.checker
     checker = Checker((*own.checks, *map(fmt.Command, given.check)), own.schema, own.blind_spots)
     job = replace(job, checker=checker, protect=(*job.protect, *given.protect))
-    if isinstance(given, parameters.WorkflowRun):
+    if isinstance(given, workflow_parameters.WorkflowRun):
         return job
     unfit = {"--in-place": given.in_place, "--image": given.image, "--advise": given.advise}
     if option := next((name for name, value in unfit.items() if value), None):

@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 from typing import get_args
 
-from seatrial.commands import parameters
+from seatrial.commands import workflow_parameters
 from seatrial.commands.context import TOOL, Context, Failure
 from seatrial.core.problem import Problem, SeatrialError
 from seatrial.core.text import shorten
@@ -18,7 +18,7 @@ from seatrial.workflow.lint.host import Host, host_names
 from seatrial.workflow.simulate import Script, Simulation, simulate
 
 
-def machine_from(given: parameters.WorkflowFile) -> m.Machine:
+def machine_from(given: workflow_parameters.WorkflowFile) -> m.Machine:
     """A workflow that cannot be built fails with its findings."""
     dialect = next((each for each in get_args(m.Dialect) if each == given.dialect), None)
     if given.dialect not in (None, dialect):
@@ -30,12 +30,14 @@ def machine_from(given: parameters.WorkflowFile) -> m.Machine:
         raise _unbuilt(given, error) from None
 
 
-def _unbuilt(given: parameters.WorkflowFile, error: InvalidWorkflow) -> Failure:
+def _unbuilt(given: workflow_parameters.WorkflowFile, error: InvalidWorkflow) -> Failure:
     hint = shlex.join((TOOL, "workflow", "check", given.file))
     return Failure(Problem("CHECK_FAILED", str(error), hint=hint), findings=list(error.findings))
 
 
-def asked_properties(given: parameters.WorkflowClaims, machine: m.Machine) -> list[m.Property]:
+def asked_properties(
+    given: workflow_parameters.WorkflowClaims, machine: m.Machine
+) -> list[m.Property]:
     """Those of the command line."""
 
     def state(name: str, *others: str) -> m.State:
@@ -64,7 +66,7 @@ def worst_failure(verdicts: list[Verdict], were_asked: bool) -> Verdict | None:
     return min(failed, key=lambda each: (each.status != "broken", not each.witness), default=None)
 
 
-async def simulate_one(given: parameters.WorkflowSimulate, context: Context) -> Simulation:
+async def simulate_one(given: workflow_parameters.WorkflowSimulate, context: Context) -> Simulation:
     machine = machine_from(given)
     try:
         script = to_record(read_json(Path(given.script)), Script) if given.script else Script()
@@ -82,7 +84,7 @@ async def simulate_one(given: parameters.WorkflowSimulate, context: Context) -> 
     raise Failure(problem, cause=why.code, state=found.state, trail=found.trail)
 
 
-async def explore_all(given: parameters.WorkflowExplore, context: Context) -> Exploration:
+async def explore_all(given: workflow_parameters.WorkflowExplore, context: Context) -> Exploration:
     """Claims on the command line take the place of the workflow's own."""
     machine = machine_from(given)
     asked = asked_properties(given, machine)
