@@ -59,6 +59,11 @@ def brief(step):
         " => Read, approve if n < 9, Approve unless n < 9, pay",
         "Draft a post and publish it if the editor approves within 4 hours"
         " => Write, Approve [PT4H], publish",
+        "Draft an answer, get approval, then reply to the customer => Write, Approve, reply",
+        "Answer a question and create a follow-up task => Write, create",
+        "Read a customer review, and archive it => archive",
+        "Book a trip, asking a manager first when it is above 9 => Read, Approve if n > 9, book",
+        "Draft a note that a manager must approve before it is sent => Write, Approve, it",
         "Draft a post for approval, and publish it => Write, Approve, publish",
         "Draft a post, get approval; if approved, send it, and if not, rewrite it, at most twice"
         " => Write, Approve [revise 2], send",
@@ -105,6 +110,11 @@ def test_a_sentence_is_read_as_its_steps(case):
 )
 def test_a_threshold_is_read_exactly_or_not_at_all(text, bounds):
     assert [bound for each in amounts.comparisons(text) for bound in each.bounds] == bounds
+
+
+def test_a_step_that_names_no_fields_gets_none_invented():
+    first = asyncio.run(ask_outline("Triage a refund request, then pay", Model())).steps[0]
+    assert [(field.name, field.kind) for field in first.fields] == [("assessment", "text")]
 
 
 def test_a_lost_approval_or_threshold_is_a_fault():

@@ -2,6 +2,7 @@
 
 import json
 import random
+import shlex
 from pathlib import Path
 
 import pytest
@@ -37,6 +38,17 @@ def test_a_sentence_becomes_a_proven_workflow(cli, server, work, command):
     assert "NOT_CONNECTED" in outcome.stderr
     assert load_folder(work / "claim").manifest.purpose == SENTENCE
     assert cli("workflow", "explore", "claim").data["verdicts"] == data["proof"]["verdicts"]
+
+
+def test_what_was_built_waits_for_a_yes_and_then_emits_its_action(new, cli, server):
+    server.plays(STEPS, AMOUNT)
+    command = shlex.split(new().data["next"].replace("TASK", "'Repay 1200'"))[1:]
+    server.plays({"result": {"amount": 1200}})
+    waiting = cli(*command).error
+    assert (waiting["exit_code"], "amount: 1200" in waiting["waiting"]["label"]) == (9, True)
+    data = cli(*shlex.split(waiting["hint"])[1:]).data
+    assert data["output"] == {"outcome": "done", "amount": 1200}
+    assert [(event["type"], event["amount"]) for event in data["emitted"]] == [("PAY", 1200)]
 
 
 def test_a_model_cannot_take_on_an_action_itself(new, server):

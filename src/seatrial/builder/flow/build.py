@@ -86,4 +86,5 @@ def _folder(order: Order, name: str) -> fmt.Folder:
 def _write(folder: fmt.Folder, document: Document, path: Path) -> None:
     write_folder(folder, path)
     (path / fmt.CASES).rmdir()
+    (path / fmt.INSTRUCTIONS).unlink()  # nothing would read it: each request has its own
     write_json(document, path / fmt.WORKFLOW)

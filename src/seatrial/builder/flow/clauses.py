@@ -205,6 +205,9 @@ def _with_trailing(clause: Clause) -> Clause:
 
 def _ordered(clause: Clause) -> list[Clause]:
     """ "Pay once a manager agrees" is two steps, and the second comes first."""
+    relative = re.fullmatch(r"(.+?) (?:that|which) ((?:an?|the) .+)", clause.text)
+    if relative and verbs.asks_approval(relative[2]) and not verbs.asks_approval(relative[1]):
+        return [replace(clause, text=relative[1]), *_ordered(Clause(relative[2], "and"))]
     made, _, asked = clause.text.rpartition(" for ")
     if (
         made

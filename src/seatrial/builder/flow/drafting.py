@@ -16,6 +16,12 @@ from seatrial.builder.shapes import one_of, record
 
 _NAME = {"type": "string", "pattern": "^[a-z][a-z0-9_]{0,39}$"}
 _REFERS_BACK = re.compile(r"\b(?:it|them|that|the (?:draft|result|text))\b")
+# It names no fields and no labels, so a model that was asked for them could only invent some.
+_BARE_JUDGEMENT = re.compile(
+    r"(?:triage|assess|classify|categori[sz]e|sort|label|judge) "
+    r"(?:it|them|(?:an?|the|each|incoming)(?: (?!or\b|by\b|as\b)[\w-]+){1,3})",
+    re.IGNORECASE,
+)
 _COMES_FIRST = re.compile(r"^(?:only )?(?:with|subject to|pending) |\w (?:first|beforehand)\b")
 
 
@@ -91,15 +97,20 @@ class _Draft:
         is_bound = len(clause.text.split()) < 6 and amounts.rounds(clause.text)
         if not (repeats and (verbs.asks_revision(said) or kind != "act")) and not is_bound:
             return False
-        if clause.text == approval.text or "revised" in clause.text.split():
+        if clause.text == approval.text or re.search(r"\brevised\b|^translate", clause.text):
             return False
         self._amend(revisable=True, rounds=amounts.rounds(said) or approval.rounds)
         return True
 
     async def _step(self, text: str, kind: verbs.Kind, when: o.Condition | None) -> o.Step:
         match kind:
+            case "write" if verbs.verb_of(text) in verbs.REPLYING and self._is_approved_text():
+                return o.Act(text=text, when=when)  # a new text would be one that nobody approved
             case "write":
                 return o.Write(text=text, when=when, name=self._fresh(_product(text)))
+            case "extract" | "label" if _BARE_JUDGEMENT.fullmatch(text):
+                field = Field(self._fresh("assessment"), "text")
+                return o.Read(text=text, when=when, fields=(field,))
             case "extract" | "label":
                 fields = (await ask_contract(text, self._asker)).fields
                 named = tuple(replace(field, name=self._fresh(field.name)) for field in fields)
@@ -119,6 +130,11 @@ class _Draft:
             case "stop":
                 return o.Stop(text=text, when=when)
         return o.Act(text=text, when=when or self._not_done_yet(text))
+
+    def _is_approved_text(self) -> bool:
+        written = any(isinstance(step, o.Write) for step in self.steps)
+        is_next = written and self._answer in (None, "approved")
+        return is_next and isinstance(self.steps[-1], o.Approve)
 
     def _not_done_yet(self, text: str) -> o.Condition | None:
         """In "pay small ones, and ask before paying large ones", nothing is paid twice."""

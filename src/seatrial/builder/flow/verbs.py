@@ -28,15 +28,16 @@ _ACTING = _set(
     upload save store log file issue grant block ban hide invite remind inform call release merge
     approve auto-approve reject decline deny credit dispatch share"""
 )
+REPLYING = _set("reply respond answer")
 _STOPPING = _set("stop end ignore discard drop skip finish")
-_TAKING = _set("read take receive accept review screen process handle moderate manage")
+_TAKING = _set("read take receive accept review screen process handle moderate manage look")
 _OTHERS = _set(
     """get have ask let check find give make create open add put mark tag flag route assign tell
-    list note record reply respond answer prepare produce turn review wait require
+    list note record prepare produce turn review wait require
     request obtain seek hold update offer thank suggest propose place raise process pass hand do
     set start run look see work pick choose verify confirm show go try loop repeat keep"""
 )
-VERBS = _WRITING | READING | _ACTING | _STOPPING | _TAKING | _OTHERS
+VERBS = _WRITING | READING | _ACTING | REPLYING | _STOPPING | _TAKING | _OTHERS
 # In a list, as in "the name, email and order number", these are things.
 NOUNS = _set(
     """draft outline label rate score grade estimate refund post email mail text alert page book
@@ -56,7 +57,11 @@ _APPROVAL = re.compile(
     r"|\b(?:get|have) (?:\w+ ){1,2}(?:approved|reviewed)\b|\bmust be (?:approved|reviewed)\b"
     r"|\bfor (?:\w+ )?review\b|\b(?:human|manual) review\b|\w's (?:ok|okay|review|confirmation)\b"
     r"|\w (?:approves?|authori[sz]es?|okays?)\b|\b(?:has|have) approved\b"
-    rf"|(?:\b{_PERSON}|^(?:have|let|ask)(?: \S+){{1,4}}) (?:to |must |should |has )?"
+    r"|\bask(?:ing)?(?: \S+){1,3} (?:first|beforehand|for feedback)\b"
+    r"|\b(?:needs?|requires?|after|get) (?:[\w']+ ){0,2}review\b(?! (?:is|arrives|comes))"
+    # "A customer review" is a thing.
+    rf"|(?:\b{_PERSON}(?! reviews?(?:$| and| or| that))|^(?:have|let|ask)(?: \S+){{1,4}}) "
+    r"(?:to |must |should |has )?"
     r"(?:review|confirm|check|ok|vet|verify|proofread)(?:s|ed)?\b"
     r"(?= (?:it|them|the|that|this|each|and|or|within)\b|$)"
 )
@@ -67,6 +72,9 @@ _UNASKED = re.compile(
 )
 _MAYBE_APPROVAL = re.compile(
     r"\b(?:review|confirm|accept|agree|decide|check|look)|^(?:ask|let) |\bdoes\b"
+)
+_RECORD = re.compile(
+    r"^\w+ an? (?:\S+ ){0,2}(?:ticket|task|issue|event|account|case|order|payment)\b"
 )
 _REVISION = re.compile(
     r"\b(?:revis|redraft|rework|rewrit|try again)|\bback (?:for|with|to)\b|\bit back\b"
@@ -97,9 +105,11 @@ def kinds_of(clause: str, is_first: bool) -> list[Kind]:
         return ["approve"]
     if verb == "wait":
         return ["wait"] if amounts.period(text) else ["approve"]
-    if verb in _STOPPING or re.search(r"^do nothing|\b(?:is|are) (?:ignored|discarded)", text):
+    if verb in _STOPPING or re.search(
+        r"^do nothing|^give up|\b(?:is|are) (?:ignored|discarded)", text
+    ):
         return ["stop"]
-    if verb in _WRITING:
+    if verb in _WRITING | REPLYING:
         return ["write"]
     if verb in READING or re.match(r"(?:check|see|work out|find out) (?:if|whether)\b", text):
         return ["extract", "label"]
@@ -107,7 +117,13 @@ def kinds_of(clause: str, is_first: bool) -> list[Kind]:
         return ["act"]
     if re.search(r"\b(?:is|are|be|being) (?:paid|sent)\b|\bgo(?:es)? to\b", text):
         return ["act"]
-    if verb in _TAKING and is_first and re.fullmatch(r"\w+ (?:an?|each|the)(?: [\w-]+){1,3}", text):
+    if verb in ("create", "open", "raise", "make") and _RECORD.search(text):
+        return ["act"]
+    if (
+        verb in _TAKING
+        and is_first
+        and re.fullmatch(r"\w+ (?:at )?(?:an?|each|the)(?: [\w-]+){1,3}", text)
+    ):
         return ["input"]
     kinds: list[Kind] = ["write", "extract", "label", "act"]
     return [*kinds, "approve"] if _MAYBE_APPROVAL.search(text) else kinds
