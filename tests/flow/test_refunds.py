@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from flows import FINAL, flow, on, saved, to
 
 from seatrial.store.runs import all_runs, find_run
 
@@ -110,3 +111,24 @@ def test_a_script_that_a_rule_asks_about_waits(cli, server, verdict, outcome):
     assert (waiting["exit_code"], waiting["question"]["input"]["amount"]) == (9, 5)
     assert cli("runs", "resume", waiting["run_id"]).error["exit_code"] == 9
     assert cli("runs", "resume", waiting["run_id"], verdict).data["output"]["outcome"] == outcome
+
+
+def test_a_claim_that_cannot_be_put_to_the_model_still_gets_an_outcome(cli, server):
+    words = ("run", str(REFUNDS), claim(5).replace("It came broken.", ""), *server.options)
+    assert cli(*words).error["waiting"]["label"] == "Refund 5 for order A-1 (unclear)?"
+    assert "exactly one of" in cli(*words, "--dry-run").error["message"]
+    assert server.requests == []
+
+
+@pytest.mark.parametrize(("target", "code"), [("second", "CONFLICT"), ("first", None)])
+def test_a_hint_answers_no_other_question_than_its_own(cli, work, target, code):
+    first = on(YES="end") | {"after": {"P1D": to(target, reenter=True)}}
+    file = saved(work, flow({target: on(YES="end"), "first": first, "end": FINAL}, initial="first"))
+    parked = cli("workflow", "run", file).error
+    journal = find_run(parked["run_id"]).journal
+    started, *rest = map(json.loads, journal.read_text().splitlines())
+    started["workflow"]["time"] -= 100_000
+    journal.write_text("".join(json.dumps(event) + "\n" for event in (started, *rest)))
+    hint = shlex.split(parked["hint"])
+    resumed = cli(*hint[hint.index("runs") :])
+    assert resumed.error["code"] == code if code else resumed.data["state"] == "end"

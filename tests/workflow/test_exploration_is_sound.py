@@ -1,5 +1,7 @@
 """Whatever a run can do, exploration has seen; and what it shows, a run can do."""
 
+import pytest
+from flows import FINAL, choice, fields, flow, group, job, on, simulated, to, where
 from machines import Maker, walk
 
 from seatrial.folder.workflows import machine_of
@@ -50,3 +52,79 @@ def check(seed):
 def test_exploration_has_seen_whatever_a_run_reaches(monkeypatch):
     monkeypatch.setattr("seatrial.workflow.interpreter.MAX_MICROSTEPS", 30)
     assert sum(map(check, range(30))) >= 12
+
+
+def is_proved(document, **claim):
+    machine = machine_of(document | {"properties": [claim]})
+    return explore(machine, machine.properties).verdicts[0].status == "proved"
+
+
+NUMBER, SMALL = {"type": "number"}, {"type": "number", "maximum": 100}
+BESIDE = fields(n={"$ref": "#/$defs/n"} | SMALL) | {"$defs": {"n": NUMBER}}
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        BESIDE | {"additionalProperties": {"items": [{}]}},  # draft 7 reads nothing beside `$ref`
+        fields(n={"$schema": "http://json-schema.org/draft-04/schema#", "const": 1}),
+        fields(n={"$id": "urn:a:b", "$ref": "#/$defs/n", "$defs": {"n": NUMBER}})
+        | {"$defs": {"n": SMALL}},
+        fields(n={"$ref": "#/$defs/a%20b"}) | {"$defs": {"a b": NUMBER, "a%20b": SMALL}},
+        {"properties": {"n": {"$ref": "#"}}},
+    ],
+)
+def test_a_schema_is_not_taken_for_stricter_than_its_validator(schema):
+    states = {"a": on(PAY=to("bad", where("event.n", ">", 100))), "bad": FINAL}
+    document = flow(states, schemas={"events": {"PAY": schema}})
+    assert simulated(document, {"type": "PAY", "n": 500}).state == "bad"
+    assert not is_proved(document, never="bad")
+    assert is_proved(flow(states, schemas={"events": {"PAY": BESIDE}}), never="bad")
+
+
+def test_a_counter_may_round():
+    count = choice(to("bad", where("context.n", "<=", 1)), "end")
+    states = {"a": {"always": to("b", actions={"increment": "n"})}, "b": count}
+    more = {"context": {"n": "{{ input }}"}, "schemas": {"input": NUMBER | {"exclusiveMinimum": 0}}}
+    document = flow(states | {"bad": FINAL, "end": FINAL}, **more)
+    assert simulated(document, input=1e-20).state == "bad"
+    assert not is_proved(document, never="bad")
+
+
+def test_no_event_from_outside_fits_a_pattern_of_the_engines():
+    document = flow({"a": {"on": {"xstate.*": to("bad")}}, "bad": FINAL})
+    assert is_proved(document, never="bad")
+    assert simulated(document, "xstate").problem.code == "event-not-accepted"
+
+
+def test_a_state_that_fills_a_gap_takes_events():
+    regions = {
+        "a": group({"a1": on(GO={"reenter": True, "assign": {"left": True}})}),
+        "b": group({"b1": on(GO="#m.top.out")}),
+    }
+    both = {"type": "parallel", "states": regions} | on(LATE=to("#m.bad", "{{ context.left }}"))
+    out = group({"deep": {}})
+    document = flow({"top": group({"both": both, "out": out}), "bad": FINAL})
+    assert simulated(document, "GO", "LATE").state == "bad"
+    assert not is_proved(document, never="bad")
+
+
+def test_finishing_rests_on_no_event_that_is_forgotten_or_cannot_be_sent():
+    stuck = flow({"a": on(GO="b"), "b": {}})
+    assert not is_proved(stuck, finishes=True, when=where("event.type", "==", "GO"))
+
+    def taking(payload):
+        return flow({"a": on(GO="b"), "b": FINAL}, schemas={"events": {"GO": payload}})
+
+    assert not is_proved(taking({"type": "string"}), finishes=True)
+    typed = taking(fields(type="string"))
+    assert is_proved(typed, reachable="b") and simulated(typed, "GO").state == "b"
+
+
+def test_a_model_cannot_take_a_persons_transition_through_a_pattern():
+    events = {"pay.small": to("end", "{{ context.small }}")}
+    events["pay.*"] = to("paid", meta={"actor": "human"})
+    asking = job(None, "end", "agent.decide", input={"prompt": "pick", "maxRetries": 0})
+    document = flow({"a": asking | {"on": events}, "paid": FINAL, "end": FINAL})
+    assert simulated(document, decisions={"agent.decide": [{"type": "pay.small"}]}).state == "end"
+    assert is_proved(document, never="paid")

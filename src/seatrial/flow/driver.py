@@ -42,7 +42,10 @@ class NothingToSend(Exception):
 
 
 class Driver:
-    """`reply` is what the run was resumed with. It is still there afterwards if it was refused."""
+    """`reply` is what the run was resumed with. It is still there afterwards if it was refused.
+
+    With `meant`, the reply's addressee, it is refused if timers lead to another.
+    """
 
     def __init__(
         self,
@@ -51,6 +54,7 @@ class Driver:
         progress: Progress,
         work: Work,
         reply: waiting.Reply | None,
+        meant: object,
         on_emit: OnEmit | None,
     ) -> None:
         self._setting, self._run, self._progress, self._work = setting, run, progress, work
@@ -61,7 +65,7 @@ class Driver:
         self._wait: Wait | None = None
         self._slept = 0.0
         self._unapproved: dict[int, Unapproved] = {}
-        self._given = setting.options.answer
+        self._given, self._meant = setting.options.answer, meant
 
     def follow(self, event: ev.Event) -> None:
         """Work is cancelled as soon as its state is left."""
@@ -229,7 +233,8 @@ class Driver:
             message = f"the workflow rests in {waiting.place_of(progress)}, and nothing can move it"
             return broken(Problem("dead-end", message))
         if self.reply is not None:
-            if await self._deliver(self.reply):
+            is_meant = self._meant in (None, waiting.addressee(progress, self.reply))
+            if is_meant and await self._deliver(self.reply):
                 self.reply = None
                 return None
         elif answerable and self._operator.interactive:

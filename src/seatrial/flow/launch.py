@@ -81,8 +81,10 @@ class Launch:
         with reported(), Journal(folder.journal) as journal:
             past = read_run(folder)
             started, progress = past.started, progress_of(past, self.flow.machine)
+            meant = None
             if reply is not None:
                 _require_open(progress, reply, subject, folder.id)
+                meant = waiting.addressee(progress, reply) if subject else None
             if past.is_final:
                 return result_of(folder, past.state)
             if past.was_undone:
@@ -107,8 +109,12 @@ class Launch:
             )
             run = Run(journal, past.state, Redactor(self.connection.secrets))
             setting = self._setting(started, folder, run, options)
-            left = await self._drive(setting, run, resumed, progress, models, governed, reply)
+            left = await self._drive(
+                setting, run, resumed, progress, models, governed, reply, meant
+            )
         result = result_of(folder, run.state)
+        if left is not None and result.waiting:
+            _require_meant(meant in (None, waiting.addressee(progress, left)), folder.id)
         if left is not None and (
             result.waiting or read_run(folder).is_final or run.state.concluded
         ):
@@ -163,10 +169,11 @@ class Launch:
         models: Models,
         governed: dict[str, Governance],
         reply: waiting.Reply | None,
+        meant: object = None,
     ) -> waiting.Reply | None:
         """Gives the reply back if it was not taken."""
         work = Work(self.flow, setting, run, progress, models, governed)
-        driver = Driver(setting, run, progress, work, reply, self.on_emit)
+        driver = Driver(setting, run, progress, work, reply, meant, self.on_emit)
         run.watchers += filter(None, [driver.follow, setting.options.watch])
         async with aclosing(models), aclosing(setting.pool):
             with (
@@ -245,9 +252,7 @@ def _require_open(progress: Progress, reply: waiting.Reply, subject: str, run_id
     if not waiting.is_idle(progress):
         raise _refused(progress, reply, run_id, "CONFLICT")
     wait = waiting.wait_of(progress, run_id)
-    if not wait.subject.startswith(subject):
-        hint = f"seatrial runs show {run_id}"
-        raise SeatrialError("CONFLICT", "the run now waits on another question", hint=hint)
+    _require_meant(wait.subject.startswith(subject), run_id)
     if (timer := progress.next_timer) and timer[0] <= time.time():
         return
     with suppress(Unanswered):
@@ -255,6 +260,12 @@ def _require_open(progress: Progress, reply: waiting.Reply, subject: str, run_id
             isinstance(reply, str) or progress.accepts(reply)
         ):
             raise _refused(progress, reply, run_id, "INVALID_ARGUMENT")
+
+
+def _require_meant(is_meant: bool, run_id: str) -> None:
+    if not is_meant:
+        hint = f"seatrial runs show {run_id}"
+        raise SeatrialError("CONFLICT", "the run now waits on another question", hint=hint)
 
 
 def _refused(progress: Progress, reply: waiting.Reply, run_id: str, code: str) -> SeatrialError:

@@ -16,6 +16,7 @@ from seatrial.core.text import names, shorten
 from seatrial.flow.progress import Progress, Unanswered
 from seatrial.workflow import jobs
 from seatrial.workflow import machine as m
+from seatrial.workflow.chart import handlers_of
 from seatrial.workflow.interpreter import Event, Started
 from seatrial.workflow.values import lookup, text_of
 
@@ -62,6 +63,15 @@ def wait_of(progress: Progress, run_id: str) -> Wait:
     )
 
 
+def addressee(progress: Progress, reply: Reply) -> object:
+    """What the reply would answer. A reminder leaves that as it is, and a new question does not."""
+    assert progress.snapshot
+    if isinstance(reply, str):
+        return wait_of(progress, "").label, (job := asked_input(progress)) and job.invoke
+    states, trigger = progress.snapshot.configuration.states, m.Trigger(reply["type"])
+    return wait_of(progress, "").label, {state for state in states if handlers_of(state, trigger)}
+
+
 def parked(progress: Progress, wait: Wait, run_id: str) -> Problem:
     awaited = ["an answer"] * wait.text + [names(wait.events, 40)] * bool(wait.events)
     awaited += [f"a timer that is due at {wait.due}"] * bool(wait.due)
@@ -87,7 +97,7 @@ def event_of(machine: m.Machine, given: Json) -> Event:
     if not (isinstance(event, dict) and isinstance(event.get("type"), str) and event["type"]):
         raise SeatrialError("INVALID_ARGUMENT", "an event is a type, or an object with a `type`")
     shown = shorten(event["type"], 80)
-    if event["type"].startswith(m.ENGINE):
+    if m.is_engines(event["type"]):
         raise SeatrialError("INVALID_ARGUMENT", f"only the engine may send `{shown}`")
     if why := jobs.payload_fault(machine, event):
         raise SeatrialError("INVALID_ARGUMENT", f"the payload of `{shown}` does not fit: {why}")
@@ -168,7 +178,8 @@ def _text_event(progress: Progress, wait: Wait) -> tuple[str, str] | None:
 
 def _required(machine: m.Machine, type: str) -> dict[str, dict[str, Json]]:
     schema = machine.schema("events", type) or {}
-    parts = {key: lookup(schema, ("properties", key)) for key in schema.get("required", ())}
+    keys = (key for key in schema.get("required", ()) if key != "type")
+    parts = {key: lookup(schema, ("properties", key)) for key in keys}
     return {key: part if isinstance(part, dict) else {} for key, part in parts.items()}
 
 

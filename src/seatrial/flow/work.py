@@ -186,7 +186,9 @@ class Work:
             else:
                 asking = requests.request(flow, invoke, settings)
         except SeatrialError as error:
-            raise Stopped(Exit.WORKFLOW_FAILED, error.problem) from None
+            if self._setting.options.dry_run:
+                raise Stopped(Exit.WORKFLOW_FAILED, error.problem) from None
+            raise Faulted("invalid-input", error.problem.message) from None
         if decides and not jobs.candidates(here, settings):
             raise Faulted("decision-exhausted", "there is no event to choose")
         unseeded = "seed" in settings and connection.provider != EMBEDDED

@@ -37,7 +37,7 @@ def find_state(states: dict[str, m.State], root: m.State, name: str) -> m.State 
 def events_of(states: dict[str, m.State]) -> list[str]:
     """The types that have a handler of their own."""
     types = (type for state in states.values() for type in state.on)
-    return list(dict.fromkeys(t for t in types if not (m.is_pattern(t) or t.startswith(m.ENGINE))))
+    return list(dict.fromkeys(t for t in types if not (m.is_pattern(t) or m.is_engines(t))))
 
 
 class _Builder:

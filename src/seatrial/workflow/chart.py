@@ -105,7 +105,8 @@ class Configuration:
         self.chart, self.states = chart, states
         self.leaves = [state for state in states if not state.children]
         self.is_final = any(s.kind == "final" and len(s.line) == 2 for s in self.leaves)
-        self.has_eventless = any(map(_ALWAYS, states))
+        self._hearing = _completed(states) if chart.has_gaps else states
+        self.has_eventless = any(map(_ALWAYS, self._hearing))
         self._handlers: dict[Trigger, _Handlers] = {}
         self._plans: dict[Chosen, Plan] = {}
 
@@ -156,9 +157,9 @@ class Configuration:
     def events(self) -> dict[str, bool]:
         """Each outside type or pattern that has a handler here, and whether it is a person's."""
         found: dict[str, bool] = {}
-        for state in sorted(self.states, key=lambda state: (-len(state.line), state.order)):
+        for state in sorted(self._hearing, key=lambda state: (-len(state.line), state.order)):
             for type, listed in state.on.items():
-                if not type.startswith(m.ENGINE):
+                if not m.is_engines(type):
                     found[type] = found.get(type, False) or any(t.is_human for t in listed)
         return found
 
@@ -195,6 +196,12 @@ def handlers_of(state: State, trigger: Trigger) -> Chosen:
     keys = (*exact, *sorted(patterns, key=lambda key: -len(key)))
     listed = (transition for key in keys for transition in state.on.get(key, ()))
     return tuple(t for t in listed if t.trigger and (not t.trigger.subject or t.trigger == trigger))
+
+
+def is_taken(chosen: Chosen, by_model: bool) -> bool:
+    """An event that a model may send can still fall through to a person's pattern."""
+    is_barred = by_model and any(transition.is_human for transition in chosen)
+    return not (is_barred or all(transition.is_empty for transition in chosen))
 
 
 def fits(type: str, pattern: str) -> bool:

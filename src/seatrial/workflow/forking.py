@@ -13,7 +13,7 @@ from typing import NamedTuple
 from seatrial.core.problem import Problem, SeatrialError
 from seatrial.workflow import machine as m
 from seatrial.workflow.cells import Cells, Patch
-from seatrial.workflow.chart import Chart, Chosen, Configuration, Move, Plan
+from seatrial.workflow.chart import Chart, Chosen, Configuration, Move, Plan, is_taken
 from seatrial.workflow.liveness import live_cells, read_by
 from seatrial.workflow.stimuli import Stimuli, Stimulus
 
@@ -80,6 +80,8 @@ class Forker:
         self._live_by_state = live_cells(machine, cells, whens)
         lasting = (each.when for each in properties if isinstance(each.claim, m.Finishes))
         self._always_live = read_by(cells, lasting)
+        if self.chart.has_gaps:  # a state that fills one reads without having been entered
+            self._always_live |= cells.mask_of(cells.offsets) & ~cells.events
         self._live: dict[Configuration, int] = {}
         self.compiled: dict[tuple[Move, int], _Compiled] = {}
         self._data, self._script, self._answers = 0, tuple[bool, ...](), tuple[bool, ...]()
@@ -103,7 +105,8 @@ class Forker:
         if stimulus is None:
             return self._go_on(point)
         chosen = point.configuration.select(stimulus.trigger, self._holds)
-        if stimulus.kind in ("event", "decision") and all(each.is_empty for each in chosen):
+        by_model = stimulus.kind == "decision"
+        if (by_model or stimulus.kind == "event") and not is_taken(chosen, by_model):
             refused = self._at(point.configuration, point.running, point.armed, (), AT_REST)
             return Outcome(refused, 0, self._answers, None) if stimulus.kind == "event" else None
         if stimulus.kind == "error" and not chosen:
@@ -115,7 +118,10 @@ class Forker:
         return self._follow(point, chosen, marks, stimulus.ends, stimulus.fires)
 
     def may_hold(self, guard: m.Guard | None, data: int) -> bool:
-        self._untried = [()]
+        """Where the latest event has been forgotten, it may have been any."""
+        cells, self._untried = self.cells, [()]
+        if not data & cells.events:
+            data |= sum(cells.kinds.any << at for at in cells.offsets.values()) & cells.events
         while guard and self._untried:
             self._data, self._script, self._answers = data, self._untried.pop(), ()
             if self._holds(guard):

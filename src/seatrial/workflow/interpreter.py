@@ -10,7 +10,7 @@ from seatrial.core.messages import Json
 from seatrial.core.problem import SeatrialError
 from seatrial.core.text import shorten
 from seatrial.workflow import machine as m
-from seatrial.workflow.chart import Chart, Chosen, Configuration, Entry, Plan
+from seatrial.workflow.chart import Chart, Chosen, Configuration, Entry, Plan, is_taken
 from seatrial.workflow.schemas import mismatch
 from seatrial.workflow.templates import Template, render
 from seatrial.workflow.values import (
@@ -94,12 +94,12 @@ class Interpreter:
         step.take(self._chart.opening)
         return step.settled()
 
-    def accepts(self, snapshot: Snapshot, event: Event) -> bool:
+    def accepts(self, snapshot: Snapshot, event: Event, *, by_model: bool = False) -> bool:
         """Whether an event from outside would do anything."""
-        if snapshot.is_done or event["type"].startswith(m.ENGINE):
+        if snapshot.is_done or m.is_engines(event["type"]):
             return False
         chosen = _Step(snapshot, event, self._guards).select(m.Trigger(event["type"]))
-        return not all(transition.is_empty for transition in chosen)
+        return is_taken(chosen, by_model)
 
     def send(self, snapshot: Snapshot, event: Event) -> Snapshot:
         step = _Step(snapshot, event, self._guards)

@@ -90,7 +90,7 @@ def refusal_of(
         return Refusal(event, "invalid-payload", why)
     if (listed := payloads_of(settings, type)) is not None and _payload(event) not in listed:
         return Refusal(event, "invalid-payload", "it is not one of those that are listed")
-    if not interpreter.accepts(snapshot, event):
+    if not interpreter.accepts(snapshot, event, by_model=True):
         return Refusal(event, "rejected-by-guard", "the workflow does not allow that now")
     return None
 
@@ -102,7 +102,10 @@ def exhausted(refusals: Iterable[Refusal]) -> dict[str, Json]:
 
 
 def payload_fault(machine: m.Machine, event: Event) -> str | None:
-    return mismatch(machine.schema("events", event["type"]), _payload(event))
+    """The type is no part of the payload, unless the schema requires it."""
+    schema = machine.schema("events", event["type"])
+    is_whole = schema and "type" in schema.get("required", ())
+    return mismatch(schema, event if is_whole else _payload(event))
 
 
 def _payload(event: Event) -> dict[str, Json]:

@@ -13,7 +13,7 @@ from operator import or_
 
 from seatrial.core.messages import Json
 from seatrial.workflow.pieces import many
-from seatrial.workflow.schemas import referred
+from seatrial.workflow.schemas import draft_of, referred
 from seatrial.workflow.values import MISSING, Path, is_index, is_number, lookup
 
 ABSENT, NULL, FALSE, TRUE, COMPOUND, OTHER_TEXT = (1 << bit for bit in range(6))
@@ -41,7 +41,7 @@ class Kinds:
         self.samples += (number_between(*span) for span in self._spans)
         self.any = (1 << len(self.samples)) - 1
         self.texts = reduce(or_, self._texts.values(), OTHER_TEXT)
-        self._visits = 0
+        self._visits, self._is_draft_7 = 0, False
         self._incremented: dict[int, int] = {}
 
     def of(self, value: Json) -> int:
@@ -68,17 +68,16 @@ class Kinds:
             for low, high in self.spans(mask):
                 if low == high:
                     after |= self.of(low + 1)
-                else:
-                    after |= self._numbers(
-                        {"exclusiveMinimum": low + 1, "exclusiveMaximum": high + 1}
-                    )
+                else:  # the sum may be rounded to either end
+                    after |= self._numbers({"minimum": low + 1, "maximum": high + 1})
             self._incremented[mask] = after
         return self._incremented[mask]
 
     def under(self, schema: Json, path: Path) -> int:
         """What a value that fits the schema may hold at `path`."""
-        self._visits = 0
-        return self._under(schema, path, schema, 0) or self.any
+        draft = draft_of(schema) if isinstance(schema, dict) else None
+        self._visits, self._is_draft_7 = 0, draft == 7
+        return self._under(schema if draft else None, path, schema, 0) or self.any
 
     def _under(self, schema: Json, path: Path, root: Json, depth: int) -> int:
         self._visits += 1
@@ -88,10 +87,14 @@ class Kinds:
         def inner(part: Json, rest: Path = path) -> int:
             return self._under(part, rest, root, depth + 1)
 
+        # The root of an event's schema is narrowed to objects, but not what refers to it.
+        target = None if (found := referred(schema, root)) is root else found
+        if self._is_draft_7 and "$ref" in schema:  # there, what stands beside it does not count
+            return inner(target)
         mask = 0
         for type in many(schema.get("type")) or _TYPES:
             mask |= self._inside(type, schema, path, inner) if path else self._typed(type, schema)
-        for part in (*schema.get("allOf", ()), *filter(None, [referred(schema, root)])):
+        for part in (*schema.get("allOf", ()), *filter(None, [target])):
             mask &= inner(part)
         for key in ("anyOf", "oneOf"):
             mask &= reduce(or_, map(inner, schema[key])) if schema.get(key) else -1

@@ -17,11 +17,7 @@ ROOT = "(root)"
 
 DONE, ERROR = "xstate.done.actor", "xstate.error.actor"
 FINISHED, AFTER, INIT = "xstate.done.state", "xstate.after", "@xstate.init"
-ENGINE = (
-    "xstate.",
-    "@xstate.",
-    "@agent.",
-)  # start the type of each event that only the engine may send
+ENGINE = ("xstate.", "@xstate.", "@agent.")
 
 DECIDE, USER_INPUT = "agent.decide", "agent.userInput"
 INLINE_REQUESTS = ("agent.generateText", "agent.streamText")
@@ -236,6 +232,11 @@ class Machine:
     def wraps(self, invoke: Invoke) -> bool:
         """Whether that result arrives as `event.output.result`."""
         return invoke.work == "text" and self.dialect == "current"
+
+
+def is_engines(type: str) -> bool:
+    """Whether only the engine may send it. `xstate` alone would fit the pattern `xstate.*`."""
+    return f"{type}.".startswith(ENGINE)
 
 
 def is_pattern(type: str) -> bool:

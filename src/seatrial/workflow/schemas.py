@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
+from urllib.parse import unquote
 
 import jsonschema_rs
 
@@ -12,6 +13,7 @@ from seatrial.core.text import shorten
 from seatrial.workflow.values import lookup
 
 _DATA = ("const", "enum", "default", "examples")
+_DRAFT_2020, _DRAFT_7 = "/draft/2020-12/schema", "/draft-07/schema"
 
 
 def mismatch(schema: Json, value: Json) -> str | None:
@@ -36,6 +38,28 @@ def fault_of(schema: Json) -> str | None:
     except (ValueError, jsonschema_rs.ReferencingError) as error:
         return shorten(str(error).splitlines()[0], 200)
     return None
+
+
+def draft_of(schema: Json) -> int | None:
+    """2020 or 7. `None` if it names another, or a part has a draft or a base of its own."""
+    return _draft(json.dumps(schema))
+
+
+@lru_cache(maxsize=512)
+def _draft(text: str) -> int | None:
+    schema = json.loads(text)
+    named = schema.get("$schema", _DRAFT_2020).rstrip("#")
+    if not named.endswith((_DRAFT_2020, _DRAFT_7)) or any(map(_is_apart, schema.values())):
+        return None
+    is_old = named.endswith(_DRAFT_7) or isinstance(_validator(text), jsonschema_rs.Draft7Validator)
+    return 7 if is_old else 2020
+
+
+def _is_apart(value: Json) -> bool:
+    if isinstance(value, dict):
+        named = any(isinstance(value.get(key), str) for key in ("$id", "$schema"))
+        return named or any(map(_is_apart, value.values()))
+    return isinstance(value, list) and any(map(_is_apart, value))
 
 
 def schemas_in(document: dict[str, Json]) -> Iterator[tuple[str, Json]]:
@@ -84,6 +108,6 @@ def referred(schema: dict[str, Json], root: Json) -> Json:
     """What the schema's `$ref` points to, if that can be told."""
     if not (isinstance(reference := schema.get("$ref"), str) and reference[:2] in ("#", "#/")):
         return None
-    keys = (key.replace("~1", "/").replace("~0", "~") for key in reference.split("/")[1:])
+    keys = (key.replace("~1", "/").replace("~0", "~") for key in unquote(reference).split("/")[1:])
     found = lookup(root, tuple(keys))
     return found if isinstance(found, dict) else None

@@ -11,6 +11,7 @@ from seatrial.workflow.cells import Cells, constant_of
 from seatrial.workflow.chart import Configuration
 from seatrial.workflow.jobs import candidates
 from seatrial.workflow.kinds import ABSENT, NULL
+from seatrial.workflow.pieces import many
 from seatrial.workflow.templates import Fields
 from seatrial.workflow.values import Path
 
@@ -63,15 +64,18 @@ class Stimuli:
         states = configuration.states
         for invoke in [i for state in states for i in state.invokes if self.invokes[i] & running]:
             if invoke.work == "decision":
-                types = candidates(configuration, _settings(invoke))
+                types = filter(self._can_be_sent, candidates(configuration, _settings(invoke)))
                 yield from (self._event(type, invoke) for type in types)
             yield from self._endings(invoke)
-        for type in () if running else configuration.events():
+        for type in () if running else filter(self._can_be_sent, configuration.events()):
             yield self._event(type, None)
         for state in states if armed else ():
             waiting = [timer for timer in state.timers if self.timers[timer] & armed]
             least = min((timer.seconds for timer in waiting), default=0)
             yield from (self._firing(timer) for timer in waiting if timer.seconds == least)
+
+    def _can_be_sent(self, type: str) -> bool:
+        return "object" in many(self._payload(type)["type"])
 
     def _make_event(self, type: str, decision: m.Invoke | None) -> Stimulus:
         kind: Happening = "decision" if decision else "event"

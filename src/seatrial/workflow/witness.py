@@ -158,7 +158,7 @@ def _deliver(
             snapshot, next(a for a in snapshot.timers if a.timer is stimulus.timer)
         )
     if stimulus.invoke is None or stimulus.kind == "decision":
-        after = interpreter.send(snapshot, {"type": step.name} | value)
+        after = interpreter.send(snapshot, value | {"type": step.name})
         return after if step.taken else replace(snapshot, entered=after.entered)
     job = snapshot.running[stimulus.invoke.id]
     if stimulus.kind == "error":
