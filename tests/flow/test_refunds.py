@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from flows import FINAL, flow, on, saved, to
+from flows import FINAL, fields, flow, on, saved, to
 
 from seatrial.store.runs import all_runs, find_run
 
@@ -132,3 +132,12 @@ def test_a_hint_answers_no_other_question_than_its_own(cli, work, target, code):
     hint = shlex.split(parked["hint"])
     resumed = cli(*hint[hint.index("runs") :])
     assert resumed.error["code"] == code if code else resumed.data["state"] == "end"
+
+
+@pytest.mark.parametrize("type", ["-x", "{x", "GO"])
+def test_the_hint_of_a_wait_runs(cli, work, type):
+    payload = fields(n={"type": "integer", "minimum": 1}, kind={"const": "x"})
+    more = {"schemas": {"events": {"GO": payload}}}
+    file = saved(work, flow({"rest": on(**{type: "end"}), "end": FINAL}, **more))
+    hint = shlex.split(cli("workflow", "run", file).error["hint"])
+    assert cli(*hint[hint.index("runs") :]).data["state"] == "end"

@@ -7,6 +7,7 @@ from machines import Maker, walk
 from seatrial.folder.workflows import machine_of
 from seatrial.workflow import machine as m
 from seatrial.workflow.explore import explore
+from seatrial.workflow.findings import InvalidWorkflow
 from seatrial.workflow.forking import AT_REST, Forker
 from seatrial.workflow.graph import Graph
 from seatrial.workflow.values import lookup
@@ -128,3 +129,8 @@ def test_a_model_cannot_take_a_persons_transition_through_a_pattern():
     document = flow({"a": asking | {"on": events}, "paid": FINAL, "end": FINAL})
     assert simulated(document, decisions={"agent.decide": [{"type": "pay.small"}]}).state == "end"
     assert is_proved(document, never="paid")
+
+
+def test_a_constant_beyond_any_float_is_refused():
+    with pytest.raises(InvalidWorkflow, match="value"):
+        machine_of(flow({"a": on(GO=to("b", where("event.n", ">", 10**400))), "b": FINAL}))

@@ -18,6 +18,7 @@ from seatrial.workflow import jobs
 from seatrial.workflow import machine as m
 from seatrial.workflow.chart import handlers_of
 from seatrial.workflow.interpreter import Event, Started
+from seatrial.workflow.stubs import stub
 from seatrial.workflow.values import lookup, text_of
 
 Reply = Event | str
@@ -81,7 +82,8 @@ def parked(progress: Progress, wait: Wait, run_id: str) -> Problem:
     if wait.events:
         examples = [_example(progress.machine, type) for type in wait.events]
         event = min(examples, key=len)
-        reply = ["--event", json.dumps(event) if len(event) > 1 else event["type"]]
+        is_bare = len(event) == 1 and re.fullmatch(r"\w\S*", event["type"])
+        reply = ["--event", event["type"] if is_bare else json.dumps(event)]
     subject = ["--subject", wait.subject] if reply else []  # so that a hint run twice answers once
     hint = shlex.join(("seatrial", "runs", "resume", run_id, *subject, *reply))
     return Problem("WAITING", message, hint=hint)
@@ -184,10 +186,13 @@ def _required(machine: m.Machine, type: str) -> dict[str, dict[str, Json]]:
 
 
 def _example(machine: m.Machine, type: str) -> Event:
-    return {"type": type} | {
+    """With blanks to fill in, unless the schema would refuse them."""
+    blank = {"type": type} | {
         key: next(iter(part.get("enum", ())), _BLANKS.get(str(part.get("type")), "TEXT"))
         for key, part in _required(machine, type).items()
     }
+    made = stub(machine.schema("events", type)) if jobs.payload_fault(machine, blank) else None
+    return made | {"type": type} if isinstance(made, dict) else blank
 
 
 def _filled(machine: m.Machine, event: Event, operator: Operator) -> Event:
