@@ -8,12 +8,6 @@ from seatrial.commands.context import Context
 from seatrial.commands.options import CallParameters, ModelParameters
 from seatrial.commands.parameters import Chat, WorkParameters
 from seatrial.commands.workflow_parameters import WorkflowRun
-    CallParameters,
-    Chat,
-    ModelParameters,
-    WorkflowRun,
-    WorkParameters,
-)
 from seatrial.core.budget import Limits, Price
 from seatrial.core.duration import seconds_in
 from seatrial.core.problem import SeatrialError
