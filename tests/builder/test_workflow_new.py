@@ -1,15 +1,21 @@
 """`workflow new`, with a scripted model. `benchmarks/` tries a real one."""
 
+import asyncio
 import json
 import random
 import shlex
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import AsyncMock, Mock
 
 import pytest
 from trees import plant, snapshot
 
+from seatrial.builder.build import BuildFailed, Order
+from seatrial.builder.flow.build import build_workflow
 from seatrial.builder.flow.choice import calls_for_workflow
 from seatrial.builder.flow.clauses import clauses
+from seatrial.builder.flow.compiler import compile_outline
 from seatrial.folder.load import load_folder
 
 SENTENCE = "Extract the amount from a claim, and if it is over $1,000 get approval, then pay it"
@@ -75,6 +81,25 @@ def test_steps_that_stay_wrong_leave_only_a_draft(new, server, work):
     assert "no input leads" in error["message"]
     draft = json.loads(Path(error["draft"], "outline.json").read_text())
     assert [step["kind"] for step in draft["steps"]] == ["stop", "act"]
+
+
+def test_a_workflow_that_fails_a_gate_is_only_a_draft(cli, work, monkeypatch):
+    def leaking(outline):  # no outline is known that the compiler gets wrong
+        document = compile_outline(outline)
+        document["states"]["get_approval_2"]["on"]["REJECT"]["target"] = "pay_3"
+        del document["states"]["rejected"]
+        return document
+
+    monkeypatch.setattr("seatrial.builder.flow.build.compile_outline", leaking)
+    asker = SimpleNamespace(ask=AsyncMock(side_effect=[STEPS, AMOUNT] * 2))
+    order = Order(
+        sentence=SENTENCE, target=None, workspace=work, model=None, confirm=False, retry=str
+    )
+    with pytest.raises(BuildFailed) as failed:
+        asyncio.run(build_workflow(order, asker, Mock()))
+    assert snapshot(work) == {}
+    assert "does not hold" in asker.ask.call_args_list[2].args[1]
+    assert "does not hold" in cli(*shlex.split(failed.value.problem.hint)[1:]).error["message"]
 
 
 def test_a_workflow_never_replaces_a_folder(new, server, work):

@@ -22,6 +22,10 @@ _BARE_JUDGEMENT = re.compile(
     r"(?:it|them|(?:an?|the|each|incoming)(?: (?!or\b|by\b|as\b)[\w-]+){1,3})",
     re.IGNORECASE,
 )
+_PRODUCT = re.compile(
+    r"(?:^\S+ (?!.* into )|\binto )(?!it\b|them\b|to\b)(.+?)"
+    r"(?= (?:to|for|of|in|from|about|with|that|on)\b|$)"
+)
 _COMES_FIRST = re.compile(r"^(?:only )?(?:with|subject to|pending) |\w (?:first|beforehand)\b")
 
 
@@ -314,9 +318,11 @@ def _without_deadline(text: str, kind: verbs.Kind) -> str:
 def _product(clause: str) -> str:
     """A name for what is written: "draft a short reply to it" gives `short_reply`."""
     verb = verbs.verb_of(clause)
+    if verb in verbs.REPLYING:
+        return "reply"
     if made := {"summar": "summary", "transl": "translation"}.get(verb[:6]):
         return made
-    thing = re.search(r"\ban? (.+?)(?= (?:to|for|of|in|from|about|with|that|on)\b|$)", clause)
+    thing = _PRODUCT.search(clause)
     return (_snake(thing[1], 3) if thing else "") or "draft"
 
 
