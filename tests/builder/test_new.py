@@ -10,6 +10,8 @@ from trees import BUGGY, FIXED, plant, snapshot
 
 from seatrial.folder.load import load_folder
 
+pytestmark = pytest.mark.slow
+
 SENTENCE = "Tag a parcel note as lost or late, and get its tracking number"
 ANSWER = {"kind": "answer"}
 CHOICE = {"name": "status", "kind": "choice", "options": ["lost", "late"]}

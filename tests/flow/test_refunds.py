@@ -11,7 +11,7 @@ from flows import FINAL, fields, flow, on, saved, to
 from seatrial.store.runs import all_runs, find_run
 
 REFUNDS = Path(__file__).parents[2] / "examples" / "refunds"
-pytestmark = pytest.mark.usefixtures("any_backend")
+pytestmark = [pytest.mark.usefixtures("any_backend"), pytest.mark.slow]
 
 
 def claim(amount):

@@ -13,6 +13,8 @@ from trees import plant
 
 from seatrial.store.runs import all_runs
 
+pytestmark = pytest.mark.slow
+
 CTRL_C, CTRL_D, UP = "\x03", "\x04", "\x1b[A"
 
 

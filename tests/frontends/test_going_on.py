@@ -8,6 +8,8 @@ from scripted import Raw, Scripted, call, catalogue, error
 from seatrial.runtime.past import read_run
 from seatrial.store.runs import find_run
 
+pytestmark = pytest.mark.slow
+
 STATED = ("--reasoning", "low", "--no-stream", "--api", "openai-chat", "--window", "90000")
 
 

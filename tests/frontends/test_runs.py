@@ -17,6 +17,8 @@ from seatrial import Agent
 from seatrial.runtime.job import general_agent
 from seatrial.store.runs import all_runs, find_run
 
+pytestmark = pytest.mark.slow
+
 WAIT = "while [ ! -e .venv/go ]; do touch waiting; sleep 0.05; done; rm -f waiting"
 LOGGING = following(
     bash("echo a >> log"),

@@ -19,6 +19,8 @@ from seatrial.mcp_client import process
 from seatrial.mcp_client.names import label_of, picks, tool_names
 from seatrial.models.codecs.schemas import for_gemini
 
+pytestmark = pytest.mark.slow
+
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(20)
 READS = {"readOnlyHint": True}
 

@@ -18,7 +18,7 @@ def run(server, any_backend):
     def run(*script, judge=None, child=("Ok.",), trust=True):
         def play(request):
             system = request["messages"][0]["content"]
-            if "You guard" in system:
+            if "against a rule" in system:
                 return judge(request)
             return following(*(child if "another agent" in system else (*script, "Done.")))(request)
 

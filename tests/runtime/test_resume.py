@@ -17,6 +17,8 @@ from seatrial.core.replay import first_difference
 from seatrial.runtime.past import read_run
 from seatrial.store.runs import all_runs, find_run
 
+pytestmark = pytest.mark.slow
+
 START = {"count.txt": "one\n", "old/gone.txt": "x", "big.txt": "filler line\n" * 200}
 CHECK = "grep -c . log.txt | grep -qx 2 && grep -qx two count.txt"
 

@@ -18,6 +18,8 @@ from seatrial.core.budget import Usage
 from seatrial.core.replay import first_difference
 from seatrial.store.runs import find_run
 
+pytestmark = pytest.mark.slow
+
 PER_TOKEN = Price(input=1e6, output=0, cache_read=1e5, cache_write=2e6)
 
 

@@ -13,6 +13,8 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from scripted import call, error
 from trees import plant
 
+pytestmark = pytest.mark.slow
+
 HOST = """
 import json, sys
 from opentelemetry import trace

@@ -11,6 +11,8 @@ import pytest
 from seatrial.core.problem import SeatrialError
 from seatrial.sandbox.process import KEPT_BYTES
 
+pytestmark = pytest.mark.slow
+
 # A daemon that ignores TERM, and holds the output pipe and a lock for as long as it lives.
 DAEMON = """
 (setsid sh -c 'trap "" TERM; exec 9> lock; flock 9; touch ready; exec sleep 600' &)

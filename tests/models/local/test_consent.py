@@ -3,8 +3,11 @@
 import time
 from contextlib import closing
 
+import pytest
 from seated import Seat
 from trees import plant
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_runs_clock_stands_still_until_it_is_answered(hub, work, isolated, monkeypatch):

@@ -14,6 +14,8 @@ from seatrial.models.local.obtain import obtain
 from seatrial.models.local.recipes import Pinned, Recipe, Repository
 from seatrial.models.local.shelf import Shelf
 
+pytestmark = pytest.mark.slow
+
 MODEL = b"GGUF" + random.Random(0).randbytes(9_996)
 NAME = "tiny-Q4_K_M.gguf"
 USERS = Repository("org/gguf")
