@@ -12,7 +12,10 @@ from trees import plant
 
 from seatrial import Agent, Permissions
 from seatrial.core import events as ev
+from seatrial.core.fold import fold_all
 from seatrial.core.replay import first_difference
+from seatrial.skills.discovery import discover, roots_of
+from seatrial.skills.steering import due_call
 
 TOOLS = ["Bash", "Read", "Skill", "Write"]
 
@@ -227,3 +230,24 @@ def test_a_rule_keeps_the_model_from_writing_a_skill_for_later_runs(agent):
     held = agent(*script, ask=["Edit(/skills/**)"]).run_sync("go", apply=True).changed
     assert "src/skills/a.py" in held and "skills/a/SKILL.md" not in held
     assert "skills/a/SKILL.md" in agent(script[0]).run_sync("go", apply=True).changed
+
+
+READ = ("Read", {"file_path": "skills/poster/a.md"})
+
+
+@pytest.mark.parametrize(
+    ("task", "forced"),
+    [
+        ("A poster for the sale", [("Skill", {}), READ, ("Write", {"file_path": "b.html"}), None]),
+        ("Put a poster in sale.html", [("Skill", {}), READ, ("Write", {}), None]),
+        ("What is a poster?", [None, READ, ("Write", {"file_path": "b.html"}), None]),
+    ],
+)
+def test_the_embedded_model_is_held_to_a_skills_steps(agent, server, work, task, forced):
+    steps = "1. Read `a.md`.\n2. If need be, Read `c.md`.\n3. Write `b.html`."
+    skill(work, "poster", steps, files={"a.md": "x"}, description="Announces a sale.")
+    agent(call("Skill", name="poster"), call("Read", file_path="a"), write("b", "1")).run_sync(task)
+    skills, events = list(discover(roots_of(work)).skills.values()), events_of()
+    turns = (fold_all(events[:n]) for n, e in enumerate(events) if isinstance(e, ev.Replied))
+    assert [due_call(state, skills) for state in turns] == forced
+    assert not any("response_format" in request for request in server.requests)

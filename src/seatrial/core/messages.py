@@ -64,7 +64,8 @@ class Request(Struct, frozen=True):
     """One model call, whatever the provider.
 
     `variation` asks for variety, each number another. Hosted models vary by themselves.
-    `must_call` names tools, if a reply that calls none of them is known to be useless.
+    `must_call` names tools, if a reply that calls none of them is known to be useless, and
+    `must_pass` the arguments of that call that are known.
     `long_output` asks for the largest output cap. `cache_key` is the same for requests that share
     a prefix, and is empty for one that is not worth caching. With `stop_at_repeat`, a streamed
     reply ends where the model begins one of its calls again.
@@ -76,6 +77,7 @@ class Request(Struct, frozen=True):
     output_schema: dict[str, Json] | None = None
     variation: int | None = None
     must_call: tuple[str, ...] = ()
+    must_pass: dict[str, str] = {}
     long_output: bool = False
     cache_key: str = ""
     stop_at_repeat: bool = False

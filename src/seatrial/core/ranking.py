@@ -33,6 +33,12 @@ def ranked(query: str, descriptions: Mapping[str, str]) -> list[str]:
     return sorted((n for n in found if scores[n] or required), key=lambda n: (-scores[n], n))
 
 
+def is_about(text: str, name: str, description: str) -> bool:
+    """Whether it has a word of the name, and another of the name or the description."""
+    words, own = _terms(text).keys(), _terms(name)
+    return bool(words & own) and len(words & (own | _terms(description))) > 1
+
+
 def _terms(text: str) -> dict[str, None]:
     """In their order. `readFile` gives both of its parts, and itself."""
     parted = _CAMEL.sub(" ", text)

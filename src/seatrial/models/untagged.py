@@ -7,7 +7,7 @@ that holds such JSON is read as the call that it is.
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -22,12 +22,20 @@ _INTENT = re.compile(r"(?:^|[,.] |I'll |I will |[Ll]et me )(?:now )?(?:[Cc]all|u
 _OPEN_FENCE = re.compile(r"```\w{0,10}\s{0,10}\Z")
 
 
-def call_schema(tools: Sequence[ToolSpec]) -> dict[str, Json]:
-    """The JSON Schema of one call to any of `tools`."""
+def call_schema(tools: Sequence[ToolSpec], given: Mapping[str, str]) -> dict[str, Json]:
+    """The JSON Schema of one call to any of `tools`, with the arguments that are `given`."""
+
+    def arguments(schema: dict[str, Json]) -> dict[str, Json]:
+        fixed = {key: {"const": value} for key, value in given.items()}
+        return schema | {"properties": schema["properties"] | fixed} if fixed else schema
+
     calls = [
         {
             "type": "object",
-            "properties": {"name": {"const": wire_name(tool.name)}, "arguments": tool.schema},
+            "properties": {
+                "name": {"const": wire_name(tool.name)},
+                "arguments": arguments(tool.schema),
+            },
             "required": ["name", "arguments"],
             "additionalProperties": False,
         }

@@ -13,6 +13,7 @@ from seatrial.core.state import State
 from seatrial.models.connection import Connection, ModelFailure, Preview
 from seatrial.models.listening import listening
 from seatrial.runtime.job import Job, Options
+from seatrial.skills.steering import Due
 
 # No text has this many bytes to a token, so a lower count means that some were never read.
 _IMPOSSIBLE_BYTES_PER_TOKEN = 10
@@ -34,9 +35,15 @@ class Asking:
     def connection(self, state: State) -> Connection:
         return (self._first.fallback if state.failed_over else None) or self._first
 
-    async def turn(self, state: State, tools: tuple[ToolSpec, ...]) -> AsyncIterator[ev.Event]:
+    async def turn(
+        self, state: State, tools: tuple[ToolSpec, ...], due: Due | None
+    ) -> AsyncIterator[ev.Event]:
+        """A model that cannot be trusted to choose is held to the call that is `due`."""
         connection = self.connection(state)
         request = self._request(state, tools, connection.author)
+        offered = due and any(tool.name == due.tool for tool in request.tools)
+        if due and offered and not (state.planning or request.must_call):
+            request = replace(request, must_call=(due.tool,), must_pass=due.arguments)
         if self._options.dry_run:
             raise WouldSend(connection.preview(request))
         if self._options.admit:

@@ -21,6 +21,7 @@ from seatrial.skills.catalogue import Catalogue
 from seatrial.skills.discovery import Root, roots_of
 from seatrial.skills.index import budget_for, index_of, line_of
 from seatrial.skills.skill import FILE, Skill
+from seatrial.skills.steering import Due, due_call
 from seatrial.skills.tool import Arguments, SkillTool
 from seatrial.tools.tool import Tool
 from seatrial.tools.tool_search import ToolSearch
@@ -95,6 +96,10 @@ class Disclosure:
         for name in wanted:
             texts[SKILL + name] = self.skill_tool.render(skills[name], wanted[name], room)
         return texts
+
+    def due(self, state: State) -> Due | None:
+        """The call that a small model is made to send next, if a skill asks for one."""
+        return due_call(state, self._listed) if self._catalogue.skills else None
 
     def news(self, paths: Iterable[str]) -> str:
         """Of the skills that these files of the workspace bring into view."""

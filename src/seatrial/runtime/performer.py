@@ -70,7 +70,8 @@ class Performer:
             case steps.Prepare():
                 yield await self._prepare(state)
             case steps.CallModel():
-                async for event in self._asking.turn(state, kit.dispatcher.specs):
+                due = kit.disclosure.due(state) if kit.disclosure else None
+                async for event in self._asking.turn(state, kit.dispatcher.specs, due):
                     yield event
             case steps.RunCall(call):
                 if changed := self._changed_plan(state):

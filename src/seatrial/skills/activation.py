@@ -32,8 +32,8 @@ def instructions(skill: Skill, base: str, arguments: str, room: int, reader: str
         listed = [f"{base}/{path}" for path in files[:MAX_LISTED]]
         while listed and sum(map(len, listed)) > room // 4:
             listed.pop()
-        listed += ["and more"] * (len(listed) < len(files))
-        notes.append(prompt("skills/files", base=base, reader=reader, files="\n".join(listed)))
+        listed += [f"and more in {base}"] * (len(listed) < len(files))
+        notes.append(prompt("skills/files", reader=reader, files="\n".join(listed)))
     room = max(0, room - sum(map(len, notes)) - len(skill.name) - len(base) - _NOTE_ROOM)
     if len(body) > room:
         body = body[:room].rpartition("\n")[0] or body[:room]

@@ -69,7 +69,7 @@ def _response_format(request: Request, target: Target) -> Block | None:
         useful = [tool for tool in request.tools if tool.name in request.must_call]
         return {
             "type": "json_schema",
-            "json_schema": {"name": "call", "schema": call_schema(useful)},
+            "json_schema": {"name": "call", "schema": call_schema(useful, request.must_pass)},
         }
     with_tools = bool(families.gpt(target.model))
     if not (
