@@ -102,7 +102,9 @@ def deferred(bench: Bench) -> bool:
 def mcp(bench: Bench) -> bool:
     bench.plant({".mcp.json": json.dumps({"mcpServers": {"time": {"command": "mcp-server-time"}}})})
     agent = bench.agent("mcp__time", permissions=Permissions(trust=True, allow=["mcp__time"]))
-    return "17:45" in str(bench.run(agent, "Convert the time 12:00 from UTC to Asia/Kathmandu.").output)
+    return "17:45" in str(
+        bench.run(agent, "Convert the time 12:00 from UTC to Asia/Kathmandu.").output
+    )
 
 
 JOBS = {j.__name__: j for j in (plan, patch, subagent, memory, advice, hook, deferred, mcp)}

@@ -1,5 +1,6 @@
 """Every state that a machine can be in, and the steps between them."""
 
+import gc
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -30,7 +31,13 @@ class Graph:
     def __init__(self, forker: Forker, max_states: int) -> None:
         self.points: list[Point | None] = [None]
         self.edges: list[list[Edge]] = []
-        self.is_complete = self._search(forker, max_states)
+        collects = gc.isenabled()
+        gc.disable()  # all that the search makes stays in use, and looking it over halves the speed
+        try:
+            self.is_complete = self._search(forker, max_states)
+        finally:
+            if collects:
+                gc.enable()
 
     def _search(self, forker: Forker, max_states: int) -> bool:
         points, room, stimuli = self.points, max_states * EDGES_A_STATE, forker.stimuli
