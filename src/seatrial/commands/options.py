@@ -31,6 +31,9 @@ DenyOption = Annotated[tuple[str, ...], option("Deny such calls. May be repeated
 AllowHostOption = Annotated[
     tuple[str, ...], option("A host that commands may reach. May be repeated.", "HOST")
 ]
+OnAskOption = Annotated[
+    str, option("With nobody to ask: deny the call, or wait for `runs resume`.", "deny|wait")
+]
 RegistryOption = Annotated[
     str | None, option("The skill registry, or off. Default: skills.sh.", "URL")
 ]

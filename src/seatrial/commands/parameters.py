@@ -14,6 +14,7 @@ from seatrial.commands.options import (
     DenyOption,
     ModelParameters,
     ModeOption,
+    OnAskOption,
     OverwriteOption,
     Parameters,
     RunIdArgument,
@@ -46,9 +47,7 @@ class WorkParameters(ModelParameters, frozen=True, kw_only=True):
     ask: AskOption = ()
     deny: DenyOption = ()
     allow_host: AllowHostOption = ()
-    on_ask: Annotated[
-        str, option("With nobody to ask: deny the call, or wait for `runs resume`.", "deny|wait")
-    ] = "deny"
+    on_ask: OnAskOption = "deny"
     trust: TrustOption = False
     apply: ApplyOption = False
     in_place: Annotated[bool, option("Apply each change at once, before any check.")] = False

@@ -12,6 +12,7 @@ from seatrial.commands.options import (
     DenyOption,
     ModelParameters,
     ModeOption,
+    OnAskOption,
     Parameters,
     TrustOption,
     argument,
@@ -19,12 +20,13 @@ from seatrial.commands.options import (
 )
 from seatrial.workflow import MAX_STATES
 
+FileArgument = Annotated[str, argument("The workflow's JSON, or the agent folder that has it.")]
+DialectOption = Annotated[str | None, option("Default: the file's, or current.", "current|july")]
+
 
 class WorkflowFile(Parameters, frozen=True, kw_only=True):
-    file: Annotated[str, argument("The workflow's JSON, or the agent folder that has it.")]
-    dialect: Annotated[str | None, option("Default: the file's, or current.", "current|july")] = (
-        None
-    )
+    file: FileArgument
+    dialect: DialectOption = None
 
 
 class WorkflowCheck(WorkflowFile, frozen=True, kw_only=True):
@@ -71,13 +73,11 @@ class WorkflowDraw(WorkflowClaims, frozen=True, kw_only=True):
 
 
 class WorkflowRun(ModelParameters, frozen=True, kw_only=True):
-    file: Annotated[str, argument("The workflow's JSON, or the agent folder that has it.")]
+    file: FileArgument
     input: Annotated[
         str | None, argument("JSON, or a lone text. Without it, or with -, stdin is read.")
     ] = None
-    dialect: Annotated[str | None, option("Default: the file's, or current.", "current|july")] = (
-        None
-    )
+    dialect: DialectOption = None
     check: Annotated[
         tuple[str, ...], option("A command that must exit 0 at the end. May be repeated.", "CMD")
     ] = ()
@@ -89,8 +89,6 @@ class WorkflowRun(ModelParameters, frozen=True, kw_only=True):
     ask: AskOption = ()
     deny: DenyOption = ()
     allow_host: AllowHostOption = ()
-    on_ask: Annotated[
-        str, option("With nobody to ask: deny the call, or wait for `runs resume`.", "deny|wait")
-    ] = "deny"
+    on_ask: OnAskOption = "deny"
     trust: TrustOption = False
     apply: ApplyOption = False

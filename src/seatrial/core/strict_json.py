@@ -46,3 +46,8 @@ def check(value: Json, depth: int = 0) -> None:
             pass
         case _:
             raise ValueError(f"it holds a {type(value).__name__}, which JSON lacks")
+
+
+def refuse_fetch(uri: str) -> Json:
+    """A validator's retriever. The default one would read a `$ref` from the network or disk."""
+    raise ValueError(f"`{uri}` is outside the schema, and is not fetched")

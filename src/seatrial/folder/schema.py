@@ -39,7 +39,9 @@ def compile_schema(
             if not key.startswith("x-"):
                 require_known("key", key, _KEYWORDS, name + where)
     try:
-        return jsonschema_rs.Draft202012Validator(schema, validate_formats=True, retriever=_refuse)
+        return jsonschema_rs.Draft202012Validator(
+            schema, validate_formats=True, retriever=strict_json.refuse_fetch
+        )
     except (ValueError, jsonschema_rs.ReferencingError) as error:
         reason = shorten(str(error).splitlines()[0], 200)
         raise ValueError(f"`{name}` is not a valid JSON Schema: {reason}") from None
@@ -59,7 +61,3 @@ def subschemas(schema: Json, where: str = "") -> Iterator[tuple[str, dict[str, J
         elif key in _SCHEMA_LISTS and isinstance(value, list):
             for index, item in enumerate(value):
                 yield from subschemas(item, f"{where}.{key}[{index}]")
-
-
-def _refuse(uri: str) -> Json:
-    raise ValueError(f"`{uri}` is outside the schema, and is not fetched")

@@ -69,7 +69,7 @@ class _Compiled:
 
 class Forker:
     def __init__(self, machine: m.Machine, properties: Sequence[m.Property]) -> None:
-        self.chart, self._properties = Chart(machine), properties
+        self.chart = Chart(machine)
         self.cells = cells = Cells(machine, (each.when for each in properties))
         self.stimuli = Stimuli(machine, cells)
         self._firsts: dict[m.State | str, int] = {}

@@ -9,6 +9,7 @@ from urllib.parse import unquote
 import jsonschema_rs
 
 from seatrial.core.messages import Json
+from seatrial.core.strict_json import refuse_fetch
 from seatrial.core.text import shorten
 from seatrial.workflow.values import lookup
 
@@ -82,7 +83,7 @@ def schemas_in(document: dict[str, Json]) -> Iterator[tuple[str, Json]]:
 @lru_cache(maxsize=512)
 def _validator(text: str) -> Any:
     """Upstream's validator reads draft 7, whose tuples 2020-12 spells otherwise."""
-    options: dict[str, Any] = {"validate_formats": False, "retriever": _refuse}
+    options: dict[str, Any] = {"validate_formats": False, "retriever": refuse_fetch}
     try:
         return jsonschema_rs.Draft202012Validator(json.loads(text), **options)
     except jsonschema_rs.ValidationError:
@@ -98,10 +99,6 @@ def _references(value: Json) -> Iterator[str]:
                 yield item
             elif key not in _DATA:
                 yield from _references(item)
-
-
-def _refuse(uri: str) -> Json:
-    raise ValueError(f"`{uri}` is outside the schema, and is not fetched")
 
 
 def referred(schema: dict[str, Json], root: Json) -> Json:

@@ -35,7 +35,6 @@ class ChatDecoder(Gatherer):
         self._details: list[Growing] = []
         self._calls: list[_Call] = []
         self._by_index: dict[int, _Call] = {}
-        self._stops_at_repeat = request.stop_at_repeat
 
     def _take(self, document: Json) -> None:
         self._model = document.get("model") or self._model
@@ -62,7 +61,7 @@ class ChatDecoder(Gatherer):
             self._take_detail(detail, whole)
         for piece in message.get("tool_calls") or ():
             self._take_call(piece, whole)
-        if self._stops_at_repeat and not whole and _begins_again(self._calls):
+        if self._request.stop_at_repeat and not whole and _begins_again(self._calls):
             self._calls.pop()
             self._finish, self.done = "tool_calls", True
 
