@@ -54,6 +54,7 @@ class Order(Struct, frozen=True, kw_only=True):
     model: str | None
     confirm: bool
     retry: Callable[[Path], str]
+    examples: tuple[fmt.Case, ...] = ()
 
 
 def require_order(order: Order) -> None:

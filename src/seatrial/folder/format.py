@@ -173,6 +173,14 @@ class Work(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_d
     files: dict[str, str | None] = {}
 
 
+class Truth(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    """A hidden test for a trial: `run` exits 0 on right work, once `files` are laid over it."""
+
+    run: Text
+    files: dict[str, str] = {}
+    timeout: Seconds = CHECK_TIMEOUT_S
+
+
 class Case(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
     """One file of `cases/`. `files` is the workspace at the start."""
 
@@ -180,6 +188,7 @@ class Case(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_d
     reference: Work
     files: dict[str, str] = {}
     wrong: tuple[Work, ...] = ()
+    truth: Truth | None = None
     author: str = "user"
 
 
