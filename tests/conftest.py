@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 
 import pytest
+from browsers import browser, visit  # noqa: F401
 from forking import run_forked
 from registries import Registry
 from scripted import Scripted
