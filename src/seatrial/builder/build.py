@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -32,6 +33,7 @@ class Built(Struct, frozen=True):
     path: Path
     declaration: Declaration
     proof: Proof
+    needs_task: bool
 
 
 class BuildFailed(Exception):
@@ -55,6 +57,7 @@ class Order(Struct, frozen=True, kw_only=True):
     confirm: bool
     retry: Callable[[Path], str]
     examples: tuple[fmt.Case, ...] = ()
+    scripts: Literal["auto", "always", "never"] = "auto"
 
 
 def require_order(order: Order) -> None:
@@ -113,7 +116,7 @@ async def build(order: Order, asker: Asker, operator: Operator) -> Built:
     with appearing(target) as partial:
         write_folder(folder, partial)
         record_evidence(partial, proof)
-    return Built(target, declaration, proof)
+    return Built(target, declaration, proof, declaration.kind == "answer")
 
 
 async def _declare(sentence: str, asker: Asker) -> Plan:
