@@ -26,11 +26,16 @@ async def check(given: parameters.Check, context: Context) -> Proof | Report:
             return report
         for each in report.findings:
             context.operator.note("warn", each.code, f"{each.path}: {each.message}")
+    proof = await sound_proof(folder, path, context.again())
+    if given.record:
+        record_evidence(path, proof)
+    return proof
+
+
+async def sound_proof(folder: fmt.Folder, path: Path, hint: str) -> Proof:
     proof = await prove(folder, path)
     if errors := proof.errors:
         more = f", and {len(errors) - 1} more" if len(errors) > 1 else ""
-        problem = Problem("CHECK_FAILED", errors[0].message + more, hint=context.again())
+        problem = Problem("CHECK_FAILED", errors[0].message + more, hint=hint)
         raise Failure(problem, findings=proof.findings)
-    if given.record:
-        record_evidence(path, proof)
     return proof

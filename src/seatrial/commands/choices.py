@@ -7,6 +7,7 @@ from typing import Any
 from seatrial.commands.context import Context
 from seatrial.commands.options import CallParameters, ModelParameters
 from seatrial.commands.parameters import Chat, WorkParameters
+from seatrial.commands.trial_parameters import OnCases
 from seatrial.commands.workflow_parameters import WorkflowRun
 from seatrial.core.budget import Limits, Price
 from seatrial.core.duration import seconds_in
@@ -60,7 +61,9 @@ def limits(given: CallParameters, otherwise: Limits) -> Limits:
     return changed(otherwise, turns=given.max_turns, usd=given.max_usd, seconds=seconds)
 
 
-def permissions(given: WorkParameters | Chat | WorkflowRun, on_ask: str = "deny") -> Permissions:
+def permissions(
+    given: WorkParameters | Chat | WorkflowRun | OnCases, on_ask: str = "deny"
+) -> Permissions:
     return Permissions(
         mode=given.mode,
         allow=given.allow,

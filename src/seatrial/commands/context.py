@@ -23,7 +23,7 @@ _STATUS_OF_CODE = {
     4: ("PERMISSION_DENIED",),
     5: ("CONFLICT",),
     6: ("CHECK_FAILED", "BUILD_FAILED", "REPLAY_DIFFERS"),
-    7: ("TIME_LIMIT",),
+    7: ("TIME_LIMIT", "COST_LIMIT"),
     8: (
         "SANDBOX_UNAVAILABLE",
         "CHECK_UNAVAILABLE",

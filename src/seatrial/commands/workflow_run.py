@@ -3,11 +3,9 @@
 import dataclasses
 import json
 import shlex
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from msgspec import UNSET
 from msgspec.structs import replace
 
 from seatrial.checks.checker import Checker
@@ -16,8 +14,6 @@ from seatrial.commands.calling import FirstRequest, driven, first_request
 from seatrial.commands.choices import connect, limits, permissions, reconnect
 from seatrial.commands.context import TOOL, Context, DryRun, Failure
 from seatrial.commands.workflows import machine_from
-from seatrial.core import strict_json
-from seatrial.core.messages import Json
 from seatrial.core.problem import Problem, SeatrialError
 from seatrial.core.text import shorten
 from seatrial.flow import waiting
@@ -26,6 +22,7 @@ from seatrial.flow.driver import NothingToSend
 from seatrial.flow.history import flow_in
 from seatrial.flow.launch import Launch
 from seatrial.folder import format as fmt
+from seatrial.folder.workflow_input import input_from, json_in
 from seatrial.models.model import chosen_by_environment
 from seatrial.runtime.asking import WouldSend
 from seatrial.runtime.caps import with_environment
@@ -34,8 +31,6 @@ from seatrial.runtime.past import PastRun
 from seatrial.runtime.result import Result
 from seatrial.workflow.findings import InvalidWorkflow
 from seatrial.workflow.interpreter import Event
-from seatrial.workflow.machine import Machine
-from seatrial.workflow.values import lookup
 
 
 async def run(
@@ -62,7 +57,7 @@ async def start(
     connection = connect(given, own_model, context)
     overriding = bool(given.model or chosen_by_environment())
     launch = Launch(flow, connection, overriding, partial(_tell, context))
-    value = _input(flow.machine, context.stdin() if text in (None, "-") else text)
+    value = input_from(flow.machine, context.stdin() if text in (None, "-") else text)
     try:
         return await driven(partial(launch.execute, value), connection, options, context)
     except InvalidWorkflow as error:
@@ -91,7 +86,7 @@ async def resume(
     if given.event is not None:
         text = (context.stdin() or "") if given.event == "-" else given.event.strip()
         reply = waiting.event_of(
-            flow.machine, _json(text, "event") if text[:1] in "{[" and text else text
+            flow.machine, json_in(text, "event") if text[:1] in "{[" and text else text
         )
     connection = reconnect(given, recipe, context)
     overriding = recipe.overriding or given.model is not None
@@ -116,32 +111,6 @@ def _adjusted(job: Job, given: workflow_parameters.WorkflowRun | parameters.Run)
     if option := next((name for name, value in unfit.items() if value), None):
         raise SeatrialError("INVALID_ARGUMENT", f"`{option}` cannot be used with a workflow")
     return replace(job, unprotect=(*job.unprotect, *given.unprotect))
-
-
-def _input(machine: Machine, text: str | None) -> Json:
-    """Text that is no JSON object stands for the one string that the schema asks for."""
-    schema = machine.schema("input") or {}
-    required = schema.get("required", [])
-    if not (text and text.strip()):
-        if required or schema.get("type", "object") != "object":
-            message = "there is no input, neither as an argument nor on stdin"
-            raise SeatrialError("MISSING_ARGUMENT", message)
-        return {} if schema else UNSET
-    if schema.get("type") == "string":
-        with suppress(ValueError):
-            return quoted if isinstance(quoted := strict_json.parse(text), str) else text
-        return text
-    is_lone = len(required) == 1 and lookup(schema, ("properties", required[0], "type")) == "string"
-    if is_lone and not text.lstrip().startswith("{"):
-        return {required[0]: text}
-    return _json(text, "input")
-
-
-def _json(text: str, what: str) -> Json:
-    try:
-        return strict_json.parse(text)
-    except ValueError as error:
-        raise SeatrialError("INVALID_ARGUMENT", f"the {what} is not JSON: {error}") from None
 
 
 def _tell(context: Context, event: Event) -> None:

@@ -1,6 +1,7 @@
 """Hand finished work to an agent's real verifier, without a model."""
 
 import json
+import shlex
 import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from seatrial.checks.verifier import Verifier
 from seatrial.core.events import UNCHANGED, Verified
-from seatrial.folder.format import Case, Work
+from seatrial.folder.format import Case, Truth, Work
 from seatrial.runtime.job import Job
 from seatrial.sandbox import choose_sandbox
 from seatrial.store.blobs import Blobs
@@ -20,7 +21,7 @@ class Bench:
     """One case's input and files, ready for any number of pieces of work."""
 
     def __init__(self, job: Job, case: Case, site: Site | None) -> None:
-        self._job, self._site = job, site
+        self._job, self._site, self._input = job, site, case.input
         self._verifier = Verifier(job.checker, case.input, site)
 
     async def baseline(self) -> Verified:
@@ -34,23 +35,39 @@ class Bench:
             return await self._verifier.verify(work.output or "")
         return await self._verifier.verify(json.dumps(work.output))
 
+    async def untrue(self, work: Work, truth: Truth) -> str | None:
+        """Why the work fails a case's hidden test, if it does."""
+        assert self._site, "a case with a hidden test has a site"
+        self._place(work.files)
+        plant(self._site.stage.root, dict(truth.files))
+        answer = self._site.shared / "answer.json"
+        answer.write_text(json.dumps({"input": self._input, "output": work.output}))
+        command = f"export SEATRIAL_ANSWER={shlex.quote(str(answer))}\n{truth.run}"
+        done = await self._site.shell.run(command, truth.timeout)
+        self._site.stage.settle()
+        if done.timed_out:
+            return f"the hidden test ran for over {truth.timeout:g} s"
+        last = done.output.strip().rpartition("\n")[2].strip() or f"exit status {done.status}"
+        return f"the hidden test fails: {last}" if done.status else None
+
     def _place(self, files: dict[str, str | None]) -> None:
         if self._site:
             self._site.stage.restore(UNCHANGED)
-            _write(self._site.stage.root, files)
+            plant(self._site.stage.root, files)
             self._site.stage.settle()
 
 
 @asynccontextmanager
 async def open_bench(job: Job, case: Case) -> AsyncIterator[Bench]:
-    if not (job.uses_workspace or job.checker.runs_code):
+    runs_code = job.checker.runs_code or case.truth is not None
+    if not (job.uses_workspace or runs_code):
         yield Bench(job, case, None)
         return
-    sandbox = await choose_sandbox() if job.checker.runs_code else None
+    sandbox = await choose_sandbox() if runs_code else None
     with tempfile.TemporaryDirectory(prefix="seatrial-") as name:
         top = Path(name).resolve()
         (workspace := top / "workspace").mkdir()
-        _write(workspace, dict(case.files))
+        plant(workspace, dict(case.files))
         layout = job.layout(workspace, case.input, hold_unchanged=False)
         site = Site(layout, top / "work", Blobs(top / "blobs"), sandbox)
         try:
@@ -60,12 +77,16 @@ async def open_bench(job: Job, case: Case) -> AsyncIterator[Bench]:
             site.close(keep=False)
 
 
-def _write(folder: Path, files: dict[str, str | None]) -> None:
+def plant(folder: Path, files: dict[str, str | None]) -> None:
     for path, content in files.items():
         if content is None:
             remove(folder / path)
             continue
+        for parent in Path(path).parents[:-1]:  # the work may have put a file where a folder was
+            if (folder / parent).is_file():
+                remove(folder / parent)
+        remove(folder / path)
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (folder / path).write_bytes(content.encode())
+        (folder / path).write_bytes(content.encode(errors="surrogateescape"))
         if content.startswith("#!"):
             (folder / path).chmod(0o755)

@@ -67,7 +67,7 @@ def _of_answer(case: Case, checker: Checker) -> Iterator[tuple[str, str, Json, b
             found.setdefault(name_of(place), (place, value))
     for field, (place, value) in found.items():
         yield INVENTED, field, _with(output, place, _invented(value, source)), True
-        schema = _schema_at(checker.schema, place)
+        schema = schema_at(checker.schema, place)
         if (other := _plausible(value, schema, case.input, source)) is not None:
             yield SWAPPED, field, _with(output, place, other), False
         if place:
@@ -141,7 +141,7 @@ def _plausible(value: Json, schema: Json, text: str, source: Source) -> Json:
     return next((option for option in options if option != value), None)
 
 
-def _schema_at(schema: Json, place: Place) -> Json:
+def schema_at(schema: Json, place: Place) -> Json:
     for part in place:
         holder = schema if isinstance(schema, dict) else {}
         schema = holder.get("properties", {}).get(part) or holder.get("items")

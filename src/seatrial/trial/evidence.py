@@ -1,5 +1,7 @@
 """`evidence.json`: what was shown about an agent folder, bound to a digest of the rest of it."""
 
+import hashlib
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import msgspec
@@ -10,21 +12,66 @@ from seatrial.folder.load import load_folder, read_text
 from seatrial.folder.save import folder_digest, write_json
 from seatrial.store.clock import timestamp
 from seatrial.trial.proof import Proof
+from seatrial.trial.scores import Level, Score, level_of
+
+_UNREADABLE = (ValueError, OSError, RecursionError, msgspec.DecodeError, SeatrialError)
 
 
-class _Binding(msgspec.Struct, frozen=True):
+class _Binding(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     format: int
     digest: str
 
 
-class Evidence(_Binding, frozen=True):
+class Evidence(_Binding, frozen=True, kw_only=True):
+    """`seen` has a digest of each case that shaped the instructions. It outlasts an edit."""
+
     recorded: str
+    level: Level | None = None
     proof: Proof
+    scores: tuple[Score, ...] = ()
+    seen: tuple[str, ...] = ()
 
 
-def record_evidence(path: Path, proof: Proof) -> None:
-    digest = folder_digest(load_folder(path, with_cases=True), path)
-    write_json(Evidence(fmt.FOLDER_FORMAT, digest, timestamp(), proof), path / fmt.EVIDENCE)
+def digest_of(path: Path) -> str:
+    return folder_digest(load_folder(path, with_cases=True), path)
+
+
+def read_evidence(path: Path) -> Evidence | None:
+    try:
+        return msgspec.json.decode(read_text(path / fmt.EVIDENCE), type=Evidence)
+    except _UNREADABLE:
+        return None
+
+
+def record_evidence(
+    path: Path, proof: Proof, scores: Sequence[Score] = (), seen: Iterable[fmt.Case] = ()
+) -> None:
+    """Scores of other models stay for as long as the folder is the same."""
+    digest, old = digest_of(path), read_evidence(path)
+    models = {score.model for score in scores}
+    kept = old.scores if old and old.digest == digest else ()
+    scores = (*(score for score in kept if score.model not in models), *scores)
+    evidence = Evidence(
+        format=fmt.FOLDER_FORMAT,
+        digest=digest,
+        recorded=timestamp(),
+        level=level_of(proof, scores),
+        proof=proof,
+        scores=scores,
+        seen=tuple(sorted({*(old.seen if old else ()), *map(case_digest, seen)})),
+    )
+    write_json(evidence, path / fmt.EVIDENCE)
+
+
+def seen_cases(path: Path, folder: fmt.Folder) -> tuple[str, ...]:
+    seen = evidence.seen if (evidence := read_evidence(path)) else ()
+    return tuple(name for name, case in folder.cases.items() if case_digest(case) in seen)
+
+
+def case_digest(case: fmt.Case) -> str:
+    """Of what the agent is given, so that a new name or reference does not make a case new."""
+    given = msgspec.json.encode((case.input.split(), case.files), order="sorted")
+    return hashlib.sha256(given).hexdigest()[:16]
 
 
 def is_stale(path: Path) -> bool:
@@ -33,6 +80,6 @@ def is_stale(path: Path) -> bool:
         return False
     try:
         bound = msgspec.json.decode(read_text(path / fmt.EVIDENCE), type=_Binding)
-        return bound.digest != folder_digest(load_folder(path, with_cases=True), path)
-    except (ValueError, OSError, RecursionError, msgspec.DecodeError, SeatrialError):
+        return bound.digest != digest_of(path)
+    except _UNREADABLE:
         return True

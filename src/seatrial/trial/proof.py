@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from seatrial.core.problem import Problem
 from seatrial.folder import format as fmt
 from seatrial.runtime.job import Job, folder_job
-from seatrial.trial.bench import open_bench
+from seatrial.trial.bench import Bench, open_bench
 from seatrial.trial.corruptions import CUT_SHORT, EMPTY, INVENTED, KNOWN_WRONG, corruptions
 
 Level = Literal["well-formed", "checker proven"]
@@ -103,6 +103,8 @@ async def _try_case(
                 Problem("REJECTS_REFERENCE", message, where, details=first.details)
             )
             return
+        if case.truth and (fault := await _unfit(case, case.truth, bench)):
+            tally.findings.append(Problem("UNFIT_TRUTH", f"in `{where}`, {fault}", where))
         tally.passed += 1
         tally.unchecked += verdict.unchecked
         for corruption in corruptions(case, job.checker):
@@ -115,6 +117,14 @@ async def _try_case(
                 waived = corruption.target in blind_spots and key[0] not in (EMPTY, KNOWN_WRONG)
                 if corruption.must_fail and not waived:
                     tally.forbidden.setdefault(key, where)
+
+
+async def _unfit(case: fmt.Case, truth: fmt.Truth, bench: Bench) -> str | None:
+    if fault := await bench.untrue(case.reference, truth):
+        return f"the reference is not true, since {fault}"
+    if not await bench.untrue(fmt.Work(), truth):
+        return "the hidden test passes with no work done"
+    return None
 
 
 def leaks(folder: fmt.Folder) -> list[Problem]:

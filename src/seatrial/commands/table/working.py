@@ -1,9 +1,26 @@
-"""The commands that do a job."""
+"""The commands that put an agent to work."""
 
-from seatrial.commands import parameters
+from seatrial.commands import parameters, trial_parameters
 from seatrial.commands.table.command import EXAMPLE_RUN, Command
 
 COMMANDS = (
+    Command(
+        "trial",
+        "Score an agent on its unseen cases, beside the plain harness.",
+        trial_parameters.Trial,
+        "trial:trial",
+        (
+            "trial support-email --report trial.html",
+            "trial support-email --min-right 90% --max-wrong 0% --junit trial.xml --json",
+        ),
+    ),
+    Command(
+        "improve",
+        "Revise an agent's instructions from its failures, and keep what helps.",
+        trial_parameters.Improve,
+        "improve:improve",
+        ("improve support-email", "improve support-email --rounds 3 --json"),
+    ),
     Command(
         "run",
         "Run an agent once, and enforce its checks.",

@@ -1,0 +1,44 @@
+"""The gate: the answer must do what the examples in the task's docstring show."""
+
+import ast
+import doctest
+import json
+import re
+import sys
+
+
+def program(task, answer):
+    """The task comes first, for its imports and its other functions."""
+    blocks = re.findall(r"^```\w*\n(.*?)(?:^```|\Z)", answer, re.MULTILINE | re.DOTALL)
+    return f"{task}\n{next((block for block in blocks if 'def ' in block), answer)}\n"
+
+
+def examples(task):
+    """Those of the last function, which is the one to complete."""
+    function = [node for node in ast.parse(task).body if isinstance(node, ast.FunctionDef)][-1]
+    return doctest.DocTestParser().get_examples(ast.get_docstring(function) or "")
+
+
+def faults(task, code):
+    names = {"__name__": "answer"}
+    try:
+        exec(code, names)
+    except BaseException as error:
+        yield f"The code does not load: {error!r}"
+        return
+    for example in examples(task):
+        call, wanted = example.source.strip(), example.want.strip()
+        try:
+            value = eval(call, names)
+        except BaseException as error:
+            yield f"{call} must give {wanted or None}, but raises {error!r}"
+            continue
+        if ("" if value is None else repr(value)) != wanted:
+            yield f"{call} must give {wanted or None}, but gives {value!r}"
+
+
+if __name__ == "__main__":
+    with open(sys.argv[1]) as file:
+        given = json.load(file)
+    found = list(faults(given["input"], program(given["input"], given["output"])))
+    sys.exit("\n".join(found) or None)

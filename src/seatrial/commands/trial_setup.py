@@ -1,0 +1,124 @@
+"""What `trial`, `improve` and `new` share: an agent with its cases, ready to be tried."""
+
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from seatrial.builder.asker import Stopped
+from seatrial.commands import trial_parameters, workflow_parameters
+from seatrial.commands.calling import run_failure
+from seatrial.commands.choices import limits, permissions
+from seatrial.commands.context import TOOL, Context, Failure
+from seatrial.commands.workflows import machine_from
+from seatrial.core.budget import Limits
+from seatrial.core.operator import Level, Operator
+from seatrial.core.problem import Problem, SeatrialError
+from seatrial.flow.definition import Flow, flow_at
+from seatrial.folder import format as fmt
+from seatrial.folder.load import has_workflow, load_folder
+from seatrial.models.address import host_of, is_loopback
+from seatrial.models.connection import Connection
+from seatrial.models.providers import EMBEDDED
+from seatrial.runtime.caps import changed, with_environment
+from seatrial.runtime.host_grant import Ungranted
+from seatrial.runtime.job import Job, Options, folder_job
+from seatrial.runtime.purse import Purse
+from seatrial.trial.arms import Contestant, Loop, Machine, plain_job
+from seatrial.trial.course import Interrupted
+from seatrial.trial.evidence import seen_cases
+from seatrial.trial.scores import Attempt
+from seatrial.workflow.findings import InvalidWorkflow
+
+MAX_JOBS = 64
+
+
+class Unattended(Operator):
+    """Passes on what there is to say, and asks nothing: a score is of the agent left alone."""
+
+    def __init__(self, operator: Operator) -> None:
+        self._operator = operator
+        self._said: set[tuple[str, str]] = set()
+
+    def note(self, level: Level, code: str, message: str) -> None:
+        if level == "warn" and (code, message) not in self._said:
+            self._said.add((code, message))
+            self._operator.note(level, code, message)
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The agent on trial. `seen` names the cases that have shaped its instructions."""
+
+    path: Path
+    folder: fmt.Folder
+    job: Job
+    flow: Flow | None
+    seen: tuple[str, ...]
+
+    @property
+    def unseen(self) -> dict[str, fmt.Case]:
+        return {name: case for name, case in self.folder.cases.items() if name not in self.seen}
+
+    def command(self, *words: str) -> str:
+        return shlex.join((TOOL, *words, str(self.path)))
+
+    def contestants(self, connection: Connection, *, plain: bool) -> list[Contestant]:
+        """The score names one model, so it also answers where a workflow names another."""
+        agent: Contestant = Loop("agent", self.job, connection)
+        if self.flow:
+            agent = Machine("agent", self.job, connection, self.flow)
+        bare = plain_job(self.job, self.folder.manifest.purpose, self.flow)
+        return [agent, Loop("plain", bare, connection)] if plain else [agent]
+
+
+def subject_at(path: Path, turns: int | None = None) -> Subject:
+    folder = load_folder(path, with_cases=True)
+    job, flow = folder_job(folder, path), None
+    if has_workflow(path):
+        flow, _ = flow_at(machine_from(workflow_parameters.WorkflowFile(file=str(path))), path)
+        job = flow.job
+    own = changed(job.limits, turns=turns or with_environment(job.limits).turns)
+    return Subject(path, folder, replace(job, limits=own), flow, seen_cases(path, folder))
+
+
+def purse_for(given: trial_parameters.OnCases) -> Purse:
+    caps = limits(given, with_environment(Limits()))
+    return Purse(caps.usd, caps.seconds)
+
+
+def options_for(given: trial_parameters.OnCases, subject: Subject, context: Context) -> Options:
+    """A case's files may be a model's work, so `--trust` never reaches the hooks among them."""
+    hosts = (*given.allow_host, *(subject.job.hosts if given.trust else ()))
+    granted = permissions(replace(given, trust=False, allow_host=hosts))
+    return Options(permissions=granted, operator=Unattended(context.operator))
+
+
+def jobs_for(given: int | None, connections: list[Connection]) -> int:
+    if given is not None and not 0 < given <= MAX_JOBS:
+        raise SeatrialError("INVALID_ARGUMENT", f"`--jobs` must be from 1 to {MAX_JOBS}")
+    here = any(c.provider == EMBEDDED or is_loopback(host_of(c.url)) for c in connections)
+    return given or (1 if here else trial_parameters.DEFAULT_JOBS)
+
+
+def tell(context: Context, attempt: Attempt) -> None:
+    why = f": {attempt.why}" if attempt.why else ""
+    said = f"{attempt.arm} on {attempt.model}, case {attempt.case}: {attempt.mark}{why}"
+    context.operator.note("ok", "ATTEMPT", said)
+
+
+@contextmanager
+def failing(subject: Subject, context: Context) -> Iterator[None]:
+    """Turn whatever stops the runs into the command's failure."""
+    try:
+        yield
+    except (Interrupted, Stopped) as stopped:
+        raise run_failure(stopped.result, context, resumable=False) from None
+    except Ungranted as error:
+        raise Failure(replace(error.problem, hint=context.again("--trust"))) from None
+    except InvalidWorkflow as error:
+        problem = Problem("CHECK_FAILED", str(error), hint=subject.command("workflow", "check"))
+        raise Failure(problem, findings=list(error.findings)) from None

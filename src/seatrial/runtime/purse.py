@@ -1,0 +1,59 @@
+"""One cap on cost and time over many runs, which may be under way together."""
+
+import time
+
+from msgspec.structs import replace
+
+from seatrial.core.budget import Cost, Limits
+from seatrial.core.events import Event
+from seatrial.core.fold import fold
+from seatrial.core.problem import SeatrialError
+from seatrial.core.state import State
+from seatrial.runtime.job import Options
+
+_LEAST = 1e-9  # a cap must be above zero
+
+
+class Purse:
+    """No run starts a turn once the cap is reached, so only the calls in flight overshoot it."""
+
+    def __init__(self, usd: float | None, seconds: float | None = None) -> None:
+        self.spent = Cost()
+        self._usd = usd
+        self._deadline = None if seconds is None else time.monotonic() + seconds
+
+    def shortage(self) -> SeatrialError | None:
+        if self._usd is not None and self.spent.usd >= self._usd:
+            message = f"the cap of ${self._usd:g} on all runs together is spent"
+            return SeatrialError("COST_LIMIT", message)
+        if self._deadline is not None and time.monotonic() >= self._deadline:
+            return SeatrialError("TIME_LIMIT", "the time for all runs together is up")
+        return None
+
+    def require_some(self) -> None:
+        if shortage := self.shortage():
+            raise shortage
+
+    def narrowed(self, limits: Limits) -> Limits:
+        """A run's own limits, cut to what is left. That also binds its subagents."""
+        if self._usd is not None:
+            left = max(self._usd - self.spent.usd, _LEAST)
+            limits = replace(limits, usd=min(left, limits.usd or left))
+        if self._deadline is not None:
+            left = max(self._deadline - time.monotonic(), _LEAST)
+            limits = replace(limits, seconds=min(left, limits.seconds or left))
+        return limits
+
+    def paying(self, options: Options, earlier: State | None = None) -> Options:
+        """The options of one run that spends from here. What it spent `earlier` is not counted."""
+        state = earlier or State()
+
+        def watch(event: Event) -> None:
+            nonlocal state
+            before, state = state.cost, fold(state, event)
+            if state.cost != before:
+                self.spent += Cost(state.cost.usd - before.usd, state.cost.estimated)
+            if options.watch:
+                options.watch(event)
+
+        return replace(options, watch=watch, admit=self.require_some)

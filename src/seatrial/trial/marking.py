@@ -1,0 +1,40 @@
+"""Tell whether delivered work is right, by the best means that its case offers."""
+
+from msgspec import Struct
+
+from seatrial.core.text import shorten
+from seatrial.folder import format as fmt
+from seatrial.runtime.job import Job
+from seatrial.trial.bench import open_bench
+from seatrial.trial.comparison import compare
+from seatrial.trial.scores import Basis
+
+_WHY_CHARACTERS = 300  # a line in a table; the run's journal has the rest
+
+
+class Marked(Struct, frozen=True):
+    """The work is right unless there is a `fault`."""
+
+    basis: Basis
+    fault: str | None = None
+    uncompared: tuple[str, ...] = ()
+
+
+async def mark(work: fmt.Work, case: fmt.Case, job: Job) -> Marked:
+    """`job` is the agent's, whichever arm did the work, so that both are marked alike."""
+    if case.truth:
+        async with open_bench(job, case) as bench:
+            fault = await bench.untrue(work, case.truth)
+        return Marked("truth", fault and shorten(fault, _WHY_CHARACTERS))
+    found = compare(work, case, job.checker, free=())
+    uncompared = tuple(found.uncompared)
+    if found.differences:
+        fault = shorten("; ".join(found.differences), _WHY_CHARACTERS)
+        return Marked("reference", fault, uncompared)
+    if found.compared and not uncompared and not case.reference.files:
+        return Marked("reference")
+    # The checks see what the reference cannot: prose, code, and files that had to stay.
+    async with open_bench(job, case) as bench:
+        verdict = await bench.judge(work)
+    failed = None if verdict.passed else shorten(verdict.findings[0].message, _WHY_CHARACTERS)
+    return Marked("reference" if found.compared else "checker", failed, uncompared)
