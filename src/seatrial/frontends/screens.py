@@ -10,6 +10,7 @@ from seatrial.commands.calling import FirstRequest
 from seatrial.commands.chat import Chatted
 from seatrial.commands.context import DryRun, Failure
 from seatrial.commands.doctor import Report
+from seatrial.commands.improve import Improved
 from seatrial.commands.memory import Forgotten, Memories, MemoryDetails
 from seatrial.commands.new import NewAgent, NewWorkflow
 from seatrial.commands.prune import Pruned
@@ -33,13 +34,14 @@ from seatrial.core.ledger import Account
 from seatrial.core.operator import Level
 from seatrial.core.problem import Problem
 from seatrial.core.text import names, shorten
-from seatrial.frontends import skill_review, skill_screens, workflow_screens
+from seatrial.frontends import skill_review, skill_screens, trial_screens, workflow_screens
 from seatrial.frontends.amounts import turns, usd
 from seatrial.runtime.governance import Grants
 from seatrial.runtime.performer import Proposal
 from seatrial.runtime.result import Result
 from seatrial.skills.lint import Finding
 from seatrial.trial.proof import Proof
+from seatrial.trial.scores import Trial
 from seatrial.workflow.check import Report as WorkflowReport
 from seatrial.workflow.explore import Exploration
 from seatrial.workflow.simulate import Simulation
@@ -69,6 +71,8 @@ def screen(data: object) -> list[Line]:
             )
         case Proof():
             return _table(_proof(data)) + _problems(data.findings)
+        case Trial() | Improved():
+            return trial_screens.lines(data)
         case Proposal() | RunDiff():
             return _diff(data.diff)
         case Question():
@@ -142,6 +146,8 @@ def summary(data: object, passed: tuple[str, ...] = ()) -> list[tuple[Level, str
             return [("ok", f"{changed}{turns(data.turns)}, {usd(data.cost)}")]
         case NewAgent() | NewWorkflow():
             return [("ok", f"built `{data.path}` ({usd(data.cost)})")]
+        case Trial() | Improved():
+            return [("ok", trial_screens.outcome(data))]
         case Applied() if data.changed:
             kept = f"; your versions are in `{data.overwritten}`" if data.overwritten else ""
             return [("ok", f"applied, {'verified' if data.verified else 'not verified'}{kept}")]
@@ -193,6 +199,10 @@ def failure_lines(failure: Failure) -> list[Line]:
         lines += workflow_screens.findings(findings)
     if isinstance(verdicts := extras.get("verdicts"), list):
         lines += workflow_screens.verdicts(verdicts)
+    if isinstance(scores := extras.get("scores"), tuple):
+        lines += trial_screens.table(scores)
+    if isinstance(attempts := extras.get("attempts"), tuple):
+        lines += trial_screens.attempts(attempts)
     if isinstance(trail := extras.get("trail"), list):
         lines += workflow_screens.trail(trail)
     if isinstance(question := extras.get("question"), Question):

@@ -5,7 +5,7 @@ import time
 from msgspec.structs import replace
 
 from seatrial.core.budget import Cost, Limits
-from seatrial.core.events import Event
+from seatrial.core.events import Event, Started
 from seatrial.core.fold import fold
 from seatrial.core.problem import SeatrialError
 from seatrial.core.state import State
@@ -45,11 +45,12 @@ class Purse:
         return limits
 
     def paying(self, options: Options, earlier: State | None = None) -> Options:
-        """The options of one run that spends from here. What it spent `earlier` is not counted."""
+        """For one run at a time. What a resumed one spent `earlier` is not counted again."""
         state = earlier or State()
 
         def watch(event: Event) -> None:
             nonlocal state
+            state = State() if isinstance(event, Started) else state
             before, state = state.cost, fold(state, event)
             if state.cost != before:
                 self.spent += Cost(state.cost.usd - before.usd, state.cost.estimated)
