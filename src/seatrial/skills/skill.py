@@ -79,6 +79,14 @@ def read_skill(file: Path, scope: Scope) -> tuple[Skill, Malformed | None]:
     return skill, Malformed(said, remarks[0].line) if remarks else None
 
 
+def has_frontmatter(file: Path) -> bool:
+    """A file that cannot be read may have, so that its fault is reported and not passed over."""
+    try:
+        return read_frontmatter(text_of(real_file(file))[0]) is not None
+    except Malformed:
+        return True
+
+
 def real_file(file: Path) -> Path:
     """Where links lead, if that may be read as a skill. Raises `Malformed`."""
     try:

@@ -13,7 +13,7 @@ from seatrial.core.text import names, nearest, printable, shorten
 from seatrial.skills.acquisition.source import Source
 from seatrial.skills.acquisition.trees import Entry, Tree
 from seatrial.skills.pins import MAX_BYTES, MAX_FILES
-from seatrial.skills.skill import FILE, MAX_NAME, read_skill
+from seatrial.skills.skill import FILE, MAX_NAME, has_frontmatter, read_skill
 
 MAX_CANDIDATES, MAX_DEPTH = 2000, 20
 _MAX_HOPS = 8  # from link to link
@@ -29,10 +29,14 @@ class Landed(Struct, frozen=True):
 
 
 class Offer(Struct, frozen=True):
-    """A source's skills: the path of each SKILL.md by name, and why others cannot be had."""
+    """A source's skills: the path of each SKILL.md by name, and why others cannot be had.
+
+    `published` is the folder `skills/`, if a SKILL.md without frontmatter only points there.
+    """
 
     skills: dict[str, str]
     broken: tuple[str, ...]
+    published: str = ""
 
 
 async def offer_of(tree: Tree, source: Source, quarantine: Path) -> Offer:
@@ -46,6 +50,7 @@ async def offer_of(tree: Tree, source: Source, quarantine: Path) -> Offer:
     # A copy for some agent, in a hidden folder, gives way to the published one.
     files.sort(key=lambda path: (path.startswith("."), path.count("/"), path))
     skills: dict[str, str] = {}
+    shelf, published = posixpath.join(source.path, "skills/"), ""
     broken = [f"`{printable(f)}` is not a plain file" for f in files if not _is_plain(tree, f)]
     files = [file for file in files if _is_plain(tree, file)]
     for path, data in zip(files, await tree.read([tree.entries[f] for f in files]), strict=True):
@@ -53,6 +58,10 @@ async def offer_of(tree: Tree, source: Source, quarantine: Path) -> Offer:
         file = quarantine / "heads" / _folder_name(own, "skill") / FILE
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(data)
+        at_top = posixpath.dirname(path) == source.path
+        if at_top and any(f.startswith(shelf) for f in files) and not has_frontmatter(file):
+            published = shelf
+            continue
         try:
             name = read_skill(file, "project")[0].name
             if re.search(r"[/\\]|\.\.|\A[-.]", name) or not name.isprintable():
@@ -62,11 +71,11 @@ async def offer_of(tree: Tree, source: Source, quarantine: Path) -> Offer:
             skills.setdefault(name, path)
         except Malformed as error:
             broken.append(f"`{printable(path)}` cannot be installed: {error}")
-    return Offer(skills, tuple(broken))
+    return Offer(skills, tuple(broken), published)
 
 
 def choose(offer: Offer, source: Source, wanted: Sequence[str], most: int) -> list[str]:
-    """Without `wanted`, all: or the one at the top, if the source is a skill itself."""
+    """Without `wanted`, all that are published: or the one at the top, if the source is a skill."""
     if not offer.skills:
         if offer.broken:
             raise SeatrialError("INVALID_ARGUMENT", offer.broken[0])
@@ -82,7 +91,9 @@ def choose(offer: Offer, source: Source, wanted: Sequence[str], most: int) -> li
             said += f"; the nearest is `{nearest(name, folders)}`"
             raise SeatrialError("NOT_FOUND", said, details="\n".join((listing, *offer.broken[:5])))
     top = [name for name, folder in folders.items() if folder == source.path]
-    chosen = list(dict.fromkeys(known[name.casefold()] for name in wanted)) or top or list(folders)
+    every = [name for name, path in offer.skills.items() if path.startswith(offer.published)]
+    chosen = list(dict.fromkeys(known[name.casefold()] for name in wanted))
+    chosen = chosen or top or every or list(folders)
     if len(chosen) > most:
         said = f"{len(chosen)} skills are more than the {most} that are added at once"
         details = f"Choose with `--skill`, or raise `--max-skills`. {listing}"
