@@ -1,6 +1,7 @@
-"""Every snippet of the manual is run, or read by the code that would read a user's copy.
+"""Every snippet of the manual and the skill is run, or read by the code that would read a copy.
 
-A snippet is recognised by its form. One of a form that is not known here fails.
+A snippet is recognised by its form. One of a form that is not known here fails. A snippet under a
+line such as "`rota/agent.toml`:" is a file of that folder, and the folder is tried as a whole.
 """
 
 import json
@@ -9,11 +10,14 @@ import shlex
 import subprocess
 import textwrap
 import tomllib
+from collections import defaultdict
+from functools import cache
 from pathlib import Path
 
 import msgspec
 import pytest
 from calls import Listener
+from markdown_it import MarkdownIt
 from players import events_of
 from projects import hooks, settings
 from scripted import bash, call
@@ -28,14 +32,21 @@ from seatrial.runtime.governance import govern
 from seatrial.runtime.subagents import find_subagents
 
 TOP = Path(__file__).parents[1]
-PAGES = [TOP / "README.md", *sorted(TOP.glob("docs/**/*.md"))]
-FENCE = re.compile(r"^( *)(`{3,})(\w*)\n(.*?)^\1\2$", re.MULTILINE | re.DOTALL)
-SNIPPETS = [
-    pytest.param(found[3], textwrap.dedent(found[4]), id=f"{page.name}:{line}")
-    for page in PAGES
-    for found in FENCE.finditer(page.read_text())
-    for line in [found.string.count("\n", 0, found.start()) + 1]
-]
+SKILL = TOP / "skills/seatrial"
+PAGES = [TOP / "README.md", *sorted(TOP.glob("docs/**/*.md")), *sorted(SKILL.rglob("*.md"))]
+FENCE = re.compile(
+    r"^(?:`(?P<folder>[\w-]+)/(?P<file>[\w./-]+)`:\n\n)?"
+    r"(?P<indent> *)(?P<fence>`{3,})(?P<language>\w*)\n(?P<text>.*?)^(?P=indent)(?P=fence)$",
+    re.MULTILINE | re.DOTALL,
+)
+FENCES = [(page, found) for page in PAGES for found in FENCE.finditer(page.read_text())]
+FOLDERS, SNIPPETS = defaultdict(dict), []
+for page, found in FENCES:
+    text, line = textwrap.dedent(found["text"]), found.string.count("\n", 0, found.start()) + 1
+    if found["folder"] and page.is_relative_to(SKILL):
+        FOLDERS[found["folder"]][found["file"]] = text
+    else:
+        SNIPPETS.append(pytest.param(found["language"], text, id=f"{page.name}:{line}"))
 MANIFEST = 'format = 1\nname = "a"\npurpose = "p"\n'
 SUPPORT = """
 [output]
@@ -79,7 +90,7 @@ def test_a_snippet_works(request, language, text):
 
 def test_no_snippet_is_passed_over():
     fences = sum(len(re.findall(r"^[ >]*(```|~~~)", p.read_text(), re.MULTILINE)) for p in PAGES)
-    assert fences == 2 * len(SNIPPETS) > 0
+    assert fences == 2 * len(FENCES) > 0
 
 
 def test_commands_in_running_text_are_valid():
@@ -88,6 +99,53 @@ def test_commands_in_running_text_are_valid():
     assert commands
     for command in commands:
         require_valid(shlex.split(command))
+
+
+@pytest.mark.parametrize("page", [*PAGES, TOP / "SKILL.md"], ids=lambda p: str(p.relative_to(TOP)))
+def test_links_lead_somewhere(page):
+    """The skill is installed alone, so its links must stay inside it."""
+    for link in outline(page)[1]:
+        path, _, anchor = link.partition("#")
+        target = (page.parent / path).resolve() if path else page
+        assert target.exists(), link
+        assert target.is_relative_to(SKILL if page.is_relative_to(SKILL) else TOP), link
+        assert not anchor or anchor in outline(target)[0], link
+
+
+def test_every_page_of_the_skill_is_linked_from_its_first():
+    linked = {SKILL / link.partition("#")[0] for link in outline(SKILL / "SKILL.md")[1]}
+    assert linked == set(SKILL.glob("references/*"))
+
+
+@cache
+def outline(page):
+    """The anchors of a page's headings, and its links to files."""
+    tokens = MarkdownIt().enable("table").parse(page.read_text())
+    titles = (tokens[n + 1].content for n, each in enumerate(tokens) if each.type == "heading_open")
+    links = (part.attrs.get("href") for each in tokens for part in each.children or ())
+    return (
+        {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles},
+        [link for link in links if link and "://" not in link],
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", FOLDERS)
+def test_a_folder_of_the_skill_works(request, cli, work, isolated, name, any_backend):
+    files = FOLDERS[name]
+    folder = plant(isolated / name, files)
+    if "workflow.json" in files:
+        assert cli("workflow", "check", str(folder), "--strict").data["findings"] == []
+        (script,) = (file for file in folder.glob("*.json") if file.name != "workflow.json")
+        assert cli("workflow", "simulate", str(folder), "--script", str(script)).data["output"]
+    elif any(file.startswith("cases/") for file in files):
+        assert cli("check", str(folder)).data["level"] == "checker proven"
+    else:
+        server = request.getfixturevalue("server")
+        plant(work, {"stock.json": '{"nails": 7}'})
+        server.plays(call("stock", item="tacks"), call("stock", item="nails"), "Seven.")
+        Agent.load(folder, model=server.model).run_sync("How many nails?")
+        assert "one of ['nails']" in server.results[0] and server.results[1] == '{"count":7}'
 
 
 def require_valid(arguments):
