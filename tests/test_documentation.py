@@ -20,11 +20,12 @@ from calls import Listener
 from markdown_it import MarkdownIt
 from players import events_of
 from projects import hooks, settings
-from scripted import bash, call
+from scripted import bash, call, write
 from trees import BUGGY, FIXED, plant
 
 from seatrial import Agent, Permissions
 from seatrial.core import events as ev
+from seatrial.folder.load import load_folder
 from seatrial.frontends.mode import Flags
 from seatrial.frontends.parser import parse
 from seatrial.mcp_client.config import configured
@@ -70,6 +71,7 @@ FORMS = [
     ("json", r'\A\{\s*"(hookSpecificOutput|decision|continue)"', "hook_reply"),
     ("json", r'\A\{\s*"mcpServers"', "server_file"),
     ("json", r'"initial":', "workflow"),
+    ("json", r'"reference":', "case"),
     ("json", r'\A\{\s*"error"', "error_envelope"),
     ("json", r'\A\{\s*"category"', "support_answer"),
     ("markdown", r"\A---\nname:", "subagent_file"),
@@ -115,6 +117,28 @@ def test_links_lead_somewhere(page):
 def test_every_page_of_the_skill_is_linked_from_its_first():
     linked = {SKILL / link.partition("#")[0] for link in outline(SKILL / "SKILL.md")[1]}
     assert linked == set(SKILL.glob("references/*"))
+
+
+@pytest.mark.slow
+def test_the_skills_file_job_is_repaired_measured_and_capped(cli, server, work, any_backend):
+    """What the pages say of a run, a trial and a cap, on their own example."""
+    plant(work / "rota", FOLDERS["rota"])
+    wrong, right = ({"Mon": name, "Tue": "Ana"} for name in ("Ana", "Ben"))
+    attempts = [(write("rota.json", json.dumps(each)), "Done.") for each in (wrong, right)]
+
+    def play(request):
+        turn = sum(message["role"] == "assistant" for message in request["messages"])
+        return attempts[turn // 2][turn % 2]
+
+    server.plays(play)
+    limits = ("--max-usd", "1", "--min-right", "80%", "--max-wrong", "0%")
+    scores = cli("trial", "rota", *limits, *server.options).data["scores"]
+    counts = {each["arm"]: (each["right"]["count"], each["wrong"]["count"]) for each in scores}
+    assert counts == {"agent": (1, 0), "plain": (0, 1)}
+    assert "Ana works Mon and Tue, two days running" in json.dumps(server.requests)
+
+    plant(work, json.loads(FOLDERS["rota"]["cases/one-choice.json"])["files"])
+    assert cli("run", "rota", "Plan it.", "--max-usd", "0.000001", *server.options).status == 7
 
 
 @cache
@@ -219,6 +243,15 @@ def manifest(work):
         plant(work, {table["path"]: "" for table in tables if "path" in table})
         whole = text if "format" in fields else MANIFEST + text
         Agent.load(plant(work, {"agent.toml": whole, "instructions.md": "x"}))
+
+    return check
+
+
+@pytest.fixture
+def case(work):
+    def check(text):
+        files = {"agent.toml": MANIFEST, "instructions.md": "x", "cases/a.json": text}
+        assert load_folder(plant(work, files), with_cases=True).cases
 
     return check
 
