@@ -1,7 +1,5 @@
 """`workflow draw`: Mermaid or a picture, with the path on which a claim fails."""
 
-import hashlib
-import os
 import shlex
 from pathlib import Path
 
@@ -10,16 +8,15 @@ from msgspec import Struct
 from seatrial.commands import workflow_parameters
 from seatrial.commands.context import TOOL, Context, DryRun
 from seatrial.commands.workflows import asked_properties, machine_from, worst_failure
-from seatrial.core.problem import DISK_FULL, SeatrialError
+from seatrial.core.problem import SeatrialError
+from seatrial.store.sealed import is_free, require_place, write_sealed
 from seatrial.workflow.drawing.diagram import Diagram, diagram_of, fault_text
 from seatrial.workflow.drawing.layout import TooLarge
 from seatrial.workflow.drawing.mermaid import mermaid
 from seatrial.workflow.drawing.svg import svg
 from seatrial.workflow.explore import Verdict, explore
 
-# A file's last line. Its digest tells a drawing from one that somebody has edited since.
 _SEALS = {".svg": "<!-- drawn by seatrial {} -->\n", ".mmd": "%% drawn by seatrial {}\n"}
-_MAX_BYTES = 64 << 20  # more than any drawing has
 
 
 class Drawing(Struct, frozen=True, kw_only=True):
@@ -46,7 +43,7 @@ async def draw(given: workflow_parameters.WorkflowDraw, context: Context) -> Dra
     if given.dry_run:
         return DryRun((f"write {file}",) if file else (), "nothing was written")
     if file:
-        _write(file, _sealed(drawn.encode(), form))
+        write_sealed(file, drawn.encode(), _SEALS[form])
     more = None if file else context.again("--output", _free_name(Path(given.file)))
     return Drawing(mermaid=text, output=given.output, highlighted=failed, next=more)
 
@@ -65,14 +62,8 @@ def _destination(name: str, overwrite: bool, context: Context) -> Path:
     if file.suffix.lower() not in _SEALS:
         message = f"`--output` must end in `.svg` or `.mmd`, and `{name}` does not"
         raise SeatrialError("INVALID_ARGUMENT", message, path=name)
-    if not os.path.isdir(file.parent):
-        hint = shlex.join(("mkdir", "-p", "--", str(file.parent)))
-        raise SeatrialError(
-            "NOT_FOUND", f"there is no folder `{file.parent}`", hint=hint, path=name
-        )
-    if os.path.exists(file) and not os.path.isfile(file):
-        raise SeatrialError("INVALID_ARGUMENT", f"`{name}` is not a regular file", path=name)
-    if not (overwrite or _is_free(file)):
+    require_place(file)
+    if not (overwrite or is_free(file, _SEALS[file.suffix.lower()])):
         message = f"`{name}` is there already, and is not as this command drew it"
         raise SeatrialError("CONFLICT", message, hint=context.again("--overwrite"), path=name)
     return file
@@ -81,40 +72,6 @@ def _destination(name: str, overwrite: bool, context: Context) -> Path:
 def _free_name(source: Path) -> str:
     stem = (source.resolve().name if source.is_dir() else source.stem).lstrip("-") or "workflow"
     name, number = f"{stem}.svg", 1
-    while not _is_free(Path(name)):
+    while not is_free(Path(name), _SEALS[".svg"]):
         name = f"{stem}-{(number := number + 1)}.svg"
     return name
-
-
-def _is_free(file: Path) -> bool:
-    """Whether nothing is lost by writing there. A checkout may have changed the line ends."""
-    if not os.path.lexists(file):
-        return True
-    try:
-        if file.is_symlink() or not file.is_file() or file.stat().st_size > _MAX_BYTES:
-            return False
-        data = file.read_bytes().replace(b"\r\n", b"\n")
-    except OSError:
-        return False
-    return data == _sealed(data[: data.rfind(b"\n", 0, -1) + 1], file.suffix.lower())
-
-
-def _sealed(drawn: bytes, form: str) -> bytes:
-    return drawn + _SEALS[form].format(hashlib.sha256(drawn).hexdigest()[:16]).encode()
-
-
-def _write(file: Path, data: bytes) -> None:
-    """In one step. A link is replaced, and what it leads to stays."""
-    partial = file.with_name(f".drawing-{os.urandom(6).hex()}")
-    try:
-        try:
-            partial.write_bytes(data)
-            if file.is_file():
-                partial.chmod(file.stat().st_mode & 0o777)
-            partial.replace(file)
-        finally:
-            partial.unlink(missing_ok=True)
-    except OSError as error:
-        code = "DISK_FULL" if error.errno in DISK_FULL else "IO_ERROR"
-        message = f"`{file}` cannot be written: {error.strerror}"
-        raise SeatrialError(code, message, path=str(file)) from None
