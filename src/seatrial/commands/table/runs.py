@@ -1,6 +1,6 @@
 """The commands that read or go on with a run."""
 
-from seatrial.commands import parameters
+from seatrial.commands import parameters, report_parameters
 from seatrial.commands.table.command import EXAMPLE_RUN, Command
 
 COMMANDS = (
@@ -69,6 +69,13 @@ COMMANDS = (
         parameters.OneRun,
         "runs:replay",
         (f"runs replay {EXAMPLE_RUN}", f"runs replay {EXAMPLE_RUN} --json"),
+    ),
+    Command(
+        "runs report",
+        "Write a run as one HTML file that opens offline.",
+        report_parameters.RunsReport,
+        "report:report",
+        (f"runs report {EXAMPLE_RUN}", f"runs report {EXAMPLE_RUN} --output run.html --json"),
     ),
     Command(
         "runs prune",
