@@ -27,8 +27,7 @@ class Comparison(Struct):
     compared: int = 0
 
 
-def compare(work: fmt.Work, case: fmt.Case, checker: Checker, free: tuple[str, ...]) -> Comparison:
-    """`free` names files that have many right contents."""
+def compare(work: fmt.Work, case: fmt.Case, checker: Checker) -> Comparison:
     found, reference = Comparison(), case.reference
     if reference.output is not None:
         _answers(work.output, reference.output, (), checker, found)
@@ -39,10 +38,10 @@ def compare(work: fmt.Work, case: fmt.Case, checker: Checker, free: tuple[str, .
             found.compared += got != wanted or wanted is None
             if got != wanted:
                 found.differences.append(f"`{path}` {'is missing' if got is None else 'remains'}")
-        elif is_data and path not in (*checker.blind_spots, *free):
+        elif is_data and path not in checker.blind_spots:
             found.compared += 1
             found.differences += _data(path, got, wanted)
-        elif got.split() == wanted.split():
+        elif got.rstrip().splitlines() == wanted.rstrip().splitlines():
             found.compared += 1
         else:
             found.uncompared.append(path)

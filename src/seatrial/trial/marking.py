@@ -26,7 +26,7 @@ async def mark(work: fmt.Work, case: fmt.Case, job: Job) -> Marked:
         async with open_bench(job, case) as bench:
             fault = await bench.untrue(work, case.truth)
         return Marked("truth", fault and shorten(fault, _WHY_CHARACTERS))
-    found = compare(work, case, job.checker, free=())
+    found = compare(work, case, job.checker)
     uncompared = tuple(found.uncompared)
     if found.differences:
         fault = shorten("; ".join(found.differences), _WHY_CHARACTERS)

@@ -1,0 +1,60 @@
+import pytest
+
+from seatrial.checks.checker import Checker
+from seatrial.folder.format import Case, Grounded, Work
+from seatrial.trial.comparison import compare
+
+SCHEMA = {"properties": {"label": {"enum": ["one two three four five six", "b"]}}}
+CHECKER = Checker([Grounded("names")], SCHEMA, blind_spots=["summary", "free.json"])
+
+
+def judged(got, wanted):
+    found = compare(got, Case(input="x", reference=wanted), CHECKER)
+    return "differs" if found.differences else "unknown" if found.uncompared else "same"
+
+
+@pytest.mark.parametrize(
+    ("got", "wanted", "verdict"),
+    [
+        ({"a": " ACME  Ltd"}, {"a": "Acme Ltd"}, "same"),
+        ({"a": 12.0, "b": "1.50"}, {"a": 12, "b": 1.5}, "same"),
+        ({"a": 10}, {"a": 100}, "differs"),
+        ({"a": 7}, {"a": "007"}, "differs"),
+        ({"a": 1}, {"a": True}, "differs"),
+        ({"a": "null"}, {"a": None}, "differs"),
+        ({"a": 0}, {"a": None}, "differs"),
+        ({}, {"a": None}, "same"),
+        ({"a": 1, "b": 2}, {"a": 1}, "differs"),
+        ({"names": ["Bo", "Al"]}, {"names": ["Al", "Bo"]}, "same"),
+        ({"names": ["Al"]}, {"names": ["Al", "Bo"]}, "differs"),
+        ({"rank": ["Bo", "Al"]}, {"rank": ["Al", "Bo"]}, "differs"),
+        ({"summary": "Late"}, {"summary": "Delayed"}, "unknown"),
+        ({"summary": None}, {"summary": "Delayed"}, "differs"),
+        ({"a": "x"}, {"a": "one two three four five six"}, "unknown"),
+        ({"label": "b"}, {"label": "one two three four five six"}, "differs"),
+        ("text", {"a": 1}, "differs"),
+    ],
+)
+def test_answers(got, wanted, verdict):
+    assert judged(Work(output=got), Work(output=wanted)) == verdict
+
+
+@pytest.mark.parametrize(
+    ("path", "got", "wanted", "verdict"),
+    [
+        ("a.json", '{"b": 2.0,\r\n"a": 1}', '{"a": 1, "b": 2}', "same"),
+        ("a.json", '{"a": "X"}', '{"a": "x"}', "differs"),
+        ("a.json", "[1, 2", "[1, 2]", "differs"),
+        ("a.json", "[1]", "[1, 2]", "differs"),
+        ("a.csv", "a;b\r\n1.50;x\r\n", "a,b\n1.5,x\n", "same"),
+        ("free.json", "[1]", "[2]", "unknown"),
+        ("a.py", "x = 2", "x = 1 + 1", "unknown"),
+        ("a.py", "if a:\n    b\n    c\n", "if a:\n    b\nc\n", "unknown"),
+        ("a.py", "x = 2\r\n", "x = 2", "same"),
+        ("a.py", None, "x = 2", "differs"),
+        ("a.py", "x = 2", None, "differs"),
+        ("a.py", None, None, "same"),
+    ],
+)
+def test_files(path, got, wanted, verdict):
+    assert judged(Work(files={path: got}), Work(files={path: wanted})) == verdict
