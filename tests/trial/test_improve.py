@@ -97,5 +97,7 @@ def test_the_parts_share_no_input_and_report_on_no_seen_case():
             continue
         groups = [parts.learn, parts.choose, parts.report]
         assert all(groups) and sorted(sum(groups, ())) == sorted(cases)
-        assert sum(len({cases[name].input for name in group}) for group in groups) == len(set(inputs))
+        assert sum(len({cases[name].input for name in group}) for group in groups) == len(
+            set(inputs)
+        )
         assert set(seen).isdisjoint(parts.report)

@@ -60,7 +60,7 @@ def test_the_gate_refuses_what_the_plain_harness_delivers(trial, server, work):
     assert data["attempts"][1]["why"] == '`label` is "billing", not "bug"'
     assert server.requests[-1]["messages"][0]["content"].startswith("Sort an email\n")
     stored = evidence(work)
-    assert (stored["level"], stored["scores"]) == ("measured", data["scores"])
+    assert (stored["level"], counts(stored["scores"][0])) == ("measured", [1, 1, 1])
     assert stored["scores"][0]["note"] == "scripted"
 
 
@@ -196,7 +196,7 @@ def test_an_interval_holds_the_rate_and_five_of_five_shows_little():
 
 
 def test_a_workflow_is_tried_by_its_machine(cli, server, work):
-    machine = flow({"done": FINAL}, schemas={"input": fields(text="string")}, output={"n": 1})
+    machine = flow({"done": FINAL | {"output": {"n": 1}}}, schemas={"input": fields(text="string")})
     files = {
         "agent.toml": 'format = 1\nname = "w"\npurpose = "Count"\n',
         "workflow.json": json.dumps(machine),
