@@ -4,10 +4,12 @@ import asyncio
 import contextlib
 import logging
 import os
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Self
 
+import msgspec
 from msgspec.structs import replace
 
 from seatrial.checks.checker import AnyCheck, Checker
@@ -17,10 +19,11 @@ from seatrial.core.events import Event
 from seatrial.core.messages import Json
 from seatrial.core.operator import Level, Operator
 from seatrial.core.problem import SeatrialError
-from seatrial.folder.format import Command
+from seatrial.folder import format as fmt
+from seatrial.folder.coherence import check_vocabulary
 from seatrial.folder.load import load_folder, require_free_loop
-from seatrial.folder.records import require_known
-from seatrial.functions import Function
+from seatrial.folder.records import require_known, to_record
+from seatrial.functions import Function, name_of_function
 from seatrial.models.connection import Connection
 from seatrial.models.model import Model, chosen_by_environment, default_name
 from seatrial.runtime import launch
@@ -35,6 +38,23 @@ from seatrial.tools.builtin import NAMES
 from seatrial.tools.function import FunctionTool
 
 FilePath = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """Makes the agent's answer a vocabulary, which `compiler` turns into the files of `emits`.
+
+    `compiler` takes the answer, and returns text or bytes by path, or a list of `Finding`s. The
+    other fields are as in the table `vocabulary` of `agent.toml`.
+    """
+
+    compiler: Function
+    emits: Sequence[str]
+    _: KW_ONLY
+    unique: Sequence[str] = ()
+    references: Sequence[dict[str, Json]] = ()
+    waivable: Sequence[str] = ()
+    clamp: Mapping[str, tuple[float, float]] = field(default_factory=dict)
 
 
 class Agent:
@@ -54,6 +74,7 @@ class Agent:
         checks: Sequence[Function | str] = (),
         advise: Sequence[str] = (),
         output: dict[str, Json] | None = None,
+        vocabulary: Vocabulary | None = None,
         limits: Limits | None = None,
         permissions: Permissions | None = None,
     ) -> None:
@@ -71,10 +92,16 @@ class Agent:
             for name in builtins:
                 require_known("tool", name, NAMES, "")
             edits_files = not EDITING_TOOLS.isdisjoint(builtins)
+            checker = Checker(map(_as_check, checks), output, edits_files=edits_files)
+            if vocabulary is not None:
+                check_vocabulary(declared := _declared(vocabulary), output, builtins)
+                checker = Checker(
+                    checker.checks, output, vocabulary=declared, compiler=vocabulary.compiler
+                )
             self._job = Job(
                 name="library",
                 instructions=instructions,
-                checker=Checker(map(_as_check, checks), output, edits_files=edits_files),
+                checker=checker,
                 builtins=builtins,
                 servers=servers,
                 advise=tuple(advise),
@@ -100,7 +127,8 @@ class Agent:
         require_free_loop(Path(path))
         agent = cls(folder.instructions, model=model, permissions=permissions)
         job = folder_job(folder, Path(path))
-        agent._job = replace(job, limits=limits or with_environment(job.limits))
+        limits = limits or with_environment(job.limits)
+        agent._job = replace(job, limits=replace(limits, axes=job.limits.axes | limits.axes))
         agent._own_model = folder.manifest.model
         return agent
 
@@ -215,9 +243,16 @@ def require_no_loop(owner: str, method: str) -> None:
         raise SeatrialError("INVALID_ARGUMENT", message)
 
 
+def _declared(vocabulary: Vocabulary) -> fmt.Vocabulary:
+    if not (isinstance(vocabulary, Vocabulary) and callable(vocabulary.compiler)):
+        raise ValueError("`vocabulary` is a `Vocabulary`, whose `compiler` is a function")
+    table = vars(vocabulary) | {"compiler": name_of_function(vocabulary.compiler)}
+    return to_record(msgspec.json.decode(msgspec.json.encode(table)), fmt.Vocabulary)
+
+
 def _as_check(check: Function | str) -> AnyCheck:
     if not isinstance(check, str):
         return FunctionCheck(check)
     if not check.strip():
         raise ValueError("a check's command is empty")
-    return Command(check)
+    return fmt.Command(check)

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 
+from seatrial.actions.waivers import with_waivers
 from seatrial.checks.function import FunctionCheck
 from seatrial.core.fields import is_blank, leaves, name_of
 from seatrial.core.messages import Json
 from seatrial.core.text import shorten
 from seatrial.folder import format as fmt
 from seatrial.folder.schema import compile_schema
+from seatrial.functions import Function
 
 AnyCheck = fmt.Check | FunctionCheck
 
@@ -16,7 +18,10 @@ SCHEMA = "schema"
 
 
 class Checker:
-    """With `edits_files`, scripts are taken to judge the files."""
+    """With `edits_files`, scripts are taken to judge the files.
+
+    With a `vocabulary`, the files are compiled from the answer, by `compiler` if that is given.
+    """
 
     def __init__(
         self,
@@ -24,12 +29,17 @@ class Checker:
         schema: dict[str, Json] | None = None,
         blind_spots: Iterable[str] = (),
         edits_files: bool = False,
+        vocabulary: fmt.Vocabulary | None = None,
+        compiler: Function | None = None,
     ) -> None:
+        if vocabulary and schema is not None:
+            schema = with_waivers(schema, vocabulary.waivable)
+        self.vocabulary, self.compiler = vocabulary, compiler
         self.checks = tuple(checks)
         self.schema = schema
         self.validator = compile_schema(schema) if schema is not None else None
         self.blind_spots = tuple(blind_spots)
-        self._edits_files = edits_files
+        self._edits_files = edits_files or vocabulary is not None
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -41,7 +51,8 @@ class Checker:
 
     @property
     def runs_code(self) -> bool:
-        return any(isinstance(check, fmt.Command | fmt.Script) for check in self.checks)
+        scripted = self.vocabulary is not None and self.compiler is None
+        return scripted or any(isinstance(c, fmt.Command | fmt.Script) for c in self.checks)
 
     @property
     def judges_answer(self) -> bool:
@@ -49,10 +60,12 @@ class Checker:
 
     @property
     def judges_files(self) -> bool:
-        return any(map(self._judges_changes, self.checks))
+        return self.vocabulary is not None or any(map(self._judges_changes, self.checks))
 
     @property
     def has_baseline(self) -> bool:
+        if self.vocabulary:
+            return False  # there is nothing to judge before it is compiled
         return any(self._judges_changes(c) and not self.reads_answer(c) for c in self.checks)
 
     def _judges_changes(self, check: AnyCheck) -> bool:

@@ -2,22 +2,22 @@
 
 import os
 import re
-import shlex
 from pathlib import PurePosixPath
 
 import msgspec
 
+from seatrial.actions.findings import read_report
 from seatrial.core.messages import Json
 from seatrial.core.problem import Problem, SeatrialError
 from seatrial.core.text import head_and_tail, shorten
 from seatrial.folder import format as fmt
 from seatrial.sandbox import Completed
 from seatrial.workspace.commandline import read_command
+from seatrial.workspace.scripts import MAX_RESULT_BYTES, run_script, why_unlaunchable
 from seatrial.workspace.site import Site
 
 OUTPUT_CHARACTERS = 4000
 _NOT_LAUNCHED = (126, 127)  # the shell's own statuses
-_MISSING = "not-launched"  # printed in place of a script that cannot be started
 _ONLY_SHOWS = re.compile(r"(?<!\|)\|&?\s*(?:tail|head|tee|cat)\b[^|]*$")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
@@ -32,20 +32,34 @@ async def command(check: fmt.Command, site: Site, first: bool) -> list[Problem]:
     return _findings(check.run, check.timeout, done)
 
 
-async def script(check: fmt.Script, site: Site, task: str, output: Json) -> list[Problem]:
-    """The script gets one argument: the path of a JSON file with `input` and `output`."""
+async def script(check: fmt.Program, site: Site, task: str, output: Json) -> list[Problem]:
+    """The script gets one argument: the path of a JSON file with `input` and `output`.
+
+    It may report findings in its result. A status other than 0 fails, whatever is waived.
+    """
     submission = site.shared / "submission.json"
     submission.write_bytes(msgspec.json.encode({"input": task, "output": output}))
-    file = site.shared / check.path
-    interpreter = fmt.INTERPRETERS.get(file.suffix)
-    words = [*filter(None, [interpreter]), str(file), str(submission)]
-    probe = f"command -v {shlex.quote(words[0])} >/dev/null || {{ echo {_MISSING}; exit 127; }}"
-    done = await site.shell.run(f"{probe}; exec {shlex.join(words)}", check.timeout)
-    done = msgspec.structs.replace(done, output=done.output.replace(f"{site.shared}/", ""))
-    if done.status in _NOT_LAUNCHED and done.output.strip() == _MISSING:
-        reason = f"`{interpreter}` is not on `PATH`" if interpreter else "it is not executable"
-        raise _unavailable(check.path, reason, None)
-    return _findings(check.path, check.timeout, done)
+    ran = await run_script(site, site.shared, check, argument=submission)
+    if ran.status in _NOT_LAUNCHED and (
+        why := await why_unlaunchable(site, site.shared, check.path)
+    ):
+        raise _unavailable(check.path, why, None)
+    failure = _findings(
+        check.path, check.timeout, Completed(ran.status, ran.printed, ran.timed_out)
+    )
+    try:
+        return [*_reported(ran.result), *failure]
+    except ValueError as error:
+        if failure:
+            return failure  # it may have died while it wrote
+        reason = f'its result is not `{{"findings": [...]}}`: {shorten(str(error), 200)}'
+        raise _unavailable(check.path, reason, None) from None
+
+
+def _reported(result: str | None) -> list[Problem]:
+    if result is None or len(result.encode()) > MAX_RESULT_BYTES:
+        raise ValueError(f"it is not a readable file of at most {MAX_RESULT_BYTES:,} bytes")
+    return read_report(result) if result.strip() else []
 
 
 def require_launched(text: str, done: Completed, site: Site) -> None:

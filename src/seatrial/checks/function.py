@@ -4,6 +4,7 @@ import copy
 import inspect
 from pathlib import Path
 
+from seatrial.actions.findings import Finding
 from seatrial.core.messages import Json
 from seatrial.core.problem import Problem, SeatrialError
 from seatrial.core.text import encodable, shorten
@@ -16,7 +17,7 @@ class FunctionCheck:
     """It gets the output, and `task` and `workspace` (the stage's path) if it names them.
 
     It passes by returning `True`, `None` or an empty list, and fails by returning `False`, a
-    message or a list of messages, or by raising.
+    message or a list of messages, or by raising. A `Finding` may stand for a message.
     """
 
     def __init__(self, function: Function) -> None:
@@ -50,12 +51,16 @@ class FunctionCheck:
                 return []
             case False | "":
                 return [Problem("CHECK_FAILED", f"the check `{self.name}` failed")]
-            case str():
-                return [Problem("CHECK_FAILED", encodable(verdict))]
-            case list() if all(isinstance(message, str) for message in verdict):
-                return [Problem("CHECK_FAILED", encodable(message)) for message in verdict]
+            case str() | Finding():
+                return [_problem(verdict)]
+            case list() if all(isinstance(each, str | Finding) for each in verdict):
+                return list(map(_problem, verdict))
         raise SeatrialError(
             "CHECK_UNAVAILABLE",
             f"the check `{self.name}` returned a `{type(verdict).__name__}`, "
             "not a bool, a message, a list of messages or `None`",
         )
+
+
+def _problem(said: str | Finding) -> Problem:
+    return Problem("CHECK_FAILED", encodable(said)) if isinstance(said, str) else said.problem()

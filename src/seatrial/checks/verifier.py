@@ -1,13 +1,16 @@
 """The gating verifier: run an agent's checks on one attempt, cheapest first."""
 
 from collections.abc import Iterable
-from itertools import islice
+from itertools import chain
 from typing import assert_never
 
 from msgspec.structs import replace
 
+from seatrial.actions.rules import broken_rules, clamped
+from seatrial.actions.waivers import Waivers
 from seatrial.checks import answers, commands, files
 from seatrial.checks.checker import SCHEMA, AnyCheck, Checker, describe
+from seatrial.checks.compiler import Compiler, missing
 from seatrial.checks.function import FunctionCheck
 from seatrial.checks.grounding import Source
 from seatrial.core import strict_json
@@ -17,9 +20,12 @@ from seatrial.core.findings import by_priority, subject_of
 from seatrial.core.messages import Json
 from seatrial.core.problem import Problem
 from seatrial.folder import format as fmt
+from seatrial.workspace import derived
 from seatrial.workspace.site import Site
 
 MAX_FINDINGS = 50  # of one check; a large wrong file could give one for each value
+VOCABULARY = "vocabulary"
+"""The source of what the declared rules and the compiler find."""
 
 
 class Verifier:
@@ -27,32 +33,88 @@ class Verifier:
         self._checker, self._task, self._site = checker, task, site
         self._source = Source(task)
         self._passed: set[tuple[int, str]] = set()  # checks of files alone, by revision
+        self.compiler: Compiler | None = None
+        if checker.vocabulary and site:
+            self.compiler = Compiler(checker.vocabulary, checker.compiler, site, task)
 
     async def verify(self, answer: str | None) -> Verified:
         """With no answer, this is the baseline: the checks that need none, on the untouched stage.
 
+        The artefacts of a vocabulary stay on the stage only if it passes.
+
         Raises `SeatrialError` if a check cannot be run. Such a check never counts as passed.
         """
-        checker = self._checker
-        revision = self._site.stage.revision if self._site else UNCHANGED
+        checker, revision = self._checker, self._revision
         output, findings = self._read(answer)
         # Other checks may rely on the schema, so they do not see an answer that breaks it.
         usable = answer is not None and not findings
-        for index, check in sorted(enumerate(checker.checks), key=lambda item: _is_slow(item[1])):
-            reads_answer = checker.reads_answer(check)
-            if (index, revision) in self._passed or (reads_answer and not usable):
-                continue
-            found = list(islice(await self._run(check, output, first=answer is None), MAX_FINDINGS))
-            findings += [replace(finding, source=describe(check)) for finding in found]
-            if not (found or reads_answer or isinstance(check, fmt.Script)):  # it gets the answer
-                self._passed.add((index, revision))
+        if not checker.vocabulary:
+            checks = [c for c in checker.checks if usable or not checker.reads_answer(c)]
+            findings += await self._judge(checks, output, Waivers(None, ()), first=answer is None)
+        elif usable:
+            output, findings = await self._judge_vocabulary(checker.vocabulary, output)
         return Verified(
             findings=by_priority(findings),
             subject=subject_of(revision, answer, checker.judges_answer),
             output=output,
             unchecked=checker.unchecked(output) if usable else (),
             baseline=answer is None,
+            revision=None if self._revision == revision else self._revision,
         )
+
+    async def finish(self, verdict: Verified) -> Verified:
+        """After the latest `verify`: if that passed, add the files of any finishing step."""
+        vocabulary = self._checker.vocabulary
+        if verdict.baseline or not (verdict.passed and vocabulary and vocabulary.finish):
+            return verdict
+        assert self.compiler
+        found = await self.compiler.finish(verdict.output)
+        findings = by_priority((*verdict.findings, *_kept(found, vocabulary.finish.path)))
+        return replace(verdict, findings=findings, revision=self._revision)
+
+    @property
+    def _revision(self) -> str:
+        return self._site.stage.revision if self._site else UNCHANGED
+
+    async def _judge(
+        self, checks: Iterable[AnyCheck], output: Json, waivers: Waivers, *, first: bool = False
+    ) -> list[Problem]:
+        findings = []
+        for check in sorted(checks, key=_is_slow):
+            if (key := (id(check), self._revision)) in self._passed:
+                continue
+            found = await self._run(check, output, first)
+            findings += (kept := _kept(map(waivers.applied, found), describe(check)))
+            # A script gets the answer, even where it is taken to judge the files.
+            if not (kept or self._checker.reads_answer(check) or isinstance(check, fmt.Script)):
+                self._passed.add(key)
+        return findings
+
+    async def _judge_vocabulary(
+        self, vocabulary: fmt.Vocabulary, output: Json
+    ) -> tuple[Json, list[Problem]]:
+        """The compiler sees only what keeps the rules, and checks on files only what compiled."""
+        assert self.compiler and self._site
+        checker, stage, before = self._checker, self._site.stage, self._revision
+        waivers = Waivers(output, vocabulary.waivable)
+        output, moved = clamped(output, vocabulary.clamp)
+        broken = broken_rules(output, vocabulary.unique, vocabulary.references)
+        found = (waivers.applied(finding.problem()) for finding in chain(moved, broken))
+        findings, files = _kept(chain(waivers.faults, found), VOCABULARY), {}
+        if _all_pass(findings):
+            emitted = await self.compiler.compile(output)
+            findings += _kept(map(waivers.applied, emitted.findings), VOCABULARY)
+            files = emitted.files
+        if _all_pass(findings):
+            findings += _kept(missing(vocabulary.compiler, vocabulary.emits, files), VOCABULARY)
+        if compiled := _all_pass(findings):
+            derived.record(stage, files)
+        checks = [check for check in checker.checks if compiled or not checker.reads_files(check)]
+        findings += await self._judge(checks, output, waivers)
+        if not _all_pass(findings):
+            stage.restore(before)
+            return output, findings
+        return output, findings + _kept(waivers.unused(), VOCABULARY)
 
     def _read(self, answer: str | None) -> tuple[Json, list[Problem]]:
         if answer is None or self._checker.validator is None:
@@ -102,6 +164,21 @@ class Verifier:
                     assert_never(check)
         finally:
             site.reset()  # what a check leaves behind is not the model's work
+
+
+def _kept(findings: Iterable[Problem], source: str) -> list[Problem]:
+    """Errors are counted apart, so that no number of warnings can crowd one out."""
+    errors, others = list[Problem](), list[Problem]()
+    for finding in findings:
+        if len(kind := errors if finding.severity == "error" else others) < MAX_FINDINGS:
+            kind.append(replace(finding, source=source))
+        if len(errors) == MAX_FINDINGS:
+            break
+    return errors + others
+
+
+def _all_pass(findings: Iterable[Problem]) -> bool:
+    return all(finding.severity != "error" for finding in findings)
 
 
 def _is_slow(check: AnyCheck) -> bool:

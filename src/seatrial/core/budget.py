@@ -33,6 +33,12 @@ class Limits(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit
                 )
 
 
+class Reservation(Struct):
+    """Set `used` to what the work really took. Otherwise the estimate counts."""
+
+    used: float
+
+
 class Usage(Struct, frozen=True):
     """`input_tokens` includes cache reads and writes, and `output_tokens` includes reasoning."""
 

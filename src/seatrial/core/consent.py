@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from seatrial.core.estimate import Estimate
 from seatrial.core.messages import Json
 from seatrial.core.permissions import Decision
 
@@ -23,6 +24,7 @@ class Question(Struct, frozen=True, kw_only=True, omit_defaults=True):
     decision: Decision | None = None
     options: tuple[str, ...] = ()
     path: str | None = None
+    estimate: Estimate | None = None  # of carrying the plan out
     remarks: str = ""  # the hooks', for the model once the call has run
 
 

@@ -319,13 +319,17 @@ class Settled(_Event, frozen=True, kw_only=True, tag="settled"):
 
 
 class Verified(_Event, frozen=True, kw_only=True, tag="verified"):
-    """The checks' verdict. `subject` is a digest of everything that they looked at."""
+    """The checks' verdict. `subject` is a digest of everything that they looked at.
+
+    `revision` is the stage with the artefacts of a vocabulary that passed.
+    """
 
     findings: tuple[Problem, ...] = ()
     subject: str = ""
     output: Json = None
     unchecked: tuple[str, ...] = ()
     baseline: bool = False
+    revision: str | None = None
 
     @property
     def passed(self) -> bool:

@@ -7,7 +7,11 @@ from collections.abc import Iterable
 from seatrial.core.problem import Problem
 
 # Earlier codes tend to cause later ones, so feedback leads with them. Other codes come last.
-_PRIORITY = ("CHECK_CRASHED", "CHECK_TIMEOUT", "NOT_JSON", "SCHEMA", "FILE_MISSING", "FILE_INVALID")
+_PRIORITY = (
+    *("CHECK_CRASHED", "CHECK_TIMEOUT", "NOT_JSON", "SCHEMA"),
+    *("DUPLICATE_NAME", "UNKNOWN_REFERENCE", "CYCLE", "UNREACHABLE"),
+    *("FILE_MISSING", "FILE_INVALID"),
+)
 
 # What differs between two runs of one failing check. Measured values stay.
 _NOISE = re.compile(

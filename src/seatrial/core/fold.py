@@ -256,6 +256,7 @@ def _verified(state: State, event: ev.Verified) -> State:
     if event.baseline:
         return replace(state, baseline=event, due=None if event.passed else Guidance.BASELINE)
     if event.passed:
+        state = state if event.revision is None else replace(state, revision=event.revision)
         return replace(state, verdict=event, accepted=True, failures=Failures())
     failures = state.failures.after(signature(event.findings), event.subject)
     return replace(state, verdict=event, answer=None, failures=failures, due=failures.rung)

@@ -3,7 +3,7 @@
 import errno
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -15,6 +15,7 @@ class Problem(Struct, frozen=True):
 
     `message` is one sentence that starts in lower case and has no full stop. `path` names the
     file or field. `hint` is a shell command that runs as it stands. `source` names the check.
+    The last three fields are there only if a check gave them, and `message` repeats them.
     """
 
     code: str
@@ -24,6 +25,9 @@ class Problem(Struct, frozen=True):
     severity: Severity = "error"
     details: str | None = None
     source: str | None = None
+    entities: tuple[str, ...] | UnsetType = UNSET
+    measured: float | int | str | UnsetType = UNSET
+    threshold: float | int | str | UnsetType = UNSET
 
 
 class SeatrialError(Exception):

@@ -71,6 +71,8 @@ def _answers(event: ev.Event, step: steps.Step | ev.Ended, state: State) -> bool
             return isinstance(event, ev.CallFinished) and event.result.call_id == call.id
         case steps.Verify(answer):
             judged = subject_of(state.revision, answer, state.rules.judges_answer)
+            if isinstance(event, ev.Asked):  # the plan was edited after its approval
+                return event.question.kind == "plan"
             return isinstance(event, ev.Verified) and event.subject == judged
         case steps.Guide(guidance):
             return isinstance(event, ev.Guided) and event.guidance is guidance

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from seatrial.actions.rules import Reference as Reference
 from seatrial.core.budget import Limits
 from seatrial.core.messages import Json
 
@@ -15,6 +16,7 @@ CHECKS = "checks"
 CASES = "cases"
 TOOLS = "tools"
 SKILLS = "skills"
+AGENTS = "agents"
 WORKFLOW = "workflow.json"
 EVIDENCE = "evidence.json"
 
@@ -43,11 +45,14 @@ ToolName = Literal[
     "WebFetch",
     "Write",
 ]
+EDITING_TOOLS = frozenset({"Bash", "Edit", "MakeDir", "Patch", "Write"})
 FileFormat = Literal["text", "json", "jsonl", "csv", "toml", "python"]
 Match = Literal["quote", "number", "date", "numbers"]
 
 Text = Annotated[str, Meta(pattern=r"\S")]
 Seconds = Annotated[float, Meta(gt=0, le=86_400)]
+Spends = dict[str, Annotated[float, Meta(ge=0)]]  # an estimate for each axis of `Limits`
+Paths = Annotated[tuple[Text, ...], Meta(min_length=1)]
 
 
 class _Check(Struct, frozen=True, tag_field="kind", forbid_unknown_fields=True, omit_defaults=True):
@@ -114,6 +119,7 @@ class Script(_Check, frozen=True, tag="script"):
 
     path: Text
     timeout: Seconds = CHECK_TIMEOUT_S
+    spends: Spends = {}
 
 
 Check = (
@@ -139,6 +145,44 @@ class ScriptTool(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, 
     output: dict[str, Json] | None = None
     read_only: bool = False
     timeout: Seconds = TOOL_TIMEOUT_S
+    spends: Spends = {}
+
+
+class Finish(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    """A program under `checks/` that adds derived files once the checks have passed."""
+
+    path: Text
+    emits: Paths
+    timeout: Seconds = CHECK_TIMEOUT_S
+    spends: Spends = {}
+
+
+Program = Script | ScriptTool | Finish
+
+
+class Vocabulary(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    """The answer is a vocabulary, which `compiler` turns into the paths or globs of `emits`."""
+
+    compiler: Text
+    emits: Paths
+    timeout: Seconds = CHECK_TIMEOUT_S
+    unique: tuple[Text, ...] = ()
+    waivable: tuple[Text, ...] = ()
+    clamp: dict[str, tuple[float, float]] = {}
+    references: tuple[Reference, ...] = ()
+    finish: Finish | None = None
+
+    @property
+    def derived(self) -> tuple[str, ...]:
+        return (*self.emits, *(self.finish.emits if self.finish else ()))
+
+
+class Subagent(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    """An agent folder under `agents/`. Its answers go to the workspace's folder `saves`."""
+
+    path: Text
+    saves: Text | None = None
+    cache: bool = False
 
 
 class Request(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -159,11 +203,21 @@ class Manifest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, om
     unprotect: tuple[Text, ...] = ()
     advise: tuple[Text, ...] = ()
     blind_spots: tuple[Text, ...] = ()
+    approve_plan: bool = False
+    requires: dict[str, str] = {}  # Python modules, each with the package that has it
     access: Request = Request()
     limits: Limits = Limits()
     output: dict[str, Json] | None = None
     checks: tuple[Check, ...] = ()
     script_tools: tuple[ScriptTool, ...] = ()
+    vocabulary: Vocabulary | None = None
+    subagents: tuple[Subagent, ...] = ()
+
+    @property
+    def programs(self) -> list[Program]:
+        """The scripts that may spend."""
+        finish = [self.vocabulary.finish] if self.vocabulary and self.vocabulary.finish else []
+        return [*(c for c in self.checks if isinstance(c, Script)), *self.script_tools, *finish]
 
 
 class Work(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):

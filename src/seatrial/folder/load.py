@@ -13,8 +13,10 @@ from typing import get_args
 from seatrial.core import strict_json
 from seatrial.core.fields import WHOLE, declared_fields
 from seatrial.core.problem import SeatrialError
+from seatrial.folder import coherence
 from seatrial.folder import format as fmt
 from seatrial.folder.records import require_known, to_record
+from seatrial.folder.records import require_relative as require_relative
 from seatrial.folder.schema import compile_schema
 
 MAX_FILE_BYTES = 1 << 20  # hand-written files; anything larger is a mistake
@@ -87,12 +89,31 @@ def check_manifest(manifest: fmt.Manifest, folder: Path | None) -> None:
     for index, tool in enumerate(manifest.script_tools):
         _check_tool(tool, folder, taken, f"script_tools[{index}]")
         taken.add(tool.name)
+    if vocabulary := manifest.vocabulary:
+        coherence.check_vocabulary(vocabulary, manifest.output, manifest.tools)
+        finish = [vocabulary.finish.path] if vocabulary.finish else []
+        for path in (vocabulary.compiler, *finish):
+            require_relative(path)
+            _check_script(path, folder, fmt.CHECKS, "vocabulary")
+    coherence.check_needs(manifest)
+    if folder and has_workflow(folder):
+        coherence.check_beside_workflow(manifest)
+    _check_subagents(manifest.subagents, folder)
 
 
-def require_relative(path: str) -> None:
-    pure = PurePosixPath(path)
-    if pure.is_absolute() or ".." in pure.parts or not pure.parts or "\0" in path:
-        raise ValueError(f"the path `{path}` must be relative and stay inside its folder")
+def checks_of(folder: Path) -> Path:
+    """A subagent's folder without `checks/` has its parent's, so that they can share modules."""
+    own, above = folder.resolve() / fmt.CHECKS, folder.resolve().parent
+    is_subagent = above.name == fmt.AGENTS and (above.parent / fmt.MANIFEST).is_file()
+    return above.parent / fmt.CHECKS if is_subagent and not os.path.lexists(own) else own
+
+
+def load_subagent(parent: Path, entry: fmt.Subagent, *, with_cases: bool = False) -> fmt.Folder:
+    folder = load_folder(path := parent / entry.path, with_cases=with_cases)
+    require_free_loop(path)
+    with _blame(path, fmt.MANIFEST):
+        coherence.check_subagent(folder.manifest, entry)
+    return folder
 
 
 def read_text(file: Path, errors: str = "strict") -> str:
@@ -188,9 +209,23 @@ def _check_tool(tool: fmt.ScriptTool, folder: Path | None, taken: set[str], wher
         raise ValueError(f'`{where}.input` must have `type = "object"`')
 
 
+def _check_subagents(entries: tuple[fmt.Subagent, ...], folder: Path | None) -> None:
+    taken = set()
+    for index, entry in enumerate(entries):
+        where = f"subagents[{index}]"
+        for path in filter(None, (entry.path, entry.saves)):
+            require_relative(path)
+        if not folder or (folder / entry.path).resolve().parent != folder.resolve() / fmt.AGENTS:
+            raise ValueError(f"`{where}.path` must be a folder right under `{fmt.AGENTS}/`")
+        if (name := load_subagent(folder, entry).manifest.name) in taken:
+            raise ValueError(f"`{where}` is named `{name}`, as another subagent is")
+        taken.add(name)
+
+
 def _check_script(path: str, folder: Path | None, under: str, where: str) -> None:
-    script = (folder / path).resolve() if folder else None
-    if not (folder and script and script.is_relative_to(folder.resolve() / under)):
+    top = folder and (checks_of(folder) if under == fmt.CHECKS else folder.resolve() / under)
+    script = (top.parent / path).resolve() if top else None
+    if not (top and script and script.is_relative_to(top)):
         raise ValueError(f"the script `{path}` of `{where}` must lie under `{under}/`")
     if not script.is_file():
         raise ValueError(f"the script `{path}` of `{where}` does not exist")

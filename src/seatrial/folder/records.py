@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection
+from pathlib import PurePosixPath
 from typing import TypeVar
 
 import msgspec
@@ -40,8 +41,16 @@ def require_known(what: str, name: object, known: Collection[str], where: str) -
         )
 
 
+def require_relative(path: str) -> None:
+    pure = PurePosixPath(path)
+    if pure.is_absolute() or ".." in pure.parts or not pure.parts or "\0" in path:
+        raise ValueError(f"the path `{path}` must be relative and stay inside its folder")
+
+
 def _check_names(value: Json, info: inspect.Type, where: str) -> None:
     match info, value:
+        case inspect.Metadata(), _:
+            _check_names(value, info.type, where)
         case inspect.UnionType(), dict():
             structs = {t.tag: t for t in info.types if isinstance(t, inspect.StructType)}
             tag_field = next((struct.tag_field for struct in structs.values()), None)
@@ -52,6 +61,8 @@ def _check_names(value: Json, info: inspect.Type, where: str) -> None:
                 known = {str(tag_field)} | {f.name for s in structs.values() for f in s.fields}
                 for key in value:
                     require_known("key", key, sorted(known), where)
+            elif len(structs) == 1:  # an optional table
+                _check_names(value, structs[None], where)
         case inspect.StructType(), dict():
             fields = {field.encode_name: field.type for field in info.fields}
             for key, item in value.items():

@@ -76,6 +76,8 @@ class Asking:
         assert state.prepared
         if state.planning and state.denials:  # a small model would try the same edit for ever
             tools = tuple(tool for tool in tools if tool.name not in EDITING_TOOLS) or tools
+        if state.planning and self._job.subagents:  # they would spend before the approval
+            tools = tuple(tool for tool in tools if tool.name != "Delegate")
         in_a_rut = state.repeats.times > 1
         return Request(
             self._system,

@@ -64,6 +64,11 @@ class Children:
         own = self._setting.governance
         return replace(own, policy=policy_now(own.policy, self._run.state), newly_trusted=False)
 
+    @property
+    def model_name(self) -> str:
+        """The parent's, with its server, since two servers may use one name."""
+        return self._connection(self._run.state).author
+
     async def run(self, child: Child) -> Result:
         """Raises `SeatrialError` if it cannot begin."""
         from seatrial.runtime import launch  # which builds the performer that owns this

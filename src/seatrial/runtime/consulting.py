@@ -5,6 +5,8 @@ import hashlib
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from seatrial.core import events as ev
 from seatrial.core.consent import Answer, Question
 from seatrial.core.operator import Operator
@@ -52,7 +54,7 @@ class Consulting:
                 "the plan was edited after it was shown, so it has to be approved as it is now"
             )
             self._operator.note("warn", "PLAN_EDITED", message)
-            return ev.Asked(question=now)
+            return ev.Asked(question=replace(now, estimate=question.estimate))
         if given and given.subject == question.subject:
             return ev.Answered(answer=given)
         kind = "elicitation_dialog" if question.kind == "question" else "permission_prompt"

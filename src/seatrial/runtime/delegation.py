@@ -1,11 +1,14 @@
 """A subagent is a run with narrower rights, a share of the budget, and a stage of its own."""
 
+import json
+
 from msgspec.structs import replace
 
 from seatrial.checks.checker import Checker
 from seatrial.core import events as ev
 from seatrial.core.budget import Limits
 from seatrial.core.exits import Exit
+from seatrial.core.messages import Json
 from seatrial.core.permissions import MODES, parse_rule
 from seatrial.core.text import names, shorten
 from seatrial.hooks import HookEvent
@@ -16,6 +19,7 @@ from seatrial.runtime.governance import Governance
 from seatrial.runtime.hooking import Hooks, said
 from seatrial.runtime.job import SUBAGENT, Job
 from seatrial.runtime.kit import Kit
+from seatrial.runtime.own_subagents import OwnSubagent
 from seatrial.runtime.past import read_run
 from seatrial.runtime.result import Result
 from seatrial.runtime.run import Run
@@ -24,6 +28,7 @@ from seatrial.runtime.subagents import EVERY_SERVER, Subagent, find_subagents
 from seatrial.store.runs import find_run
 from seatrial.tools.delegate import Arguments, Delegate
 from seatrial.tools.tool import ToolError
+from seatrial.workspace import derived
 from seatrial.workspace.changes import changed_paths, changes_between
 from seatrial.workspace.promotion import conflicts, promote
 
@@ -39,12 +44,20 @@ class Delegation:
         self._setting, self._run, self._kit = setting, run, kit
         self._hooks, self._children = hooks, children
         self._known: dict[str, Subagent] = {}
+        self._own: dict[str, OwnSubagent] = {}
+        self._to_save: dict[str, dict[str, bytes]] = {}
         self._at_work = 0
         self._finished: dict[str, str] = {}
 
     def tool(self) -> Delegate | None:
         if Delegate.name not in self._setting.job.builtins:
             return None
+        if (job := self._setting.job).subagents:
+            assert job.folder
+            own = (OwnSubagent(entry, job.folder) for entry in job.subagents)
+            self._own = {each.subagent.name: each for each in own}
+            self._known = {name: each.subagent for name, each in self._own.items()}
+            return Delegate(self._known, self._work, self._merge, own=True)
         options, trusted = self._setting.options, self._setting.governance.subagent_hooks
         found, problems = find_subagents(options.workspace)
         for problem in problems:
@@ -66,7 +79,10 @@ class Delegation:
         return prompt("system/subagents", agents="\n".join(lines)) if self._known else ""
 
     async def _work(self, id: str, call: Arguments) -> str:
-        subagent, run = self._known[call.agent], self._run
+        subagent, run, own = self._known[call.agent], self._run, self._own.get(call.agent)
+        model = self._children.model_name
+        if own and (kept := own.recall(call.task, model)):
+            return self._hand_back(id, own, call.task, kept["output"])
 
         def watch(event: ev.Event) -> None:
             if isinstance(event, ev.Started):
@@ -75,7 +91,7 @@ class Delegation:
                 self._hooks.halt(event.stop)
 
         child = Child(
-            job=self._job(subagent),
+            job=own.job if own else self._job(subagent),
             task=call.task,
             governance=_narrowed(self._children.governance, subagent),
             purpose="subagents",
@@ -93,11 +109,22 @@ class Delegation:
         idle = await self._announce_idle(subagent)
         if result.exit is not Exit.COMPLETED:
             raise ToolError(_failure(subagent, result) + idle)
+        if own:
+            own.remember(call.task, model, result.output)
+            return self._hand_back(id, own, call.task, result.output) + idle
         self._finished[id] = result.run_id
         return f"{result.output}{idle}"
 
+    def _hand_back(self, id: str, own: OwnSubagent, task: str, output: Json) -> str:
+        self._to_save[id] = own.files(task, output)
+        return json.dumps(output, ensure_ascii=False, separators=(",", ":"))
+
     def _merge(self, id: str) -> str | None:
         """Never over a file that the parent or a sibling has changed meanwhile."""
+        if files := self._to_save.pop(id, None):
+            assert self._kit.site
+            derived.write(self._kit.site.stage, files)
+            return f"\n[Saved as {names(files)}.]"
         if (run_id := self._finished.pop(id, None)) is None:
             return None
         assert self._kit.site
@@ -134,6 +161,7 @@ class Delegation:
             protect=parent.protect,
             unprotect=parent.unprotect,
             folder=parent.folder,
+            requires=parent.requires,
         )
 
     async def _announce_idle(self, subagent: Subagent) -> str:

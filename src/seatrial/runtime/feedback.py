@@ -9,7 +9,7 @@ from seatrial.core.state import State
 from seatrial.core.text import encodable, head_and_tail, names
 from seatrial.prompts import prompt
 from seatrial.runtime.briefing import briefing
-from seatrial.runtime.job import Job
+from seatrial.runtime.job import Job, can_edit
 from seatrial.tools.files import Files
 from seatrial.workspace.changes import changed_paths
 
@@ -22,7 +22,7 @@ def guidance_text(guidance: Guidance, state: State, job: Job, files: Files | Non
     verdict = state.baseline if guidance is Guidance.BASELINE else state.verdict
     room = min(MAX_CHARACTERS, state.context.result_cap)
     findings = _findings(verdict.findings if verdict else (), room)
-    if files and job.checker.judges_files:
+    if files and job.checker.judges_files and not job.checker.vocabulary:
         changed = names(changed_paths(files.view.stage.changes))
         summary = f"You have changed {changed}." if changed else "You have changed no file."
         steps = prompt("guidance/steps_files", changes=summary)
@@ -32,8 +32,9 @@ def guidance_text(guidance: Guidance, state: State, job: Job, files: Files | Non
     if guidance is Guidance.BASELINE and files and "Read" in job.builtins:
         shown = briefing(files, state.history[state.task_place].text, state.context, findings)
     call = f"call one of {names(job.tool_names)}, or " if job.tool_names else ""
+    only_answers = job.checker.schema is not None and not can_edit(job.builtins, job.scripts)
     text = prompt(
-        f"guidance/{guidance}",
+        f"guidance/{'plan_answer' if guidance is Guidance.PLAN and only_answers else guidance}",
         findings=findings,
         steps=steps,
         briefing=shown,
@@ -55,7 +56,8 @@ def _findings(findings: Sequence[Problem], room: int) -> str:
     lines = []
     for finding in listed[:MAX_LISTED]:
         share = room // min(len(listed), MAX_LISTED)
-        lines.append(f"- {head_and_tail(finding.message, share)}")
+        label = "" if finding.severity == "error" else f"({finding.severity}) "
+        lines.append(f"- {label}{head_and_tail(finding.message, share)}")
         if finding.details:
             details = "\n".join(_capped(finding.details.split("\n")))
             lines += ["```", head_and_tail(details, share), "```"]

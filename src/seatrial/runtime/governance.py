@@ -96,7 +96,7 @@ def govern(
 def policy_now(policy: Policy, state: State) -> Policy:
     """With what a person has granted during the run, and out of plan mode once they approve."""
     if state.plan is not None and policy.mode == "plan":
-        policy = replace(policy, mode="default")
+        policy = replace(policy, mode=policy.after_plan)
     if not state.grants:
         return policy
     grants = (parse_rule(text, "allow", "this run", policy.workspace) for text in state.grants)

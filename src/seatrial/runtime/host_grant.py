@@ -21,6 +21,7 @@ _CONTENT = (
     fmt.CHECKS,
     fmt.TOOLS,
     fmt.SKILLS,
+    fmt.AGENTS,
     fmt.CASES,
 )
 

@@ -24,12 +24,13 @@ from seatrial.store.runs import RunFolder
 from seatrial.tools.builtin import READERS
 from seatrial.tools.function import FunctionTool
 from seatrial.workspace.changes import Change
+from seatrial.workspace.derived import fixed_part
 from seatrial.workspace.judge import Judge
 from seatrial.workspace.site import Layout
 
 BUILDER = "builder/"  # starts the name of each job that is a question of the builder's
 SUBAGENT = "subagent/"
-EDITING_TOOLS = frozenset({"Bash", "Edit", "MakeDir", "Patch", "Write"})
+EDITING_TOOLS = fmt.EDITING_TOOLS
 # A small model pays for every schema, so with one `do` has only these.
 GENERAL_TOOLS: tuple[fmt.ToolName, ...]
 GENERAL_TOOLS = ("Bash", "Edit", "Glob", "Grep", "List", "MakeDir", "Read", "Skill", "Write")
@@ -52,6 +53,9 @@ class Job(Struct, frozen=True, kw_only=True):
     unprotect: tuple[str, ...] = ()
     folder: Path | None = None
     hosts: tuple[str, ...] = ()  # what the folder requests
+    requires: dict[str, str] = {}
+    subagents: tuple[fmt.Subagent, ...] = ()  # if any, the only ones that it may call
+    approve_plan: bool = False
     explain_output: bool = True
     variation: int | None = None
 
@@ -67,7 +71,7 @@ class Job(Struct, frozen=True, kw_only=True):
 
     @property
     def uses_workspace(self) -> bool:
-        staged = self.workspace_tools or self.scripts or self.advise
+        staged = self.workspace_tools or self.scripts or self.advise or self.checker.vocabulary
         return bool(staged) or any(map(self.checker.reads_files, self.checker.checks))
 
     @property
@@ -95,17 +99,22 @@ class Job(Struct, frozen=True, kw_only=True):
         checks = self.checker.checks
         held = [c.path for c in checks if isinstance(c, fmt.Unchanged) and hold_unchanged]
         made = [c.path for c in checks if isinstance(c, fmt.FileExists)]
+        vocabulary = self.checker.vocabulary
+        derived = [*(vocabulary.derived if vocabulary else ())]
+        derived += (f"{entry.saves}/*.json" for entry in self.subagents if entry.saves)
+        made += filter(None, map(fixed_part, derived))
         judge = Judge(
             workspace,
             self.checker.commands if self.checker.runs_code else None,
             protect=(*self.protect, *held),
-            unprotect=self.unprotect,
+            unprotect=(*self.unprotect, *(f"/{PurePosixPath(path)}" for path in derived)),
             task=task,
             made={change.path for change in earlier if change.before is None},
         )
         wanted = tuple(str(PurePosixPath(path)) for path in (*made, *self.unprotect))
         own = tuple(change.path for change in earlier)
-        hidden = (self.folder / fmt.TOOLS,) if self.folder and self.scripts else ()
+        private = [fmt.TOOLS] * bool(self.scripts) + [entry.path for entry in self.subagents]
+        hidden = tuple(self.folder / name for name in private) if self.folder else ()
         return Layout(
             workspace=workspace,
             judge=judge,
@@ -113,6 +122,7 @@ class Job(Struct, frozen=True, kw_only=True):
             wanted=wanted,
             own=own,
             hidden=hidden,
+            requires=self.requires,
         )
 
 
@@ -210,7 +220,9 @@ def folder_job(folder: fmt.Folder, path: Path | None, extra: tuple[fmt.Check, ..
     return Job(
         name=manifest.name,
         instructions=folder.instructions,
-        checker=Checker(checks, manifest.output, manifest.blind_spots, edits_files),
+        checker=Checker(
+            checks, manifest.output, manifest.blind_spots, edits_files, manifest.vocabulary
+        ),
         builtins=builtins,
         servers=servers,
         scripts=manifest.script_tools,
@@ -220,6 +232,9 @@ def folder_job(folder: fmt.Folder, path: Path | None, extra: tuple[fmt.Check, ..
         unprotect=manifest.unprotect,
         folder=path and path.resolve(),
         hosts=requested_hosts(manifest, path),
+        requires=manifest.requires,
+        subagents=manifest.subagents,
+        approve_plan=manifest.approve_plan,
     )
 
 

@@ -23,6 +23,7 @@ from seatrial.runtime.dispatch import Dispatcher
 from seatrial.runtime.governance import policy_now
 from seatrial.runtime.job import can_edit
 from seatrial.runtime.redaction import Redactor
+from seatrial.runtime.reservation import reserve
 from seatrial.runtime.setting import Setting
 from seatrial.sandbox import Access, Sandbox, choose_sandbox
 from seatrial.sandbox.unconfined import Unconfined
@@ -54,8 +55,8 @@ class Kit:
 
     def require_writable(self) -> None:
         job, options = self._setting.job, self._setting.options
-        writes = can_edit(job.builtins, job.scripts) and not options.dry_run
-        if writes and not os.access(options.workspace, os.W_OK | os.X_OK):
+        writes = can_edit(job.builtins, job.scripts) or job.checker.vocabulary
+        if writes and not (options.dry_run or os.access(options.workspace, os.W_OK | os.X_OK)):
             message = f"the workspace `{options.workspace}` cannot be written"
             raise SeatrialError("PERMISSION_DENIED", message)
 
@@ -106,6 +107,8 @@ class Kit:
             (*tools, *own, *outside), self.site, denied, disclosure.deferred
         )
         self.verifier = Verifier(job.checker, setting.task(state), self.site)
+        if self.verifier.compiler:
+            await self.verifier.compiler.require_ready()
 
     def contains(self, tool: Tool[Any]) -> bool:
         """Whether it can have no effect outside the stage, and so may run again after a crash."""
@@ -148,6 +151,7 @@ class Kit:
             hidden=(*layout.hidden, *unreadable),
             policy=policy_now(governance.policy, state) if job.uses_workspace else None,
             access=governance.access,
+            reserve=reserve,
         )
         site = self.site = Site(layout, folder.scratch, blobs, self.sandbox)
         await site.fill(state.revision, state.promoted)

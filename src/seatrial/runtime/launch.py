@@ -16,7 +16,7 @@ from seatrial.mcp_client.pool import Pool
 from seatrial.models.connection import Connection
 from seatrial.models.providers import EMBEDDED
 from seatrial.runtime.driver import drive
-from seatrial.runtime.governance import govern
+from seatrial.runtime.governance import Governance, govern
 from seatrial.runtime.host_grant import with_grant
 from seatrial.runtime.job import EDITING_TOOLS, Job, Options, rules_for
 from seatrial.runtime.os_problem import os_problem
@@ -70,7 +70,7 @@ async def resume(folder: RunFolder, job: Job, connection: Connection, options: O
         started = past.started
         if past.is_final and not options.leg:
             return result_of(folder, past.state)
-        if past.state.planning and options.permissions.mode != "plan" and not options.leg:
+        if past.state.planning and not (options.leg or job.approve_plan):
             options = replace(options, permissions=replace(options.permissions, mode="plan"))
         if past.was_undone and not options.leg:
             message = "the run's changes were undone, so its conversation no longer fits the files"
@@ -134,10 +134,22 @@ def checked(job: Job, task: str, options: Options) -> Options:
     if options.governance is None:
         governance = with_servers(governance, job, replace(options, workspace=workspace))
     governance = with_grant(governance, job, options)
+    if job.approve_plan:
+        governance = _planning_first(governance, job, options)
     if options.chat:
         scripts = (tool.name for tool in job.scripts if not tool.read_only)
         governance = replace(governance, unchecked=(*sorted(EDITING_TOOLS), *scripts))
     return replace(options, workspace=workspace, governance=governance)
+
+
+def _planning_first(governance: Governance, job: Job, options: Options) -> Governance:
+    """The mode that was asked for holds once the plan is approved."""
+    if options.parent:
+        message = f"`{job.name}` needs its plan approved, so another run cannot start it"
+        raise SeatrialError("INVALID_ARGUMENT", message)
+    if (policy := governance.policy).mode == "plan":
+        return governance
+    return replace(governance, policy=replace(policy, mode="plan", after_plan=policy.mode))
 
 
 def _system(job: Job, connection: Connection, options: Options) -> tuple[str, tuple[str, ...]]:
@@ -212,7 +224,7 @@ async def _drive(
     watchdog = Watchdog(run, folder.cancel_request)
     with (
         closing(watchdog),
-        reservations_for(run),
+        reservations_for(run, is_child=options.parent is not None),
         tracer(run, started, connection, options) as trace,
     ):
         run.watchers += filter(None, [options.watch])

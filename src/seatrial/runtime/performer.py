@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from seatrial.core import decide as steps
 from seatrial.core import events as ev
+from seatrial.core.consent import Question
 from seatrial.core.context import Context, bytes_in
 from seatrial.core.findings import digest
 from seatrial.core.recall import Recall
@@ -30,6 +31,7 @@ from seatrial.runtime.governance import policy_now
 from seatrial.runtime.hook_judge import HookJudge
 from seatrial.runtime.kit import Kit
 from seatrial.runtime.moments import Moments
+from seatrial.runtime.pricing import plan_estimate
 from seatrial.runtime.run import Run
 from seatrial.runtime.setting import Setting
 from seatrial.runtime.tool_calls import ToolCalls
@@ -83,13 +85,16 @@ class Performer:
                 yield await self._calls.skip(call, text, state)
             case steps.ProposePlan(plan):
                 self._setting.folder.plan.write_text(plan + "\n", encoding="utf-8")
-                yield ev.Asked(question=plan_question(self._setting.folder.plan))
+                yield ev.Asked(question=self._plan_question(state))
             case steps.Consult(question):
                 yield await self._consulting.consult(question)
             case steps.HearStop():
                 yield await self._moments.stop(state)
             case steps.Verify(answer):
-                yield await kit.verifier.verify(answer)
+                if job.checker.vocabulary and (changed := self._changed_plan(state)):
+                    yield changed  # compiling is such an agent's way of changing files
+                    return
+                yield await kit.verifier.finish(await kit.verifier.verify(answer))
             case steps.Guide(guidance):
                 text = guidance_text(guidance, state, job, kit.files)
                 yield ev.Guided(guidance=guidance, text=text, seen=kit.newly_seen())
@@ -177,8 +182,14 @@ class Performer:
             self._kit.site.enforce(policy_now(self._setting.governance.policy, state))
         if state.plan is None:
             return None
-        now = plan_question(self._setting.folder.plan)
+        now = self._plan_question(state)
         return None if now.subject == state.plan else ev.Asked(question=now)
+
+    def _plan_question(self, state: State) -> Question:
+        job, question = self._setting.job, plan_question(self._setting.folder.plan)
+        return (
+            replace(question, estimate=plan_estimate(job, state)) if job.approve_plan else question
+        )
 
     async def _summarise(self, step: Summarise, state: State) -> ev.Event:
         if reason := await self._moments.before_summary():

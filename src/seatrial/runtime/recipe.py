@@ -13,6 +13,7 @@ from seatrial.core.messages import Json
 from seatrial.core.problem import SeatrialError
 from seatrial.core.text import encodable, names
 from seatrial.folder import format as fmt
+from seatrial.functions import name_of_function
 from seatrial.models.connection import Connection
 from seatrial.models.model import Model, Reasoning
 from seatrial.runtime.job import SUBAGENT, Job, Options, can_edit
@@ -55,6 +56,10 @@ class Recipe(Struct, frozen=True, kw_only=True, omit_defaults=True):
     limits: Limits = Limits()
     folder: str | None = None
     hosts: tuple[str, ...] = ()
+    vocabulary: fmt.Vocabulary | None = None
+    requires: dict[str, str] = {}
+    subagents: tuple[fmt.Subagent, ...] = ()
+    approve_plan: bool = False
     explain_output: bool = True
     variation: int | None = None
 
@@ -81,7 +86,9 @@ class Recipe(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return Job(
             name=self.name,
             instructions=self.instructions,
-            checker=Checker(self.checks, self.output, self.blind_spots, edits_files),
+            checker=Checker(
+                self.checks, self.output, self.blind_spots, edits_files, self.vocabulary
+            ),
             builtins=self.builtins,
             scripts=self.scripts,
             servers=self.servers,
@@ -91,6 +98,9 @@ class Recipe(Struct, frozen=True, kw_only=True, omit_defaults=True):
             unprotect=self.unprotect,
             folder=Path(self.folder) if self.folder else None,
             hosts=self.hosts,
+            requires=self.requires,
+            subagents=self.subagents,
+            approve_plan=self.approve_plan,
             explain_output=self.explain_output,
             variation=self.variation,
         )
@@ -113,7 +123,8 @@ class Recipe(Struct, frozen=True, kw_only=True, omit_defaults=True):
 def recipe_for(job: Job, connection: Connection, options: Options) -> Json:
     """As the journal will give it back, since the core does not know its type."""
     checks = job.checker.checks
-    coded = (check for check in checks if isinstance(check, FunctionCheck))
+    coded = [check.name for check in checks if isinstance(check, FunctionCheck)]
+    coded += [name_of_function(job.checker.compiler)] if job.checker.compiler else []
     recipe = Recipe(
         name=job.name,
         instructions=encodable(job.instructions),
@@ -122,7 +133,7 @@ def recipe_for(job: Job, connection: Connection, options: Options) -> Json:
         servers=job.servers,
         advise=job.advise,
         checks=tuple(check for check in checks if not isinstance(check, FunctionCheck)),
-        functions=(*(tool.name for tool in job.functions), *(check.name for check in coded)),
+        functions=(*(tool.name for tool in job.functions), *coded),
         output=job.checker.schema,
         blind_spots=job.checker.blind_spots,
         protect=job.protect,
@@ -130,6 +141,10 @@ def recipe_for(job: Job, connection: Connection, options: Options) -> Json:
         limits=job.limits,
         folder=_text(job.folder) if job.folder else None,
         hosts=job.hosts,
+        vocabulary=job.checker.vocabulary,
+        requires=job.requires,
+        subagents=job.subagents,
+        approve_plan=job.approve_plan,
         explain_output=job.explain_output,
         variation=job.variation,
         model=_without_key(connection.model),

@@ -7,19 +7,12 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
 
 from seatrial.core import events as ev
+from seatrial.core.budget import Reservation
 from seatrial.core.problem import SeatrialError
 from seatrial.core.text import names, shorten
 from seatrial.runtime.run import Run
-
-
-@dataclass
-class Reservation:
-    """Set `used` to what the work really took. Otherwise the estimate counts."""
-
-    used: float
 
 
 @contextmanager
@@ -41,8 +34,9 @@ def reserve(axis: str, estimate: float) -> Iterator[Reservation]:
 
 
 @contextmanager
-def reservations_for(run: Run) -> Iterator[None]:
-    books = _Books(run)
+def reservations_for(run: Run, *, is_child: bool) -> Iterator[None]:
+    """What a subagent reserves counts against its parent's caps too."""
+    books = _Books(run, _BOOKS.get() if is_child else None)
     token = _BOOKS.set(books)
     try:
         yield
@@ -52,9 +46,9 @@ def reservations_for(run: Run) -> Iterator[None]:
 
 
 class _Books:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, outer: "_Books | None") -> None:
         self.open = True
-        self._run = run
+        self._run, self._outer = run, outer
         self._loop, self._thread = asyncio.get_running_loop(), threading.get_ident()
 
     def call(self, entry: Callable[[], None]) -> None:
@@ -74,21 +68,27 @@ class _Books:
         return done.result()
 
     def reserve(self, axis: str, amount: float) -> None:
-        state = self._run.state
         if not self.open:
             raise SeatrialError("ABORTED", "the run has ended")
-        if axis not in (caps := state.rules.limits.axes):
-            known = names(caps) or "none"
+        if not (runs := self._capping(axis)):
+            known = names(self._run.state.rules.limits.axes) or "none"
             message = f"`{shorten(str(axis), 60)}` has no cap in `Limits.axes`, which has {known}"
             raise SeatrialError("INVALID_RESERVATION", message)
-        if amount > (left := round(caps[axis] - state.spent.get(axis, 0), 9)):
-            message = f"the work needs {amount:g} `{axis}`, and {left:g} of {caps[axis]:g} are left"
-            raise SeatrialError("COST_LIMIT", message)
-        self._run.record(ev.Reserved(axis=axis, amount=float(amount)))
+        for run in runs:
+            cap = run.state.rules.limits.axes[axis]
+            if amount > (left := round(cap - run.state.spent.get(axis, 0), 9)):
+                message = f"the work needs {amount:g} `{axis}`, and {left:g} of {cap:g} are left"
+                raise SeatrialError("COST_LIMIT", message)
+        for run in runs:
+            run.record(ev.Reserved(axis=axis, amount=float(amount)))
 
     def settle(self, axis: str, reserved: float, used: float) -> None:
-        if self.open:
-            self._run.record(ev.Settled(axis=axis, reserved=float(reserved), used=float(used)))
+        for run in self._capping(axis) if self.open else ():
+            run.record(ev.Settled(axis=axis, reserved=float(reserved), used=float(used)))
+
+    def _capping(self, axis: str) -> list[Run]:
+        outer = self._outer._capping(axis) if self._outer and self._outer.open else []
+        return [self._run] * (axis in self._run.state.rules.limits.axes) + outer
 
 
 _BOOKS: ContextVar[_Books | None] = ContextVar("books", default=None)

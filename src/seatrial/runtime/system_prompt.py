@@ -7,6 +7,7 @@ is the boundary of the cached prefix: whatever can change reaches the model as a
 import json
 
 from seatrial.core.messages import Json
+from seatrial.core.text import names
 from seatrial.prompts import prompt
 from seatrial.runtime.job import Job
 from seatrial.sandbox import Access, describe_access
@@ -19,11 +20,14 @@ def system_prompt(job: Job, state_schema: bool, access: Access, notes: str) -> s
 
 def _sections(job: Job, state_schema: bool, access: Access, notes: str) -> dict[str, str]:
     schema, sections = job.checker.schema, {"identity": job.instructions.strip()}
-    if job.workspace_tools:
+    vocabulary = job.checker.vocabulary
+    if vocabulary:
+        sections["tools"] = prompt("system/vocabulary", emits=names(vocabulary.emits))
+    elif job.workspace_tools:
         sections["tools"] = prompt("system/tools")
     if "Bash" in job.builtins:
         sections["sandbox"] = describe_access(access)
-    if job.workspace_tools and job.checker.runs_code:
+    if job.workspace_tools and job.checker.commands and not vocabulary:
         sections["checks"] = prompt("system/checks")
     sections["project"] = notes
     if schema is not None and job.explain_output:

@@ -4,9 +4,14 @@ from collections.abc import Awaitable, Callable, Collection
 
 from msgspec import Struct
 
-from seatrial.core.messages import Json
+from seatrial.core.messages import Json, ToolSpec
 from seatrial.core.text import names, nearest, shorten
 from seatrial.tools.tool import Tool, ToolError
+
+_OWN_DESCRIPTION = (
+    "Get a checked answer from a subagent, which sees only the task. "
+    "Several calls in one reply run at once."
+)
 
 
 class Arguments(Struct):
@@ -18,6 +23,7 @@ class Delegate(Tool[Arguments]):
     """Each subagent has a stage of its own, so several can work at once.
 
     `run` does the work of one. `merge` brings its changes over, when its call's turn has come.
+    With `own`, they are the agent folder's, and there is no default among them.
     """
 
     name = "Delegate"
@@ -33,12 +39,26 @@ class Delegate(Tool[Arguments]):
         known: Collection[str],
         run: Callable[[str, Arguments], Awaitable[str]],
         merge: Callable[[str], str | None],
+        own: bool = False,
     ) -> None:
-        self._known, self._run, self._merge = known, run, merge
+        self._known, self._run, self._merge, self._own = known, run, merge, own
+
+    def spec(self) -> ToolSpec:
+        if not self._own:
+            return super().spec()
+        fields = {
+            "agent": {"type": "string", "enum": list(self._known)},
+            "task": {"type": "string"},
+        }
+        schema = super().spec().schema | {"properties": fields, "required": list(fields)}
+        return ToolSpec(self.name, _OWN_DESCRIPTION, schema)
+
+    def concurrent(self, arguments: Arguments) -> bool:
+        return True
 
     def read_only(self, arguments: Arguments) -> bool:
-        """The ladder judges each call that the subagent makes."""
-        return True
+        """The ladder judges each call that the subagent makes. The folder's own may save files."""
+        return not self._own
 
     def agent(self, arguments: Arguments) -> str:
         return arguments.agent

@@ -1,7 +1,6 @@
 """A script of the agent folder as a tool: JSON in, JSON out, in the sandbox."""
 
 import secrets
-import shlex
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,25 +16,14 @@ from seatrial.folder import format as fmt
 from seatrial.folder.schema import compile_schema
 from seatrial.tools.tool import Tool, ToolError
 from seatrial.workspace.changes import remove
+from seatrial.workspace.scripts import MAX_RESULT_BYTES, run_script, why_unlaunchable
 from seatrial.workspace.site import Site
 
-MAX_RESULT_BYTES = 400_000  # with its frame, within the tail that the sandbox keeps of any output
 PRINTED_CHARACTERS = 4000
-_PROBE_TIMEOUT_S = 30
 
 Kind = Literal[
     "invalid_request", "policy_violation", "timeout", "crash", "invalid_payload", "artifact_error"
 ]
-
-# A command's private folder dies with it, so the result is copied out after all that was printed,
-# between marks that no argument can foresee.
-_WRAPPER = """\
-export SEATRIAL_RESULT="$TMPDIR/result.json"
-{launch} < {request} || exit
-if [ -f "$SEATRIAL_RESULT" ] && [ -r "$SEATRIAL_RESULT" ]; then
-  printf %s {mark}; head -c {limit} "$SEATRIAL_RESULT"; printf %s {mark}
-elif [ ! -e "$SEATRIAL_RESULT" ]; then printf %s {mark}{mark}; fi
-"""
 
 
 class ScriptError(ToolError):
@@ -70,8 +58,6 @@ class ScriptTool(Tool[dict[str, Json]]):
     def __init__(self, declared: fmt.ScriptTool, private: Path, site: Site) -> None:
         self.name, self.description = declared.name, declared.description
         self._declared, self._private, self._site = declared, private, site
-        self._file = private / declared.path
-        self._interpreter = fmt.INTERPRETERS.get(self._file.suffix)
         self._input = compile_schema(declared.input)
         self._output = compile_schema(declared.output or {})
 
@@ -91,18 +77,7 @@ class ScriptTool(Tool[dict[str, Json]]):
             raise ScriptError("invalid_request", shorten(error.message, 200))
 
     async def require_launchable(self) -> None:
-        file, interpreter = shlex.quote(str(self._file)), self._interpreter
-        probe = f"test -f {file} || exit 2; "
-        probe += f"command -v {interpreter}" if interpreter else f"test -x {file}"
-        done = await self._site.shell.run(probe, _PROBE_TIMEOUT_S, readable=(self._private,))
-        if done.status:
-            path = self._declared.path
-            why = (
-                f"`{interpreter}` is not on `PATH`"
-                if interpreter
-                else f"`{path}` is not executable"
-            )
-            why = f"`{path}` does not exist" if done.status == 2 else why
+        if why := await why_unlaunchable(self._site, self._private, self._declared.path):
             raise SeatrialError("TOOL_UNAVAILABLE", f"the tool `{self.name}` cannot run: {why}")
 
     async def call(self, arguments: dict[str, Json], cap: int) -> str:
@@ -111,29 +86,23 @@ class ScriptTool(Tool[dict[str, Json]]):
 
     async def value(self, arguments: dict[str, Json]) -> Json:
         """Raises `ScriptError`."""
-        mark, request = secrets.token_hex(16), self._private / f"{secrets.token_hex(8)}.json"
-        command = _WRAPPER.format(
-            launch=shlex.join(filter(None, (self._interpreter, str(self._file)))),
-            request=shlex.quote(str(request)),
-            mark=mark,
-            limit=MAX_RESULT_BYTES + 1,
-        )
+        request = self._private / f"{secrets.token_hex(8)}.json"
         timeout, revision = self._declared.timeout, self._site.stage.revision
         try:
             request.write_bytes(msgspec.json.encode(arguments))
-            done = await self._site.shell.run(command, timeout, readable=(self._private,))
+            done = await run_script(self._site, self._private, self._declared, stdin=request)
         finally:
             remove(request)
-        printed, *framed = done.output.replace(f"{self._private}/", "").split(mark)
+        printed = done.printed
         if self._declared.read_only:
             self._require_unchanged(revision)
         if done.timed_out:
             raise ScriptError("timeout", f"the tool ran for over {timeout:g} s", printed)
         if done.status:
             raise ScriptError("crash", f"the tool exited with {done.status}", printed)
-        if len(framed) != 2:
+        if done.result is None:
             raise ScriptError("artifact_error", "its result is not a readable file", printed)
-        return self._result(framed[0], printed)
+        return self._result(done.result, printed)
 
     def _require_unchanged(self, revision: str) -> None:
         """Permissions trust the declaration, so it is enforced."""

@@ -5,16 +5,19 @@ import shutil
 import subprocess
 import tempfile
 from collections import deque
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from msgspec import Struct
 
+from seatrial.core.budget import Reservation
 from seatrial.core.events import UNCHANGED
 from seatrial.core.findings import digest
 from seatrial.core.permissions import Policy
 from seatrial.core.problem import SeatrialError
 from seatrial.folder import format as fmt
+from seatrial.folder.load import checks_of
 from seatrial.sandbox import Access, Sandbox
 from seatrial.sandbox.environment import SYSTEM_PATH
 from seatrial.store.blobs import Blobs
@@ -24,6 +27,7 @@ from seatrial.workspace.guard import Guard
 from seatrial.workspace.ignore import Roles, git_program
 from seatrial.workspace.judge import Judge
 from seatrial.workspace.repository import Repository
+from seatrial.workspace.requirements import require_modules
 from seatrial.workspace.shell import Shell
 from seatrial.workspace.stage import Stage
 from seatrial.workspace.view import View
@@ -38,7 +42,7 @@ class Layout(Struct, frozen=True, kw_only=True):
     """`agent` is the agent's folder. `keys` and `hidden` paths are kept from the model.
 
     `wanted` and `own` paths are promoted even if git ignores them. Without a `policy`, no
-    rule is enforced and no path is sensitive.
+    rule is enforced and no path is sensitive. Without `reserve`, scripts spend freely.
     """
 
     workspace: Path
@@ -50,6 +54,8 @@ class Layout(Struct, frozen=True, kw_only=True):
     hidden: tuple[Path, ...] = ()
     policy: Policy | None = None
     access: Access = Access()
+    requires: dict[str, str] = {}
+    reserve: Callable[[str, float], AbstractContextManager[Reservation]] | None = None
 
 
 class Site:
@@ -67,6 +73,7 @@ class Site:
                 raise SeatrialError("INVALID_ARGUMENT", message)
             scratch.mkdir(mode=0o700)
         self._layout, self._scratch, self._sandbox = layout, scratch, sandbox
+        self.requires, self.reserve = layout.requires, layout.reserve
         self.shared = scratch / "shared"
         self.shared.mkdir(parents=True)
         agent_files = [layout.agent / name for name in _AGENT_FILES] if layout.agent else []
@@ -93,11 +100,12 @@ class Site:
         async with self._repository.created(git) as add:
             await self.stage.fill(lambda path: add(path, self.stage.original(path) or b""))
             self.stage.rewind(promoted, revision)
-        if (agent := self._layout.agent) and (agent / fmt.CHECKS).is_dir():
-            shutil.copytree(agent / fmt.CHECKS, self.shared / fmt.CHECKS)
+        if (agent := self._layout.agent) and checks_of(agent).is_dir():
+            shutil.copytree(checks_of(agent), self.shared / fmt.CHECKS)
         if self._sandbox:
             hidden = [*self._hidden, *self.stage.guard.hidden(self.stage.exposed)]
             self._shell = Shell(self._sandbox, self.stage, self.shared, hidden, self._layout.access)
+            await require_modules(self.shell, self.requires)
         if revision != UNCHANGED:
             self.stage.restore(revision)
 

@@ -41,6 +41,7 @@ class Policy(Struct, frozen=True):
     mode: Mode
     workspace: str
     home: str
+    after_plan: Mode = "default"
 
     def having(self, effect: Effect) -> list[Rule]:
         return [rule for rule in self.rules if rule.effect == effect]

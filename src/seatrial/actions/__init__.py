@@ -1,0 +1,1 @@
+"""Action spaces, the pure part: a vocabulary's declared rules, structured findings, and waivers."""

@@ -1,0 +1,202 @@
+"""What a folder may declare besides: modules, spending, an approved plan, and subagents."""
+
+import json
+import os
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from agents import SUPPORT, altered
+from players import events_of, following
+from scripted import Reply, call
+from shelves import COMPILER, HEIGHT, MANIFEST, STACK, stack
+from trees import plant
+
+from seatrial import Agent, Permissions, Price, SeatrialError
+from seatrial.core.replay import first_difference
+from seatrial.folder.load import load_folder
+from seatrial.folder.save import folder_digest, write_folder
+
+SPENDING = STACK | {
+    "agent.toml": MANIFEST + "spends = { sim = 10 }\n[limits.axes]\nsim = 15\n",
+    "checks/height.py": HEIGHT + 'json.dump({"sim": 4}, open(os.environ["SEATRIAL_SPENT"], "w"))',
+}
+TEAM = STACK | {
+    "agent.toml": 'tools = ["Delegate"]\n'
+    + MANIFEST
+    + '[[subagents]]\npath = "agents/box"\nsaves = "boxes"\ncache = true\n'
+    + "[limits.axes]\nsim = 100\n",
+    "checks/compile.py": COMPILER + 'open("boxes/tea-chest.json")',
+    "checks/box.py": 'import json, sys; assert json.load(open(sys.argv[1]))["output"]["kg"] < 9',
+    "agents/box/instructions.md": "Weigh it.",
+    "agents/box/agent.toml": """format = 1
+name = "box"
+purpose = "Weigh a box"
+limits.axes.sim = 50
+output = { type = "object", required = ["kg"], properties.kg.type = "number" }
+checks = [{ kind = "script", path = "checks/box.py", spends = { sim = 1 } }]
+""",
+}
+
+
+def headed(line, files=STACK):
+    return files | {"agent.toml": f"{line}\n{files['agent.toml']}"}
+
+
+@pytest.fixture
+def agent(isolated, server, any_backend):
+    def agent(files, *script, **more):
+        plant(isolated / "agent", files)
+        model = replace(server.plays(*script).model, price=Price(1, 10))
+        return Agent.load(isolated / "agent", model=model, **more)
+
+    return agent
+
+
+def test_a_required_module_comes_from_our_python_though_another_is_on_the_path(
+    agent, monkeypatch, isolated, each_backend
+):
+    plant(isolated / "bin", {"python3": "#!/bin/sh\nexit 3\n"})
+    (isolated / "bin/python3").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{isolated / 'bin'}:{os.defpath}")
+    files = STACK | {"checks/compile.py": "import msgspec\n" + COMPILER}
+    assert agent(headed('requires.msgspec = "msgspec"', files), stack(1)).run_sync("go").verified
+
+
+def test_a_missing_module_costs_no_call_and_names_the_command(agent, server, work):
+    plant(work, {"absent_one.py": ""})
+    result = agent(headed('requires.absent_one = "seatrial[scene]"'), stack(1)).run_sync("go")
+    assert (result.exit, server.requests) == ("precondition_failed", [])
+    assert result.problem.hint == f"{sys.executable} -m pip install 'seatrial[scene]'"
+
+
+def test_a_check_settles_what_it_spent_and_is_refused_what_cannot_fit(agent, work):
+    result = agent(SPENDING, stack(3), stack(4), stack(1)).run_sync("go")
+    assert (result.exit, result.spent, list(work.iterdir())) == ("cost_limit", {"sim": 8}, [])
+    assert result.problem.message == "the work needs 10 `sim`, and 7 of 15 are left"
+    assert first_difference(events_of(result.run_id)) is None
+
+
+def test_a_tool_that_reports_nothing_pays_its_estimate_and_the_model_hears_a_refusal(agent, server):
+    tool = """limits.axes.sim = 15
+[[script_tools]]
+name = "probe"
+description = "Probe."
+path = "tools/probe.sh"
+input.type = "object"
+spends.sim = 10
+[output]"""
+    files = altered("[output]", tool, files=SUPPORT)
+    files["tools/probe.sh"] = "echo 1 > $SEATRIAL_RESULT; echo '{\"sim\": -5}' > $SEATRIAL_SPENT"
+    answer = {"label": "bug", "order": None}
+    result = agent(files, call("probe"), call("probe"), answer).run_sync("go")
+    assert (result.exit, result.spent, server.results[0]) == ("completed", {"sim": 10}, "1")
+    assert "5 of 15 are left" in server.results[1]
+
+
+@pytest.mark.slow
+def test_the_plan_parks_with_its_price_and_the_command_line_takes_it_up(
+    isolated, server, cli, work, any_backend
+):
+    plant(isolated / "agent", headed("approve_plan = true", SPENDING))
+    server.plays("One box.", stack(1))
+    parked = cli("run", str(isolated / "agent"), "go", *server.options)
+    estimate = parked.error["question"]["estimate"]
+    assert (parked.status, list(work.iterdir()), estimate["axes"]) == (9, [], {"sim": 10})
+    assert 0 < estimate["usd"][0] < estimate["usd"][1]
+    done = cli(*parked.error["hint"].split()[1:]).data
+    assert (done["verified"], done["changed"]) == (True, ["out/tops.json"])
+
+
+def test_no_mode_skips_the_approval_and_nothing_is_delegated_before_it(agent, server, work):
+    script = call("Delegate", agent="box", task="tea chest"), "One box."
+    bypassing = Permissions(mode="bypassPermissions")
+    planner = agent(headed("approve_plan = true", TEAM), *script, permissions=bypassing)
+    parked = planner.run_sync("go")
+    assert (parked.exit, len(server.requests)) == ("waiting", 2)
+    assert "Plan mode allows only reading" in server.results[0]
+    assert parked.question.estimate.lines()[-1] == "Caps: $5, 40 turns, 100 sim"
+    assert planner.resume_sync(parked.run_id, approve=False).exit == "aborted"
+    assert list(work.iterdir()) == []
+
+
+def test_a_plan_edited_after_its_approval_is_not_compiled(agent, server, work):
+    def editing(request):
+        Path(parked.question.path).write_text("Ten boxes.")
+        return stack(1)
+
+    planner = agent(headed("approve_plan = true"), "One box.", editing)
+    parked = planner.run_sync("go")
+    again = planner.resume_sync(parked.run_id, approve=True)
+    assert (again.exit, again.question.text, list(work.iterdir())) == ("waiting", "Ten boxes.", [])
+    assert first_difference(events_of(again.run_id)) is None
+
+
+@pytest.mark.slow
+def test_a_subagents_answer_is_checked_saved_and_cached(agent, server, work, isolated):
+    def run(task, files=TEAM):
+        weights = iter([{"kg": 99}, {"kg": 2}])
+        parent = following(call("Delegate", agent="box", task=task), stack(1))
+
+        def play(request):
+            return next(weights) if "Weigh it" in str(request["messages"][0]) else parent(request)
+
+        result = agent(files, play).run_sync("go")
+        assert result.verified
+        return result, len(server.requests) - result.turns
+
+    first, calls = run("tea chest")
+    assert (calls, first.spent) == (2, {"sim": 2})
+    assert server.results == ['{"kg":2}\n[Saved as `boxes/tea-chest.json`.]']
+    saved = work / "boxes/tea-chest.json"
+    assert json.loads(saved.read_text()) == {"task": "tea chest", "output": {"kg": 2}}
+    saved.unlink()
+    assert (run(" Tea  chest")[1], json.loads(saved.read_text())["output"]) == (0, {"kg": 2})
+    [entry] = (isolated / "state/answers").iterdir()
+    entry.write_text('{"output": {}}')
+    assert run("tea chest")[1] == 2
+    assert run("tea chest", altered("< 9", "< 8", "checks/box.py", TEAM))[1] == 2
+
+
+def test_a_refused_answer_is_neither_saved_nor_cached_and_a_task_is_no_path(
+    agent, server, work, isolated
+):
+    tasks = "tea chest", "../../x", "anvil"
+    calls = [("Delegate", json.dumps({"agent": "box", "task": task})) for task in tasks]
+    parent = following(Reply(calls=calls), stack(1))
+
+    def play(request):
+        task = request["messages"][1]["content"]
+        return {"kg": 99 if task == "anvil" else 1} if task in tasks else parent(request)
+
+    result = agent(TEAM, play).run_sync("go")
+    assert "ended as `stalled`" in server.results[2]
+    assert [path[:8] for path in result.changed] == ["boxes/te", "boxes/x-", "out/tops"]
+    assert len(list((isolated / "state/answers").iterdir())) == 2
+
+
+def test_saving_keeps_the_keys_and_the_digest_covers_a_subagent(work):
+    plant(work, headed('approve_plan = true\nrequires.yaml = "pyyaml>=6"', TEAM))
+    before = folder_digest(folder := load_folder(work), work)
+    write_folder(folder, work)
+    assert load_folder(work) == folder
+    plant(work, {"agents/box/instructions.md": "Guess."})
+    assert folder_digest(folder, work) != before
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "said"),
+    [
+        ("agent.toml", '["Delegate"]', "[]", "needs `Delegate`"),
+        ("agent.toml", "agents/box", "checks", "right under `agents/`"),
+        ("agent.toml", '"boxes"\ncache', '"/boxes"\ncache', "must be relative"),
+        ("agents/box/agent.toml", "limits", 'tools = ["Write"]\nlimits', "cannot have `Write`"),
+        ("agents/box/agent.toml", "limits", 'tools = ["Read"]\nlimits', "cannot read files"),
+        ("agents/box/agent.toml", "output =", "# output =", "needs `output`"),
+    ],
+)
+def test_a_subagent_that_cannot_work_is_refused_at_load(work, file, old, new, said):
+    plant(work, altered(old, new, file, TEAM))
+    with pytest.raises(SeatrialError, match=said):
+        load_folder(work)
