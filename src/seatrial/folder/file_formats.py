@@ -1,9 +1,6 @@
 """The file formats that a check can parse."""
 
 import ast
-import csv
-import io
-import re
 import tomllib
 import warnings
 from pathlib import PurePosixPath
@@ -12,10 +9,10 @@ from seatrial.core import strict_json
 from seatrial.core.messages import Json
 from seatrial.folder.format import FileFormat
 from seatrial.folder.load import decode_text
+from seatrial.tables.delimited import grid
 
 DATA_FORMATS = ("json", "jsonl", "csv")
 
-_SEPARATORS = ",;\t|"
 _SUFFIXES: dict[str, FileFormat] = {
     ".json": "json",
     ".jsonl": "jsonl",
@@ -48,11 +45,11 @@ def parse_file(format: FileFormat, data: bytes, *, as_found: bool = False) -> Js
             case "toml":
                 return tomllib.loads(text)
             case "csv":
-                return _rows(text, as_found)
+                return grid(text, as_found=as_found)
         return text
     except SyntaxError as error:
         raise ValueError(f"{error.msg} on line {error.lineno}") from None
-    except (csv.Error, RecursionError, MemoryError) as error:
+    except (RecursionError, MemoryError) as error:
         raise ValueError(str(error) or "it is nested too deeply") from None
 
 
@@ -62,19 +59,3 @@ def syntax_fault(format: FileFormat, data: bytes) -> str | None:
     except ValueError as error:
         return str(error)
     return None
-
-
-def _rows(text: str, as_found: bool) -> list[list[str]]:
-    text = re.sub(r"\Asep=.\n", "", text)  # Excel's note of the separator
-    header = re.search(f"^.*[{_SEPARATORS}].*$", text, re.MULTILINE)
-    delimiter = max(_SEPARATORS, key=(header[0] if header else "").count)
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=not as_found)
-    rows = [row for row in reader if any(cell.strip() for cell in row)]
-    if as_found:
-        filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-        enough = min(max(filled, default=0), 2)  # a title fills one cell
-        return rows[next((n for n, count in enumerate(filled) if count >= enough), 0) :]
-    for number, row in enumerate(rows, 1):
-        if len(row) != len(rows[0]):
-            raise ValueError(f"row {number} has {len(row)} cells, the header {len(rows[0])}")
-    return rows
