@@ -37,7 +37,8 @@ def lines(files):
 
 @pytest.fixture
 def new(cli, server):
-    return lambda sentence=SENTENCE, *more: cli("new", sentence, *more, *server.options)
+    options = ("--no-trial", "--scripts", "never", *server.options)
+    return lambda sentence=SENTENCE, *more: cli("new", sentence, *more, *options)
 
 
 def test_a_sentence_becomes_a_proven_agent_that_runs(new, cli, server, work):

@@ -87,7 +87,8 @@ def test_new_proposes_and_installs_nothing(cli, server, registry, work, isolated
     registry.answers["*"] = [row("csv-bad", installs=1), row("kittens"), row("csv-json")]
     roles = {"files": {"in.csv": "read", "out.json": "create"}, "only_converts": True}
     server.plays({"kind": "files"}, roles, example("ab"), example("cd"))
-    data = cli("new", "Turn in.csv into out.json", "--dir", "a", "--yes", *server.options).data
+    options = ("--dir", "a", "--yes", "--no-trial", "--scripts", "never", *server.options)
+    data = cli("new", "Turn in.csv into out.json", *options).data
     proposed = data["declaration"]["proposed_skills"]
     assert [each["name"] for each in proposed] == ["csv-tools", "csv-json"]
     assert registry.asked == [{"q": "csv json", "limit": "10"}]

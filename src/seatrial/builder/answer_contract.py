@@ -46,6 +46,11 @@ def left_out(contract: Contract, sentence: str) -> list[str]:
     return read.uncovered(sentence, " ".join((contract.input, *named)))
 
 
+def names_identifier(name: str) -> bool:
+    parts = set(name.split("_"))
+    return bool(parts & _IDENTIFIERS) and not parts & _QUANTITIES
+
+
 def _schema(sentence: str) -> Schema:
     """Kinds and options that the sentence gives no ground for cannot be written at all."""
     phrases = one_of(read.phrases(sentence))
@@ -74,7 +79,7 @@ def _contract(reply: Json, sentence: str) -> Contract:
 def _mended(field: Field, sentence: str) -> Field:
     """Correct the slips that need no second opinion."""
     parts = set(field.name.split("_"))
-    if field.kind == "number" and parts & _IDENTIFIERS and not parts & _QUANTITIES:
+    if field.kind == "number" and names_identifier(field.name):
         return replace(field, kind="quote")
     if field.kind == "number" and read.asks_for_arithmetic(sentence):
         return replace(field, kind="computed")

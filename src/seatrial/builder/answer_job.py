@@ -49,7 +49,7 @@ class AnswerPlan(Plan):
             tools=(),
             model=model,
             limits=manifest.limits,
-            assumptions=tuple(assumptions),
+            assumptions=(*contract.assumptions, *assumptions),
             left_out=tuple(
                 f'"{part}": no field answers it' for part in left_out(contract, self._sentence)
             ),

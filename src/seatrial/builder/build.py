@@ -12,6 +12,7 @@ from seatrial.builder import sentence as read
 from seatrial.builder.answer_contract import ask_contract
 from seatrial.builder.answer_job import AnswerPlan
 from seatrial.builder.asker import Asker, Unanswered
+from seatrial.builder.contract import Contract
 from seatrial.builder.existing_skills import propose
 from seatrial.builder.file_contract import ask_file_contract
 from seatrial.builder.file_job import FilePlan
@@ -57,6 +58,7 @@ class Order(Struct, frozen=True, kw_only=True):
     confirm: bool
     retry: Callable[[Path], str]
     examples: tuple[fmt.Case, ...] = ()
+    contract: Contract | None = None  # what the examples imply, if they are of an answer job
     scripts: Literal["auto", "always", "never"] = "auto"
 
 
@@ -77,7 +79,7 @@ def require_order(order: Order) -> None:
 async def build(order: Order, asker: Asker, operator: Operator) -> Built:
     operator.note("ok", "STEP", "working out the contract")
     try:
-        plan = await _declare(order.sentence, asker)
+        plan = await _declare(order, asker)
     except Unanswered as error:
         raise BuildFailed(error, "no contract was found") from None
     target = order.target or Path(plan.manifest.name)
@@ -93,7 +95,7 @@ async def build(order: Order, asker: Asker, operator: Operator) -> Built:
     folder, step = fmt.Folder(manifest=manifest, instructions=order.sentence), "no usable cases"
     try:
         operator.note("ok", "STEP", "writing cases")
-        cases = await plan.write_cases(asker)
+        cases = list(order.examples) or await plan.write_cases(asker)
         folder = replace(folder, cases={f"{n:02}": case for n, case in enumerate(cases, 1)})
 
         operator.note("ok", "STEP", "proving the checker")
@@ -119,11 +121,14 @@ async def build(order: Order, asker: Asker, operator: Operator) -> Built:
     return Built(target, declaration, proof, declaration.kind == "answer")
 
 
-async def _declare(sentence: str, asker: Asker) -> Plan:
+async def _declare(order: Order, asker: Asker) -> Plan:
+    sentence = order.sentence
+    if order.contract:
+        return AnswerPlan(sentence, order.contract)
     # "Route it to sales or support" sounds like an action, but it asks for a label.
     kinds = ["answer", "files"] + ["outside"] * (not read.lists_alternatives(sentence))
     schema = record({"kind": one_of(kinds)})
-    kind = (await asker.ask("kind", sentence, schema))["kind"]
+    kind = "files" if order.examples else (await asker.ask("kind", sentence, schema))["kind"]
     if kind == "outside":
         raise Unanswered("the job needs an outside service, and an agent has no network")
     if kind == "files":

@@ -76,6 +76,7 @@ class Contract(Struct, frozen=True):
 
     input: str
     fields: tuple[Field, ...]
+    assumptions: tuple[str, ...] = ()
 
     def schema(self) -> Schema:
         return record({field.name: field.schema() for field in self.fields})

@@ -1,7 +1,7 @@
 """What code can read off an English sentence, to narrow a model's choices and to check them."""
 
 import re
-from itertools import pairwise
+from itertools import dropwhile, pairwise, takewhile
 
 from seatrial.core.text import names
 
@@ -15,6 +15,7 @@ _REQUEST_WORDS = frozenset(
     decide check output report note also then text message input present available possible
     answer json""".split()  # noqa: SIM905
 )
+_LINKS = frozenset(("based", "depending", "according", "using", "then", "so", "but", "like"))
 _WORD = re.compile(r"[^\W_]+(?:[-'\u2019_+#&.][^\W_]+)*[+#]*")
 _BREAK = re.compile(r"[,;:()/\"`|\u201c\u201d]|\.(?:\s|$)|\b(?:or|and)\b", re.IGNORECASE)
 _BETWEEN_OPTIONS = re.compile(r"\W*(?:\b(?:or|and)\b\W*)?(?:(?:as|an?|the|for|to|in|about) )*\W*")
@@ -30,6 +31,13 @@ _ALTERNATIVES = re.compile(
 # The clause ends where another request begins: as in "and explain the", "then say if".
 _EXTRACTION = re.compile(
     r"\b(?:extract|pull|copy)\b(.*?)(?=\b(?:and|then) \w+ (?:a|an|the|it|its|if|whether)\b|;|$)"
+)
+_ITEM = r"(?:(?!\b(?:or|and)\b)[^,;:()/|])+"
+_SHORT_ITEM = r"[\"'`]?(?!or\b|and\b)[\w&+#'-]+(?: (?!or\b|and\b)[\w&+#'-]+){0,3}[\"'`]?"
+_LIST = re.compile(
+    rf"{_ITEM}(?:(?:(?:, | or |, or ){_SHORT_ITEM})*,? ?\bor {_ITEM}|(?: ?[/|] ?{_SHORT_ITEM})+)"
+    rf"|(?<=\binto ){_SHORT_ITEM}(?:, {_SHORT_ITEM})*,? and {_SHORT_ITEM}"
+    rf"|(?<=\(){_SHORT_ITEM}(?:, {_SHORT_ITEM})+(?=\))"
 )
 _STEM_LETTERS = 4  # enough to tell words apart, few enough to join "urgent" and "urgency"
 _PHRASE_WORDS = 4
@@ -127,6 +135,52 @@ def _list_fault(options: list[str], sentence: str) -> str | None:
         if re.search(r"\bor\b|[/|]", "".join(gaps)) or _BEFORE_LABELS.search(before):
             return None
     return f"the sentence does not list {names(options)} as options to choose from"
+
+
+def listed_with(labels: list[str], sentence: str) -> list[str]:
+    """The sentence's list of options that has most of `labels`, or nothing if none has any."""
+    wanted = {label.casefold() for label in labels}
+    lists = [
+        options
+        for text in (sentence, re.sub(r" ?\(.*?\)", "", sentence))
+        for found in _LIST.finditer(text)
+        if len(options := _options(found[0], wanted)) > 1
+        if not wanted.isdisjoint(option.casefold() for option in options)
+    ]
+    return max(lists, key=lambda each: len(wanted & {o.casefold() for o in each}), default=[])
+
+
+def _options(listed: str, wanted: set[str]) -> list[str]:
+    """The first part still has the words that lead up to the list, and the last what follows."""
+    parts = [words(part) for part in re.split(r"[,/|]| or | and ", listed)]
+    if len(parts := [part for part in parts if part]) < 2:
+        return []
+    options = []
+    for place, part in enumerate(parts):
+        runs = [part[n:] for n in range(len(part))] if place < len(parts) - 1 else []
+        runs = runs or [part[n:m] for n in range(len(part)) for m in range(len(part), n, -1)]
+        if known := next((run for run in runs if " ".join(run).casefold() in wanted), None):
+            part = known
+        elif place == 0:
+            small = [n for n, word in enumerate(part) if word.casefold() in _SMALL_WORDS]
+            part = part[small[-1] + 1 :] if small else part[-1:]
+        else:
+            part = list(takewhile(_is_large, dropwhile(lambda word: not _is_large(word), part)))
+        options.append(" ".join(part or parts[place][-1:]))
+    return [] if "not" in options else list(dict.fromkeys(options))
+
+
+def _is_large(word: str) -> bool:
+    return word.casefold() not in _SMALL_WORDS and word not in _LINKS
+
+
+def subject(sentence: str) -> str:
+    """What the job reads, as "receipt" in "Extract the total from a receipt"."""
+    for opening in (r"(?:from|of|in) (?:an?|each|every)", "an?|each|every", "(?:from|in) the"):
+        for found in re.finditer(rf"\b(?:{opening}) ([\w -]+)", sentence.casefold()):
+            if named := list(takewhile(_is_large, words(found[1])))[:3]:
+                return " ".join(named)
+    return "text"
 
 
 def stems(text: str) -> set[str]:

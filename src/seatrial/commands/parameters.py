@@ -1,8 +1,8 @@
 """What the commands on agents, runs and memory take."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
-from msgspec import Meta
+from msgspec import Meta, field
 
 from seatrial.commands.options import (
     AgentArgument,
@@ -53,11 +53,39 @@ class WorkParameters(ModelParameters, frozen=True, kw_only=True):
     in_place: Annotated[bool, option("Apply each change at once, before any check.")] = False
 
 
+DirOption = Annotated[
+    str | None, option("The folder to make. Default: named after the job.", "DIR")
+]
+
+
 class New(ModelParameters, frozen=True, kw_only=True):
-    sentence: Annotated[str, argument("The job, in one sentence.")]
-    dir: Annotated[
-        str | None, option("The folder to make. Default: named after the job.", "DIR")
+    sentence: Annotated[str | None, argument("The job, in one sentence.")] = None
+    dir: DirOption = None
+    examples: Annotated[
+        str | None, option("Your own cases: a CSV, JSONL or JSON file, or a folder.", "PATH")
     ] = None
+    input_column: Annotated[
+        tuple[str, ...], option("A column that the agent reads. May be repeated.", "NAME")
+    ] = ()
+    answer_column: Annotated[
+        tuple[str, ...], option("A column that it must give. May be repeated.", "NAME[:KIND]")
+    ] = ()
+    from_: Annotated[
+        str | None, option("Copy a shipped example, with no sentence and no model.", "EXAMPLE")
+    ] = field(default=None, name="from")
+    scripts: Annotated[
+        Literal["auto", "always", "never"],
+        option(
+            "Whether the model writes check scripts and tools. auto: any but the embedded one.",
+            "auto|always|never",
+        ),
+    ] = "auto"
+    no_trial: Annotated[bool, option("Do not try the agent on its cases.")] = False
+
+
+class WorkflowNew(ModelParameters, frozen=True, kw_only=True):
+    sentence: Annotated[str, argument("The job, in one sentence.")]
+    dir: DirOption = None
 
 
 class Check(Parameters, frozen=True, kw_only=True):

@@ -66,6 +66,8 @@ def _command(name: str, command: Command, flags: Flags) -> click.Command:
     assert isinstance(info, inspect.StructType)
     parameters = [_parameter(field) for field in info.fields]
     arguments = "".join(f"  {p.human_readable_name}: {about}\n" for p, about in parameters if about)
+    own = {name for parameter, _ in parameters for name in parameter.opts}
+    shared = [option for option in _global_options(flags) if own.isdisjoint(option.opts)]
     examples = "".join(f"  {TOOL} {example}\n" for example in command.examples)
 
     def call(**values: Any) -> Call:
@@ -76,7 +78,7 @@ def _command(name: str, command: Command, flags: Flags) -> click.Command:
         help=command.description + (f"\n\n\b\nArguments:\n{arguments}" if arguments else ""),
         short_help=command.description,
         epilog=f"\b\nExamples:\n{examples}",
-        params=[parameter for parameter, _ in parameters] + _global_options(flags),
+        params=[parameter for parameter, _ in parameters] + shared,
         context_settings=_SETTINGS,
         callback=call,
     )
@@ -92,7 +94,7 @@ def _parameter(field: inspect.Field) -> tuple[click.Parameter, str | None]:
         return click.Argument([field.name], required=field.required, nargs=count), about
     kind = kind.types[0] if isinstance(kind, inspect.UnionType) else kind
     kind = kind.type if isinstance(kind, inspect.Metadata) else kind
-    names = [f"--{field.name.replace('_', '-')}"]
+    names = [f"--{field.encode_name.replace('_', '-')}"]
     if isinstance(kind, inspect.BoolType):
         return click.Option(names, is_flag=True, help=about), None
     many = isinstance(kind, inspect.VarTupleType)

@@ -12,6 +12,8 @@ COMMANDS = (
         (
             'new "Sort a support email into billing, bug or other"',
             'new "Convert data.csv into data.json" --dir convert --model local --json',
+            'new "Extract the shop and the total from a receipt" --examples receipts.csv',
+            "new --from support-email",
         ),
     ),
     Command(

@@ -7,7 +7,7 @@ COMMANDS = (
     Command(
         "workflow new",
         "Build a workflow from a sentence, and prove it.",
-        parameters.New,
+        parameters.WorkflowNew,
         "new:new_workflow",
         (
             'workflow new "Draft a reply to an email, have a person approve it, then send it"',
