@@ -1,0 +1,1 @@
+"""Checks that serve any repository."""

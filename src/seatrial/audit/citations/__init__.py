@@ -1,0 +1,1 @@
+"""Citations of code in Markdown, anchored to the lines that they cite."""
