@@ -72,3 +72,10 @@ class SkillAdd(SkillVerify, frozen=True, kw_only=True):
     git_base: Annotated[str | None, option("Where owner/repo is. Default: GitHub.", "URL")] = None
     dry_run: Annotated[bool, option("Fetch, audit and print the plan. Install nothing.")] = False
     yes: Annotated[bool, option("Install without asking, if every concern is accepted.")] = False
+
+
+class SkillInstall(Parameters, frozen=True, kw_only=True):
+    user: Annotated[bool, option("Install for all of your projects.")] = False
+    workspace: WorkspaceOption = "."
+    overwrite: OverwriteOption = False
+    dry_run: Annotated[bool, option("Name what would change, and write nothing.")] = False

@@ -5,6 +5,7 @@ from itertools import groupby
 
 from seatrial.commands.skill_install import SkillPlan, SkillsAdded
 from seatrial.commands.skill_search import SkillsFound
+from seatrial.commands.skill_shipped import SkillInstalled
 from seatrial.commands.skill_verify import SkillsVerified
 from seatrial.core.text import names, printable
 from seatrial.skills.acquisition.review import Reviewed
@@ -14,7 +15,9 @@ _COLORS = {"OK": None, "REVIEW": "yellow", "REFUSE": "red"}
 _FLAGS_SHOWN = 5  # of each kind, so that many of one cannot push another off the screen
 
 
-def lines(data: SkillsFound | SkillPlan | SkillsAdded | SkillsVerified) -> list[_Line]:
+def lines(
+    data: SkillsFound | SkillPlan | SkillsAdded | SkillsVerified | SkillInstalled,
+) -> list[_Line]:
     match data:
         case SkillsFound():
             return [
@@ -29,20 +32,27 @@ def lines(data: SkillsFound | SkillPlan | SkillsAdded | SkillsVerified) -> list[
             return [*reviews, *((action, None) for action in data.actions)]
         case SkillsAdded():
             return [(skill.path, None) for skill in data.skills]
+        case SkillInstalled():
+            return [(f"{name:<6}  {printable(path)}", None) for name, path in data.clients.items()]
         case SkillsVerified():
             return [(f"{each.status:<8}  {printable(each.path)}", None) for each in data.skills]
 
 
-def outcome(data: SkillsFound | SkillsAdded | SkillsVerified) -> str:
+def outcome(data: SkillsFound | SkillsAdded | SkillsVerified | SkillInstalled) -> str:
     match data:
         case SkillsFound():
             return "`skill add` takes the last column" if data.skills else "nothing was found"
         case SkillsAdded():
-            kept = f"; what was there is in `{data.overwritten}`" if data.overwritten else ""
-            return f"added and pinned {names(skill.name for skill in data.skills)}{kept}"
+            return f"added and pinned {names(skill.name for skill in data.skills)}{_kept(data)}"
+        case SkillInstalled():
+            return f"installed the skill{_kept(data)}" if data.changed else "it is up to date"
         case SkillsVerified():
             pinned = sum(each.status in ("intact", "shared") for each in data.skills)
             return f"no pinned skill has changed ({pinned} checked)"
+
+
+def _kept(data: SkillsAdded | SkillInstalled) -> str:
+    return f"; what was there is in `{data.overwritten}`" if data.overwritten else ""
 
 
 def _review(skill: Reviewed) -> Iterator[_Line]:

@@ -47,6 +47,13 @@ COMMANDS = (
         ("skill add owner/repo --skill pdf", "skill add ../poster --dry-run --json"),
     ),
     Command(
+        "skill install",
+        "Give Claude Code, Codex and Cursor the skill that builds agents.",
+        skill_parameters.SkillInstall,
+        "skill_shipped:install_shipped",
+        ("skill install", "skill install --user --dry-run --json"),
+    ),
+    Command(
         "skill verify",
         "Check that no installed skill has changed since it was pinned.",
         skill_parameters.SkillVerify,
