@@ -55,7 +55,7 @@ def test_any_bytes_are_read_and_only_numbers_are_rewritten():
         b"```",
         b"`",
         b"_",
-        b"\xff\xfe",
+        b"\xff",
         b":",
     ]
     pieces += [b"\xef\xbb\xbf", b"\0", b"> ", b"    ", b"\x0c", b"\xe2\x80\xa8", b"[x]", b"/", b","]

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Sequence
-from os.path import commonpath
 
 MAX_SPAN = 200  # lines; a longer citation is anchored by its start
 EXCERPT_CHARACTERS = 400
@@ -32,7 +31,8 @@ def places(lines: Sequence[str], length: int, wanted: str) -> list[int]:
 def difference(excerpt: str | None, now: str) -> str:
     if excerpt is None:
         return f"the lock has no excerpt\nnow: {_around(now, 0)}"
-    at = len(commonpath([excerpt, now]))
+    differing = (n for n, (was, new) in enumerate(zip(excerpt, now, strict=False)) if was != new)
+    at = next(differing, min(len(excerpt), len(now)))
     if at >= EXCERPT_CHARACTERS:
         return f"the change lies past the {EXCERPT_CHARACTERS} characters of the excerpt"
     return f"was: {_around(excerpt, at)}\nnow: {_around(now, at)}"
