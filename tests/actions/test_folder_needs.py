@@ -27,8 +27,10 @@ TEAM = STACK | {
     + MANIFEST
     + '[[subagents]]\npath = "agents/box"\nsaves = "boxes"\ncache = true\n'
     + "[limits.axes]\nsim = 100\n",
-    "checks/compile.py": COMPILER + 'open("boxes/tea-chest.json")',
-    "checks/box.py": 'import json, sys; assert json.load(open(sys.argv[1]))["output"]["kg"] < 9',
+    "checks/compile.py": COMPILER
+    + 'open("boxes/tea-chest.json"); open(sys.path[0] + "/../agents/box/checks/box.py")',
+    "agents/box/checks/box.py": "import json, sys\n"
+    + 'assert json.load(open(sys.argv[1]))["output"]["kg"] < 9',
     "agents/box/instructions.md": "Weigh it.",
     "agents/box/agent.toml": """format = 1
 name = "box"
@@ -69,6 +71,15 @@ def test_a_missing_module_costs_no_call_and_names_the_command(agent, server, wor
     result = agent(headed('requires.absent_one = "seatrial[scene]"'), stack(1)).run_sync("go")
     assert (result.exit, server.requests) == ("precondition_failed", [])
     assert result.problem.hint == f"{sys.executable} -m pip install 'seatrial[scene]'"
+
+
+def test_a_script_can_say_that_the_workspace_is_unfit(agent, server):
+    manifest = 'format = 1\nname = "a"\npurpose = "p"\ntools = ["Write"]\n'
+    manifest += 'checks = [{ kind = "script", path = "checks/db.sh" }]'
+    files = STACK | {"agent.toml": manifest, "checks/db.sh": "echo there is no database; exit 78"}
+    result = agent(files, "Done.").run_sync("go")
+    assert (result.exit, server.requests) == ("precondition_failed", [])
+    assert result.problem.message.endswith("cannot run: there is no database")
 
 
 def test_a_check_settles_what_it_spent_and_is_refused_what_cannot_fit(agent, work):
@@ -156,7 +167,7 @@ def test_a_subagents_answer_is_checked_saved_and_cached(agent, server, work, iso
     [entry] = (isolated / "state/answers").iterdir()
     entry.write_text('{"output": {}}')
     assert run("tea chest")[1] == 2
-    assert run("tea chest", altered("< 9", "< 8", "checks/box.py", TEAM))[1] == 2
+    assert run("tea chest", altered("< 9", "< 8", "agents/box/checks/box.py", TEAM))[1] == 2
 
 
 def test_a_refused_answer_is_neither_saved_nor_cached_and_a_task_is_no_path(

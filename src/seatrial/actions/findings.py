@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 import msgspec
-from msgspec import UNSET, Struct, UnsetType
+from msgspec import Struct
 
 from seatrial.core.problem import Problem, Severity
 from seatrial.core.text import encodable, head_and_tail, names, shorten
@@ -59,7 +59,7 @@ class Finding(Struct, frozen=True, forbid_unknown_fields=True):
             encodable(text),
             severity=self.severity,
             details=encodable(head_and_tail(self.details, _DETAILS)) if self.details else None,
-            entities=entities or UNSET,
+            entities=entities or None,
             measured=_stored(self.measured),
             threshold=_stored(self.threshold),
         )
@@ -86,10 +86,10 @@ def _shown(amount: Amount, unit: str | None) -> str:
     return shorten(f"{text} {unit or ''}", 200)
 
 
-def _stored(amount: Amount | None) -> Amount | UnsetType:
+def _stored(amount: Amount | None) -> Amount | None:
     """As JSON can hold it."""
     if amount is None:
-        return UNSET
+        return None
     if isinstance(amount, float) and math.isfinite(amount):
         return float(amount)
     if type(amount) is int and amount.bit_length() < 64:

@@ -18,6 +18,7 @@ from seatrial.workspace.site import Site
 
 OUTPUT_CHARACTERS = 4000
 _NOT_LAUNCHED = (126, 127)  # the shell's own statuses
+_UNFIT = 78  # EX_CONFIG: a script's word that no model could mend this workspace
 _ONLY_SHOWS = re.compile(r"(?<!\|)\|&?\s*(?:tail|head|tee|cat)\b[^|]*$")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
@@ -32,7 +33,9 @@ async def command(check: fmt.Command, site: Site, first: bool) -> list[Problem]:
     return _findings(check.run, check.timeout, done)
 
 
-async def script(check: fmt.Program, site: Site, task: str, output: Json) -> list[Problem]:
+async def script(
+    check: fmt.Program, site: Site, task: str, output: Json, first: bool = False
+) -> list[Problem]:
     """The script gets one argument: the path of a JSON file with `input` and `output`.
 
     It may report findings in its result. A status other than 0 fails, whatever is waived.
@@ -44,6 +47,9 @@ async def script(check: fmt.Program, site: Site, task: str, output: Json) -> lis
         why := await why_unlaunchable(site, site.shared, check.path)
     ):
         raise _unavailable(check.path, why, None)
+    if first and ran.status == _UNFIT:
+        reason = shorten(ran.printed.strip().rpartition("\n")[2], 300).removesuffix(".")
+        raise _unavailable(check.path, reason or "the workspace is not fit for it", None)
     failure = _findings(
         check.path, check.timeout, Completed(ran.status, ran.printed, ran.timed_out)
     )

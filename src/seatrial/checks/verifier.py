@@ -157,7 +157,7 @@ class Verifier:
                 case fmt.Command():
                     return await commands.command(check, site, first)
                 case fmt.Script():
-                    return await commands.script(check, site, self._task, output)
+                    return await commands.script(check, site, self._task, output, first)
                 case FunctionCheck():
                     return await check.run(output, self._task, site.stage.root)
                 case _:

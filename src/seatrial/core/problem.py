@@ -3,7 +3,7 @@
 import errno
 from typing import Literal
 
-from msgspec import UNSET, Struct, UnsetType
+from msgspec import Struct
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -15,7 +15,7 @@ class Problem(Struct, frozen=True):
 
     `message` is one sentence that starts in lower case and has no full stop. `path` names the
     file or field. `hint` is a shell command that runs as it stands. `source` names the check.
-    The last three fields are there only if a check gave them, and `message` repeats them.
+    `message` repeats the last three fields, which a check may give.
     """
 
     code: str
@@ -25,9 +25,9 @@ class Problem(Struct, frozen=True):
     severity: Severity = "error"
     details: str | None = None
     source: str | None = None
-    entities: tuple[str, ...] | UnsetType = UNSET
-    measured: float | int | str | UnsetType = UNSET
-    threshold: float | int | str | UnsetType = UNSET
+    entities: tuple[str, ...] | None = None
+    measured: float | int | str | None = None
+    threshold: float | int | str | None = None
 
 
 class SeatrialError(Exception):

@@ -101,13 +101,6 @@ def check_manifest(manifest: fmt.Manifest, folder: Path | None) -> None:
     _check_subagents(manifest.subagents, folder)
 
 
-def checks_of(folder: Path) -> Path:
-    """A subagent's folder without `checks/` has its parent's, so that they can share modules."""
-    own, above = folder.resolve() / fmt.CHECKS, folder.resolve().parent
-    is_subagent = above.name == fmt.AGENTS and (above.parent / fmt.MANIFEST).is_file()
-    return above.parent / fmt.CHECKS if is_subagent and not os.path.lexists(own) else own
-
-
 def load_subagent(parent: Path, entry: fmt.Subagent, *, with_cases: bool = False) -> fmt.Folder:
     folder = load_folder(path := parent / entry.path, with_cases=with_cases)
     require_free_loop(path)
@@ -223,9 +216,8 @@ def _check_subagents(entries: tuple[fmt.Subagent, ...], folder: Path | None) -> 
 
 
 def _check_script(path: str, folder: Path | None, under: str, where: str) -> None:
-    top = folder and (checks_of(folder) if under == fmt.CHECKS else folder.resolve() / under)
-    script = (top.parent / path).resolve() if top else None
-    if not (top and script and script.is_relative_to(top)):
+    script = (folder / path).resolve() if folder else None
+    if not (folder and script and script.is_relative_to(folder.resolve() / under)):
         raise ValueError(f"the script `{path}` of `{where}` must lie under `{under}/`")
     if not script.is_file():
         raise ValueError(f"the script `{path}` of `{where}` does not exist")

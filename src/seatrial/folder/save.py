@@ -17,7 +17,7 @@ import tomli_w
 from seatrial.core.messages import Json
 from seatrial.core.problem import SeatrialError
 from seatrial.folder import format as fmt
-from seatrial.folder.load import checks_of, decode_text, load_subagent
+from seatrial.folder.load import decode_text, load_subagent
 
 
 def write_folder(folder: fmt.Folder, path: Path) -> None:
@@ -77,11 +77,12 @@ def require_free(target: Path, retry: Callable[[Path], str] | None = None) -> No
 def folder_digest(folder: fmt.Folder, path: Path) -> str:
     """A digest of what the folder means, so that comments and line ends do not change it."""
     digest = hashlib.sha256(msgspec.json.encode(folder, order="sorted"))
-    tools = [path / fmt.TOOLS] * bool(folder.manifest.script_tools)
-    tops = (checks_of(path), path / fmt.SKILLS, *tools)
-    for top, script in ((each, file) for each in tops for file in sorted(each.rglob("*"))):
+    tools = (path / fmt.TOOLS).rglob("*") if folder.manifest.script_tools else ()
+    for script in sorted(
+        (*(path / fmt.CHECKS).rglob("*"), *tools, *(path / fmt.SKILLS).rglob("*"))
+    ):
         if script.is_file() and "__pycache__" not in script.parts:
-            digest.update(os.fsencode(script.relative_to(top.parent)) + b"\0")
+            digest.update(os.fsencode(script.relative_to(path)) + b"\0")
             digest.update(hashlib.sha256(script.read_bytes().replace(b"\r\n", b"\n")).digest())
     if (workflow := path / fmt.WORKFLOW).is_file():
         digest.update(fmt.WORKFLOW.encode() + b"\0")

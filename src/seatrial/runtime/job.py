@@ -122,6 +122,7 @@ class Job(Struct, frozen=True, kw_only=True):
             wanted=wanted,
             own=own,
             hidden=hidden,
+            subagents=tuple(entry.path for entry in self.subagents),
             requires=self.requires,
         )
 

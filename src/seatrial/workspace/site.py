@@ -17,7 +17,6 @@ from seatrial.core.findings import digest
 from seatrial.core.permissions import Policy
 from seatrial.core.problem import SeatrialError
 from seatrial.folder import format as fmt
-from seatrial.folder.load import checks_of
 from seatrial.sandbox import Access, Sandbox
 from seatrial.sandbox.environment import SYSTEM_PATH
 from seatrial.store.blobs import Blobs
@@ -54,6 +53,7 @@ class Layout(Struct, frozen=True, kw_only=True):
     hidden: tuple[Path, ...] = ()
     policy: Policy | None = None
     access: Access = Access()
+    subagents: tuple[str, ...] = ()  # folders in `agent`, whose checks its scripts may import
     requires: dict[str, str] = {}
     reserve: Callable[[str, float], AbstractContextManager[Reservation]] | None = None
 
@@ -100,8 +100,9 @@ class Site:
         async with self._repository.created(git) as add:
             await self.stage.fill(lambda path: add(path, self.stage.original(path) or b""))
             self.stage.rewind(promoted, revision)
-        if (agent := self._layout.agent) and checks_of(agent).is_dir():
-            shutil.copytree(checks_of(agent), self.shared / fmt.CHECKS)
+        for name in (fmt.CHECKS, *(f"{path}/{fmt.CHECKS}" for path in self._layout.subagents)):
+            if (agent := self._layout.agent) and (agent / name).is_dir():
+                shutil.copytree(agent / name, self.shared / name)
         if self._sandbox:
             hidden = [*self._hidden, *self.stage.guard.hidden(self.stage.exposed)]
             self._shell = Shell(self._sandbox, self.stage, self.shared, hidden, self._layout.access)
