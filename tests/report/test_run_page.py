@@ -1,6 +1,7 @@
 """What the page of a run says."""
 
 import random
+import re
 
 import pytest
 from journals import DONE, Page, reply, stored, turn
@@ -9,6 +10,7 @@ from seatrial.core import events as ev
 from seatrial.core.consent import Question
 from seatrial.core.exits import Exit
 from seatrial.core.messages import ToolCall
+from seatrial.core.position import Outset
 from seatrial.core.problem import Problem
 from seatrial.report.run_page import run_page
 from seatrial.report.spending import turns_of
@@ -170,3 +172,27 @@ def test_a_long_run_with_huge_results_and_files_is_bounded(png):
     assert page.parts["timeline"].count("1 failed") == 1
     assert "And 103 more files." in page.text and page.tags.count("img") == 1
     assert page.tags.count("rect") < 600
+
+
+def test_text_that_grows_when_it_is_made_safe_is_cut_shorter():
+    def size(char):
+        return len(run_page(stored(*turn(result=char * 50_000))).encode())
+
+    assert size("\0") < size("x") + 50_000
+
+
+def test_a_workflow_shows_its_input():
+    outset = Outset(document={}, dialect="current", time=0, base=".", input={"amount": 7})
+    assert page_of(task="", workflow=outset).parts["task"] == 'Task { "amount": 7 }'
+
+
+def test_a_long_timeline_is_grouped_by_whole_turns():
+    text = page_of(*(event for _ in range(110) for event in turn()), DONE).parts["timeline"]
+    assert re.findall(r"Turns (\d+) to (\d+)", text) == [("1", "50"), ("51", "110")]
+
+
+@pytest.mark.parametrize(
+    ("task", "blocks"), [("Say it.\nTwice.", 0), ("def f():\n    pass", 1), ('{"a": 1}', 1)]
+)
+def test_only_code_is_set_as_code(task, blocks):
+    assert page_of(task=task).tags.count("pre") == blocks

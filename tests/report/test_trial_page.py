@@ -15,10 +15,10 @@ def test_scores_proof_and_cost(trial_of):
     assert "2 of 3 right, 1 refused, 0 wrong but delivered" in page.parts["header"]
     assert "Plain harness on m: 1 of 3 right, 0 refused, 2 wrong" in page.parts["header"]
     assert "Agent on m 2 right (21% to 94%)" in page.parts["scores"]
-    assert page.parts["scores"].count("Answers were relayed.") == 1
+    assert page.parts["header"].count("Answers were relayed.") == 1
     assert "18 of 20 corruptions" in page.parts["checker"]
     assert "label another label 2" in page.parts["checker"]
-    assert "$0.060, or $0.030 for each right result" in page.parts["cost"]
+    assert "$0.060 · $0.030 a right result" in page.parts["cost"]
 
 
 def test_the_worst_case_comes_first_with_each_arm_beside_the_reference(trial_of):

@@ -88,7 +88,7 @@ def _reference(case: Case, room: Room) -> h.Element:
         body = diff_lines(diff, each) if diff else block(text or "", each)
         files.append(file_card(room.line(path), text is None and badge("plain", "deleted"), body))
     return h.div[
-        h.h3["Reference ", h.small[f"by {room.line(case.author, 60)}"]],
+        h.h3["Reference ", case.author and h.small[f"by {room.line(case.author, 60)}"]],
         None if work.output is None else value(work.output, each),
         files,
         _more(work.files),

@@ -9,7 +9,7 @@ import htpy as h
 from seatrial.core.problem import SeatrialError
 from seatrial.report.figures import counted
 from seatrial.report.parts import badge, fold, quiet
-from seatrial.report.room import Room
+from seatrial.report.room import Room, weight
 from seatrial.runtime.past import PastRun
 from seatrial.store.blobs import Blobs
 from seatrial.workspace.changes import FOLDER, Change, changed_paths, load_revision
@@ -53,7 +53,7 @@ def diff_lines(diff: str, room: Room) -> h.Element:
             break
         cut = len(line) - _LONGEST_LINE
         line = f"{line[:_LONGEST_LINE]} [{cut:,} characters left out]" if cut > 0 else line
-        left -= len(line) + _LINE_MARKUP
+        left -= weight(line) + _LINE_MARKUP
         shown.append(h.div(class_=_KINDS.get(line[:1]), data_line=number)[line])
     if rest := len(lines) - len(shown):
         shown.append(h.div(".hunk", data_line="")[f"[{counted(rest, 'more line')} left out]"])

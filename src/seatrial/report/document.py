@@ -6,8 +6,6 @@ line of defence: it admits that one sheet, by its digest, and pictures that are 
 
 import base64
 import hashlib
-import re
-import unicodedata
 from collections.abc import Mapping
 from importlib.resources import files
 
@@ -16,10 +14,7 @@ from markupsafe import Markup
 
 from seatrial.core.version import VERSION
 from seatrial.report.room import Room
-
-_UNUSUAL = re.compile(r"[^\t\n -~]")
-_UNSEEN = ("Cc", "Cf", "Cs", "Zl", "Zp")  # controls, formats such as bidi, surrogates, breaks
-_JOINERS = "\u200c\u200d"  # Persian, Indic scripts and emoji are spelt with them
+from seatrial.report.unseen import visible
 
 
 def document(title: str, top: h.Node, sections: Mapping[str, h.Node], room: Room) -> str:
@@ -46,14 +41,4 @@ def document(title: str, top: h.Node, sections: Mapping[str, h.Node], room: Room
             h.footer[f"Written by Seatrial {VERSION}."],
         ],
     ]
-    return _UNUSUAL.sub(_visible, room.redact(str(page)).replace("\r\n", "\n")) + "\n"
-
-
-def _visible(found: re.Match[str]) -> str:
-    """What it gives means nothing to HTML, so it is as safe in an attribute as in text."""
-    char = found[0]
-    if unicodedata.category(char) not in _UNSEEN:
-        return char
-    if char in _JOINERS and not found.string[found.start() - 1].isascii():
-        return char
-    return f"⟦U+{ord(char):04X}⟧"
+    return visible(room.redact(str(page))) + "\n"

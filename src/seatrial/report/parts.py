@@ -17,6 +17,7 @@ Tone = Literal["good", "bad", "warn", "plain"]
 
 _TONES: dict[Severity, Tone] = {"error": "bad", "warning": "warn", "note": "plain"}
 _LISTED_FINDINGS = 20
+_CODE = re.compile(r'\A\[?\{"|^(?:```|    |\t)', re.MULTILINE)  # JSON, a fence or indentation
 _CODE_SPAN = re.compile(r"`([^`\n]+)`")
 
 
@@ -62,7 +63,10 @@ def sentence(message: str) -> list[h.Node]:
 
 def prose(text: str, room: Room) -> h.Node:
     """What a person or a model wrote. Its Markdown stays as it was typed."""
-    return h.div(".prose", dir="auto")[room.text(text.strip())] if text.strip() else None
+    if not text.strip():
+        return None
+    text = text.strip("\r\n")
+    return block(text, room) if _CODE.search(text) else h.div(".prose", dir="auto")[room.text(text)]
 
 
 def block(text: str, room: Room) -> h.Element:

@@ -1,6 +1,7 @@
 """How much a part of a page may quote, and what it must not."""
 
 import base64
+import html
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,12 +12,19 @@ import htpy as h
 from seatrial.core.pictures import as_image
 from seatrial.core.text import head_and_tail, shorten
 from seatrial.models.keys import every_key
+from seatrial.report.unseen import visible
 from seatrial.runtime.redaction import Redactor
 
 PAGE_CHARACTERS = 6_000_000  # with its markup and pictures, a page still goes by email
 _LONGEST_TEXT = 20_000  # some 300 lines
 _SHORTEST_TEXT = 200  # less would not show what a text is
+_MOST_GROWTH = 3  # bytes a character: any script fits, but a flood of controls is cut shorter
 _PICTURE_BYTES = 4 << 20
+
+
+def weight(text: str) -> int:
+    """Its bytes in a page."""
+    return len(visible(html.escape(text)).encode())
 
 
 @dataclass
@@ -49,7 +57,10 @@ class Room:
     def text(self, text: str) -> str:
         """Redacted before it is cut, since half a key would not be found."""
         limit = min(max(self.characters, _SHORTEST_TEXT), _LONGEST_TEXT)
-        return head_and_tail(self.redact(text), limit)
+        shown = head_and_tail(text := self.redact(text), limit)
+        if (size := weight(shown)) > _MOST_GROWTH * limit:
+            return head_and_tail(text, len(shown) * _MOST_GROWTH * limit // size)
+        return shown
 
     def line(self, text: str, limit: int = 120) -> str:
         return shorten(self.redact(text), limit)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import htpy as h
+from msgspec import UNSET
 
 from seatrial.core import events as ev
 from seatrial.core.budget import Limits
@@ -94,6 +95,8 @@ def _next_step(run: PastRun) -> str | None:
 
 def _task(run: PastRun, room: Room) -> h.Node:
     task = prose(run.started.task, room)
+    if (outset := run.started.workflow) and outset.input is not UNSET:
+        task = parts.value(outset.input, room)
     later = sum(isinstance(event, ev.Prompted) and not event.compact for event in run.events)
     note = f"The timeline has the chat's {counted(later, 'later message')}."
     return [task, quiet(note)] if later else task

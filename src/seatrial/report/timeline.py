@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from itertools import groupby
 
 import htpy as h
 from msgspec import Struct
@@ -158,8 +157,7 @@ def _grouped(steps: list[tuple[_Row, Step]], room: Room, is_end: bool) -> h.Node
     if len(steps) <= 1.5 * _ROWS_A_GROUP:
         return _list(steps, room)
     groups = []
-    for _, numbered in groupby(enumerate(steps), lambda pair: pair[0] // _ROWS_A_GROUP):
-        group = [pair for _, pair in numbered]
+    for group in _groups(steps):
         first, last = group[0][0], group[-1][0]
         span = f"{clock(first.elapsed)} to {clock(last.elapsed)}"
         turns = f"Turns {max(first.turn, 1):,} to {last.turn:,}" if last.turn else "Steps"
@@ -168,6 +166,17 @@ def _grouped(steps: list[tuple[_Row, Step]], room: Room, is_end: bool) -> h.Node
         summary += [badge("bad", f"{failed} failed")] if failed else []
         groups.append(fold(summary, _list(group, room), opened=is_end and last is steps[-1][0]))
     return h.div(".groups")[groups]
+
+
+def _groups(steps: list[tuple[_Row, Step]]) -> Iterator[list[tuple[_Row, Step]]]:
+    """A group ends with a turn, if one ends soon. The last is never a stub: it is the open one."""
+    start = 0
+    for place in range(1, len(steps) - _ROWS_A_GROUP // 2):
+        new_turn = steps[place][0].turn != steps[place - 1][0].turn
+        if place - start >= _ROWS_A_GROUP * (1 if new_turn else 2):
+            yield steps[start:place]
+            start = place
+    yield steps[start:]
 
 
 def _list(steps: list[tuple[_Row, Step]], room: Room) -> h.Element:

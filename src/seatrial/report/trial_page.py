@@ -17,6 +17,14 @@ from seatrial.report.room import Room
 from seatrial.trial.scores import Score, Share, Trial
 
 _MARKS = (("right", "right"), ("refused", "refused"), ("wrong", "wrong but delivered"))
+_PLAIN = (
+    "The plain harness is the same model and tools, told only the purpose, "
+    "and with no check but the answer's schema."
+)
+_KEY = (
+    "A refused run handed nothing out. In brackets is the 95% interval of each rate, "
+    "by Wilson's method."
+)
 
 
 def trial_page(trial: Trial, cases: Mapping[str, Case]) -> str:
@@ -44,6 +52,8 @@ def _top(trial: Trial, room: Room) -> h.Node:
     if unsure := sum(score.by_checker for score in agents):
         unsure_of = counted(unsure, "delivered result")
         said.append(h.p[f"Only the agent's own checks judged {unsure_of}, so errors may hide."])
+    notes = dict.fromkeys(score.note for score in trial.scores if score.note)
+    said += [h.p(dir="auto")[room.line(note, 1000)] for note in notes]
     about = [trial.agent, *([alone.model] if alone else [])]
     return [
         h.p(".kicker")[h.b["Seatrial trial"], (f" · {room.line(part)}" for part in about)],
@@ -74,7 +84,8 @@ def _tone(trial: Trial, agents: list[Score]) -> Tone:
 
 def _outcome(score: Score) -> str:
     right, refused, wrong = score.right.count, score.refused.count, score.wrong.count
-    return f"{right} of {score.cases} right, {refused} refused, {wrong} wrong but delivered"
+    marks = f"right, {refused}\xa0refused, {wrong}\xa0wrong but delivered"
+    return f"{right} of {score.cases} {marks}"
 
 
 def _arm(score: Score, room: Room) -> h.Node:
@@ -85,12 +96,14 @@ def _scores(trial: Trial, room: Room) -> h.Node:
     if not trial.scores:
         return None
     notes = dict.fromkeys(note for score in trial.scores for note in _caveats(score))
+    if any(score.arm == "plain" for score in trial.scores):
+        notes = {_PLAIN: None} | notes
     if trial.seen:
         notes[f"Left out, because `improve` has seen them: {names(trial.seen)}."] = None
     return [
         legend(_MARKS),
         [_score(score, room) for score in trial.scores],
-        quiet("In brackets is the 95% interval of each rate, by Wilson's method."),
+        quiet(_KEY),
         [quiet(sentence(room.line(note, 1000))) for note in notes],
     ]
 
@@ -113,7 +126,7 @@ def _score(score: Score, room: Room) -> h.Element:
 
 
 def _caveats(score: Score) -> list[str]:
-    notes = [score.note] if score.note else []
+    notes = []
     if score.uncompared:
         notes.append(f"Not compared with a reference: {names(score.uncompared)}.")
     if score.by_checker:
@@ -157,7 +170,7 @@ def _price(score: Score) -> str:
     if not (score.cost.usd and score.right.count):
         return money(score.cost)
     each = Cost(score.cost.usd / score.right.count)
-    return f"{money(score.cost)}, or {money(each)} for each right result"
+    return f"{money(score.cost)} · {money(each)} a right result"
 
 
 def _chart(title: str, rows: list[tuple[Score, float, str]], room: Room) -> h.Element:
