@@ -42,9 +42,16 @@ def test_the_catalogue_has_each_tool_as_a_model_is_offered_it(server, work, any_
     assert {tool for row in rows("tools.md", "The tool catalogue") for tool in row[0]} == real
 
 
-@pytest.mark.parametrize(("heading", "record"), [("agent.toml", fmt.Manifest), ("Cases", fmt.Case)])
-def test_every_key_is_taught(heading, record):
-    taught = {key for row in rows("folder.md", heading) for key in row[0]}
+@pytest.mark.parametrize(
+    ("page", "heading", "record"),
+    [
+        ("folder.md", "agent.toml", fmt.Manifest),
+        ("folder.md", "Cases", fmt.Case),
+        ("vocabulary.md", "`[vocabulary]`", fmt.Vocabulary),
+    ],
+)
+def test_every_key_is_taught(page, heading, record):
+    taught = {key for row in rows(page, heading) for key in row[0]}
     assert taught == set(record.__struct_fields__)
 
 
