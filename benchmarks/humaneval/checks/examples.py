@@ -8,9 +8,10 @@ import sys
 
 
 def program(task, answer):
-    """The task comes first, for its imports and its other functions."""
+    """The task, for its imports and other functions, then the answer's last block of code."""
     blocks = re.findall(r"^```\w*\n(.*?)(?:^```|\Z)", answer, re.MULTILINE | re.DOTALL)
-    return f"{task}\n{next((block for block in blocks if 'def ' in block), answer)}\n"
+    code = next((block for block in reversed(blocks) if "def " in block), answer)
+    return f"{task}\n{code}\n"
 
 
 def examples(task):
