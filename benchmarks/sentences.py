@@ -37,7 +37,7 @@ def is_right(value, wanted):
 
 
 def attempt(entry, folder):
-    built, error, seconds = seatrial("new", entry["sentence"], "--dir", folder)
+    built, error, seconds = seatrial("new", entry["sentence"], "--dir", folder, "--no-trial")
     row = {"sentence": entry["sentence"], "new_s": seconds, "contract": False, "answer": False}
     if error:
         return row | {"error": error["message"]}

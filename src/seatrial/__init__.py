@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from seatrial.core.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from seatrial.agent import Agent
+    from seatrial.actions.findings import Finding
+    from seatrial.agent import Agent, Vocabulary
     from seatrial.core.budget import Limits, Price
     from seatrial.core.exits import Exit
     from seatrial.core.problem import Problem, SeatrialError
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Agent",
     "Exit",
+    "Finding",
     "Limits",
     "Model",
     "Permissions",
@@ -30,6 +32,7 @@ __all__ = [
     "Problem",
     "Result",
     "SeatrialError",
+    "Vocabulary",
     "Workflow",
     "__version__",
     "read_only",
@@ -39,6 +42,7 @@ __all__ = [
 _HOMES = {
     "Agent": "agent",
     "Exit": "core.exits",
+    "Finding": "actions.findings",
     "Limits": "core.budget",
     "Model": "models.model",
     "Permissions": "runtime.permissions",
@@ -46,6 +50,7 @@ _HOMES = {
     "Problem": "core.problem",
     "Result": "runtime.result",
     "SeatrialError": "core.problem",
+    "Vocabulary": "agent",
     "Workflow": "workflow_api",
     "read_only": "functions",
     "reserve": "runtime.reservation",

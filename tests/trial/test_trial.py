@@ -92,8 +92,8 @@ def test_a_threshold_decides_the_exit(trial, server, options, status):
 
 def test_a_failing_trial_still_writes_junit_and_its_hint_runs(trial, cli, server, work):
     server.plays({"label": "bug", "order": "\x01<b>&"})
-    failed = trial("--min-right", "1", "--junit", "out/t.xml").error
-    (suite,) = ElementTree.parse(work / "out/t.xml").getroot()
+    failed = trial("--min-right", "1", "--junit", "t.xml").error
+    (suite,) = ElementTree.parse(work / "t.xml").getroot()
     assert (suite.get("tests"), suite.get("failures")) == ("3", "3")
     assert "<b>&" in suite.find("testcase/failure").get("message")
     assert counts(failed["scores"][0]) == [0, 3, 0]
@@ -101,10 +101,10 @@ def test_a_failing_trial_still_writes_junit_and_its_hint_runs(trial, cli, server
 
 
 def test_no_file_of_the_users_is_replaced(trial, server, work):
-    (work / "notes.xml").write_text("mine")
+    (work / "notes.html").write_text("mine")
     for option in ("--junit", "--report"):
-        assert trial(option, "notes.xml").error["code"] == "CONFLICT"
-    assert (work / "notes.xml").read_text() == "mine" and not server.requests
+        assert trial(option, "notes.html").error["code"] == "CONFLICT"
+    assert (work / "notes.html").read_text() == "mine" and not server.requests
 
 
 def test_models_are_compared_on_the_same_cases(trial, server):
@@ -207,3 +207,8 @@ def test_a_workflow_is_tried_by_its_machine(cli, server, work):
     data = cli("trial", "w", *server.options).data
     assert [counts(score) for score in data["scores"]] == [[1, 0, 1], [0, 0, 2]]
     assert data["level"] == "well-formed"
+
+
+def test_the_report_shows_the_cases(trial, work):
+    assert trial("--report", "t.html").status == 0
+    assert "About order B-2 today" in (work / "t.html").read_text()

@@ -2,7 +2,6 @@
 
 import asyncio
 import shlex
-import time
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -30,6 +29,7 @@ from seatrial.models.connection import Connection
 from seatrial.runtime.asking import WouldSend
 from seatrial.runtime.caps import with_environment
 from seatrial.runtime.job import Options
+from seatrial.runtime.purse import Purse
 from seatrial.trial.proof import Proof
 from seatrial.trial.scores import Level, Score, level_of
 
@@ -104,16 +104,17 @@ def _require_one_source(given: parameters.New) -> None:
 async def _agent(
     order: Order, origins: tuple[str, ...], given: parameters.New, context: Context
 ) -> NewAgent | FirstRequest:
-    caps, began = _caps(given), time.monotonic()
+    caps = _caps(given)
+    purse = Purse(caps.usd, caps.seconds)
     scores: tuple[Score, ...] = ()
     try:
         async with _asking(given, caps, origins, context) as (asker, connection):
             built = await build(order, asker, context.operator)
             _warn(built.proof.findings, built.declaration, context)
             if not given.no_trial:
-                left = _left(caps, asker.cost, time.monotonic() - began)
+                purse.spent = asker.cost
                 again = _command("trial", built.path, given, asker)
-                scores = await _tried(built.path, connection, left, again, context)
+                scores = await _tried(built.path, connection, purse, again, context)
     except WouldSend as would:
         return first_request(would)
     return NewAgent(
@@ -124,7 +125,7 @@ async def _agent(
         proof=built.proof,
         scores=scores,
         usage=asker.usage,
-        cost=sum((score.cost for score in scores), asker.cost),
+        cost=(asker.cost if given.no_trial else purse.spent).rounded(),
         next=_command("run", built.path, given, asker) + " TASK" * built.needs_task,
     )
 
@@ -165,20 +166,12 @@ def _caps(given: _Given) -> Limits:
     return limits(given, with_environment(Limits()))
 
 
-def _left(caps: Limits, spent: Cost, seconds: float) -> Limits:
-    return replace(
-        caps,
-        usd=caps.usd and max(caps.usd - spent.usd, _LEAST),
-        seconds=caps.seconds and max(caps.seconds - seconds, _LEAST),
-    )
-
-
 async def _tried(
-    path: Path, connection: Connection, left: Limits, again: str, context: Context
+    path: Path, connection: Connection, purse: Purse, again: str, context: Context
 ) -> tuple[Score, ...]:
     """The folder exists by now, so after Ctrl-C the way on is `trial`, and not `new` again."""
     try:
-        return await first_trial(path, connection, left, context)
+        return await first_trial(path, connection, purse, again, context)
     except (asyncio.CancelledError, KeyboardInterrupt):
         message = f"`{path}` is built, and its trial was interrupted"
         raise Failure(Problem("ABORTED", message, hint=again)) from None

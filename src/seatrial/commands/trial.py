@@ -1,5 +1,6 @@
 """`trial`: score an agent on its unseen cases, beside the plain harness."""
 
+import asyncio
 import dataclasses
 import re
 from collections.abc import Sequence
@@ -13,7 +14,7 @@ from seatrial.commands.check import sound_proof
 from seatrial.commands.choices import connect, switched
 from seatrial.commands.context import Context, DryRun, Failure
 from seatrial.commands.trial_files import require_targets, write_files
-from seatrial.core.budget import Cost, Limits
+from seatrial.core.budget import Cost
 from seatrial.core.problem import Problem, SeatrialError
 from seatrial.core.text import shorten
 from seatrial.folder import format as fmt
@@ -32,7 +33,7 @@ async def trial(given: trial_parameters.Trial, context: Context) -> Trial | DryR
     least, most = _rate("--min-right", given.min_right), _rate("--max-wrong", given.max_wrong)
     purse, subject = setup.purse_for(given), setup.subject_at(Path(given.agent), given.max_turns)
     cases, digest = _chosen(subject, given.case), digest_of(subject.path)
-    require_targets(given)
+    require_targets(given, context)
     first = connect(given, subject.folder.manifest.model, context)
     others = [name for name in dict.fromkeys(given.compare) if name != first.model.name]
     connections = [first, *(switched(first, name, context) for name in others)]
@@ -49,7 +50,7 @@ async def trial(given: trial_parameters.Trial, context: Context) -> Trial | DryR
     found = _trial(subject, proof, cases, attempts, given.note)
     if not (given.no_record or given.case):
         _record(subject, digest, found, context)
-    write_files(given, found, cases)
+    write_files(given, found, cases, context)
     if missed := [miss for score in found.scores for miss in _misses(score, least, most)]:
         bad = [each for each in attempts if each.arm == "agent" and each.mark != "right"]
         problem = Problem("CHECK_FAILED", missed[0], hint=f"seatrial runs show {bad[0].run_id}")
@@ -58,9 +59,12 @@ async def trial(given: trial_parameters.Trial, context: Context) -> Trial | DryR
 
 
 async def first_trial(
-    path: Path, connection: Connection, limits: Limits, context: Context
+    path: Path, connection: Connection, purse: Purse, again: str, context: Context
 ) -> tuple[Score, ...]:
-    """The last step of `new`. The folder is whole without it, so a failure is only a warning."""
+    """The last step of `new`. The folder is whole without it, so a failure is only a warning.
+
+    `again` is the command that goes on with the trial.
+    """
     subject, evidence = setup.subject_at(path), read_evidence(path)
     if not (subject.unseen and evidence):
         return ()
@@ -68,13 +72,15 @@ async def first_trial(
     course = Course(
         judge=subject.job,
         options=Options(operator=setup.Unattended(context.operator)),
-        purse=Purse(limits.usd, limits.seconds),
+        purse=purse,
         jobs=setup.jobs_for(None, [connection]),
     )
     try:
         attempts = await _sit(course, subject, subject.unseen, [connection], True, context)
     except (Failure, SeatrialError) as error:
-        message = f"the agent has no score, as {error}; `{subject.command('trial')}` goes on"
+        if error.problem.code == "ABORTED":
+            raise asyncio.CancelledError from None
+        message = f"the agent has no score, as {error}; `{again}` goes on"
         context.operator.note("warn", "NOT_MEASURED", message)
         return ()
     record_evidence(path, evidence.proof, scores := scores_of(attempts))

@@ -4,28 +4,39 @@ import os
 from pathlib import Path
 
 from seatrial.commands import trial_parameters
+from seatrial.commands.context import Context
 from seatrial.core.problem import SeatrialError
 from seatrial.folder import format as fmt
+from seatrial.report.file import free_name, require_free, write_page
+from seatrial.report.trial_page import trial_page
+from seatrial.store.sealed import require_place
 from seatrial.trial.junit import junit
 from seatrial.trial.scores import Trial
 
 
-def require_targets(given: trial_parameters.Trial) -> None:
+def require_targets(given: trial_parameters.Trial, context: Context) -> None:
     """Before anything is paid for. Only an earlier report is ever replaced."""
+    if given.report is not None:
+        require_free(Path(given.report), _elsewhere(context))
     if given.junit is not None:
         file = Path(given.junit)
         if os.path.lexists(file) and not (file.is_file() and _is_junit(file)):
             message = f"`{file}` exists, and is no JUnit report"
             raise SeatrialError("CONFLICT", message, path=str(file))
-        parent = next(parent for parent in file.absolute().parents if parent.exists())
-        if not (parent.is_dir() and os.access(parent, os.W_OK | os.X_OK)):
-            raise SeatrialError("PERMISSION_DENIED", f"no file can be made in `{parent}`")
+        require_place(file)
 
 
-def write_files(given: trial_parameters.Trial, found: Trial, cases: dict[str, fmt.Case]) -> None:
+def write_files(
+    given: trial_parameters.Trial, found: Trial, cases: dict[str, fmt.Case], context: Context
+) -> None:
+    if given.report is not None:
+        write_page(Path(given.report), trial_page(found, cases), _elsewhere(context))
     if given.junit is not None:
-        Path(given.junit).parent.mkdir(parents=True, exist_ok=True)
         Path(given.junit).write_bytes(junit(found))
+
+
+def _elsewhere(context: Context) -> str:
+    return context.again("--report", str(free_name(Path("trial.html"))))
 
 
 def _is_junit(file: Path) -> bool:

@@ -8,12 +8,15 @@ from seatrial.builder.plan import Declaration
 from seatrial.commands.authoring import Linted, NewSkill
 from seatrial.commands.calling import FirstRequest
 from seatrial.commands.chat import Chatted
+from seatrial.commands.cite import CitationFinding, CitationsChecked
 from seatrial.commands.context import DryRun, Failure
 from seatrial.commands.doctor import Report
 from seatrial.commands.improve import Improved
 from seatrial.commands.memory import Forgotten, Memories, MemoryDetails
 from seatrial.commands.new import NewAgent, NewWorkflow
+from seatrial.commands.new_from import CopiedAgent
 from seatrial.commands.prune import Pruned
+from seatrial.commands.report import Reported
 from seatrial.commands.runs import (
     Applied,
     Cancelled,
@@ -25,6 +28,7 @@ from seatrial.commands.runs import (
 )
 from seatrial.commands.skill_install import SkillPlan, SkillsAdded
 from seatrial.commands.skill_search import SkillsFound
+from seatrial.commands.skill_shipped import SkillInstalled
 from seatrial.commands.skill_verify import SkillsVerified
 from seatrial.commands.skills import SkillDetails, SkillRecords
 from seatrial.commands.workflow_draw import Drawing
@@ -34,7 +38,14 @@ from seatrial.core.ledger import Account
 from seatrial.core.operator import Level
 from seatrial.core.problem import Problem
 from seatrial.core.text import names, shorten
-from seatrial.frontends import skill_review, skill_screens, trial_screens, workflow_screens
+from seatrial.frontends import (
+    cite_screens,
+    new_screens,
+    skill_review,
+    skill_screens,
+    trial_screens,
+    workflow_screens,
+)
 from seatrial.frontends.amounts import turns, usd
 from seatrial.runtime.governance import Grants
 from seatrial.runtime.performer import Proposal
@@ -62,15 +73,22 @@ def screen(data: object) -> list[Line]:
         case Declaration():
             return _table(_declaration(data))
         case NewAgent():
-            rows = [*_declaration(data.declaration), *_proof(data.proof), ("next", data.next)]
-            return _table(rows)
+            rows = [*_declaration(data.declaration), *_proof(data.proof, data.level)]
+            scores = [("", None), *trial_screens.table(data.scores)] if data.scores else []
+            return [*_table([*rows, ("next", data.next)]), *scores]
+        case CopiedAgent():
+            return new_screens.lines(data)
+        case Reported():
+            return [(data.output, None)]
+        case CitationsChecked():
+            return cite_screens.lines(data)
         case NewWorkflow():
             proved = [verdict.claim for verdict in data.proof.verdicts]
             return _table(
                 [*_declaration(data.declaration), ("proved", proved), ("next", data.next)]
             )
         case Proof():
-            return _table(_proof(data)) + _problems(data.findings)
+            return _table(_proof(data, data.level)) + _problems(data.findings)
         case Trial() | Improved():
             return trial_screens.lines(data)
         case Proposal() | RunDiff():
@@ -85,7 +103,7 @@ def screen(data: object) -> list[Line]:
             headers = (f"{name}: {value}" for name, value in data.request.headers.items())
             body = json.dumps(data.request.body, indent=2, ensure_ascii=False)
             return [(line, None) for line in (*data.actions, *headers, "", body)]
-        case SkillsFound() | SkillPlan() | SkillsAdded() | SkillsVerified():
+        case SkillsFound() | SkillPlan() | SkillsAdded() | SkillsVerified() | SkillInstalled():
             return skill_review.lines(data)
         case DryRun():
             return [(action, None) for action in data.actions]
@@ -136,6 +154,7 @@ def summary(data: object, passed: tuple[str, ...] = ()) -> list[tuple[Level, str
                 notes.append(("ok", f"changed {names(data.changed)}"))
             if passed:
                 notes.append(("ok", f"passed: {'; '.join(passed)}"))
+            notes += [("warn", f.message) for f in data.findings if f.severity == "warning"]
             if data.unchecked:
                 notes.append(("info", f"no check could judge {names(data.unchecked)}"))
             spent = f"{turns(data.turns)}, {usd(data.cost)}"
@@ -162,8 +181,14 @@ def summary(data: object, passed: tuple[str, ...] = ()) -> list[tuple[Level, str
             return [("ok", "cancelled" if data.cancelled else f"the run had ended as {data.exit}")]
         case Replay():
             return [("ok", f"all {data.events} events are what the loop would decide")]
-        case SkillsFound() | SkillsAdded() | SkillsVerified():
+        case SkillsFound() | SkillsAdded() | SkillsVerified() | SkillInstalled():
             return [("ok", skill_review.outcome(data))]
+        case CopiedAgent():
+            return [("ok", f"copied to `{data.path}`")]
+        case Reported():
+            return [("ok", "wrote the report; open it in a browser")]
+        case CitationsChecked():
+            return [("ok", cite_screens.outcome(data))]
         case DryRun():
             return [("ok", data.summary)]
         case Pruned():
@@ -193,8 +218,13 @@ def failure_lines(failure: Failure) -> list[Line]:
     problem, extras = failure.problem, failure.extras
     lines: list[Line] = [(textwrap.indent(problem.details, "  "), None)] if problem.details else []
     if isinstance(findings := extras.get("findings"), tuple):
-        linted = any(isinstance(each, Finding) for each in findings)
-        lines += skill_screens.findings(findings) if linted else _problems(findings)
+        match findings:
+            case (Finding(), *_):
+                lines += skill_screens.findings(findings)
+            case (CitationFinding(), *_):
+                lines += cite_screens.findings(findings)
+            case _:
+                lines += _problems(findings)
     if isinstance(findings, list):  # a workflow's, each of which names a state
         lines += workflow_screens.findings(findings)
     if isinstance(verdicts := extras.get("verdicts"), list):
@@ -220,7 +250,10 @@ def _diff(diff: str) -> list[Line]:
 def _question(question: Question) -> list[Line]:
     """A call is shown whole, since the approval is for exactly that."""
     if question.kind == "plan":
-        return [(question.text, None), (f"The plan is in {question.path}", "cyan")]
+        price = (
+            [(line, "yellow") for line in question.estimate.lines()] if question.estimate else []
+        )
+        return [(question.text, None), *price, (f"The plan is in {question.path}", "cyan")]
     if question.kind == "question":
         options = ((f"  {n}  {text}", None) for n, text in enumerate(question.options, 1))
         return [(question.text, "yellow"), *options]
@@ -257,13 +290,13 @@ def _declaration(declared: Declaration) -> list[_Row]:
     ]
 
 
-def _proof(proof: Proof) -> list[_Row]:
+def _proof(proof: Proof, level: str) -> list[_Row]:
     authors = f", written by {names(proof.case_authors)}" if proof.cases else ""
     blind: dict[str, list[str]] = {}
     for survivor in proof.survivors:
         blind.setdefault(survivor.target, []).append(survivor.corruption)
     return [
-        ("level", proof.level),
+        ("level", level),
         ("cases", f"{proof.cases}{authors}; {proof.references_passed} references pass"),
         ("wrong work", f"{proof.rejected} of {proof.corruptions} corruptions rejected"),
         ("cannot see", [f"`{target}`: {', '.join(kinds)}" for target, kinds in blind.items()]),

@@ -88,6 +88,7 @@ def plain_job(job: Job, purpose: str, flow: Flow | None) -> Job:
         checker=Checker((), schema),
         builtins=tuple(name for name in job.builtins if name != "Skill"),
         advise=(),
+        approve_plan=False,
     )
 
 

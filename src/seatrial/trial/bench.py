@@ -35,10 +35,16 @@ class Bench:
             return await self._verifier.verify(work.output or "")
         return await self._verifier.verify(json.dumps(work.output))
 
+    async def finish(self, verdict: Verified) -> Verified:
+        return await self._verifier.finish(verdict)
+
     async def untrue(self, work: Work, truth: Truth) -> str | None:
         """Why the work fails a case's hidden test, if it does."""
         assert self._site, "a case with a hidden test has a site"
-        self._place(work.files)
+        if not self._job.checker.vocabulary:
+            self._place(work.files)
+        elif not (verdict := await self.judge(work)).passed:  # a pass leaves the artefacts
+            return verdict.findings[0].message
         plant(self._site.stage.root, dict(truth.files))
         answer = self._site.shared / "answer.json"
         answer.write_text(json.dumps({"input": self._input, "output": work.output}))

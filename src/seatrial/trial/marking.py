@@ -2,11 +2,12 @@
 
 from msgspec import Struct
 
+from seatrial.core.fields import WHOLE
 from seatrial.core.text import shorten
 from seatrial.folder import format as fmt
 from seatrial.runtime.job import Job
 from seatrial.trial.bench import open_bench
-from seatrial.trial.comparison import compare
+from seatrial.trial.comparison import Comparison, compare
 from seatrial.trial.scores import Basis
 
 _WHY_CHARACTERS = 300  # a line in a table; the run's journal has the rest
@@ -26,7 +27,9 @@ async def mark(work: fmt.Work, case: fmt.Case, job: Job) -> Marked:
         async with open_bench(job, case) as bench:
             fault = await bench.untrue(work, case.truth)
         return Marked("truth", fault and shorten(fault, _WHY_CHARACTERS))
-    found = compare(work, case, job.checker)
+    # Many vocabularies describe right work, so none is held against the reference.
+    free = job.checker.vocabulary is not None
+    found = Comparison(uncompared=[WHOLE]) if free else compare(work, case, job.checker)
     uncompared = tuple(found.uncompared)
     if found.differences:
         fault = shorten("; ".join(found.differences), _WHY_CHARACTERS)

@@ -5,9 +5,12 @@ from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
+from seatrial.checks.checker import SCHEMA
 from seatrial.core.problem import Problem
 from seatrial.folder import format as fmt
+from seatrial.folder.load import load_subagent
 from seatrial.runtime.job import Job, folder_job
 from seatrial.trial.bench import Bench, open_bench
 from seatrial.trial.corruptions import CUT_SHORT, EMPTY, INVENTED, KNOWN_WRONG, corruptions
@@ -50,6 +53,7 @@ class _Tally(Struct):
     survived: Counter[tuple[str, str]] = field(default_factory=Counter)
     forbidden: dict[tuple[str, str], str] = {}  # survivors that had to fail, each with a case
     rejecting: set[str | None] = set()
+    told_apart: bool = False  # more than the schema rejected a known-wrong answer
     unchecked: list[str] = []
     findings: list[Problem] = []
 
@@ -76,6 +80,9 @@ async def prove(folder: fmt.Folder, path: Path | None) -> Proof:
     sees_content = any(
         k[0] in (INVENTED, CUT_SHORT) and k not in tally.survived for k in tally.tried
     )
+    if job.checker.vocabulary:
+        sees_content = tally.told_apart
+    findings += [problem for each in folder.manifest.subagents for problem in await _of(each, path)]
     if not (findings or sees_content):
         findings.append(Problem("NOT_PROVEN", _why_unproven(job, folder), severity="warning"))
     return Proof(
@@ -91,11 +98,20 @@ async def prove(folder: fmt.Folder, path: Path | None) -> Proof:
     )
 
 
+async def _of(subagent: fmt.Subagent, path: Path | None) -> list[Problem]:
+    """A subagent's answers are trusted as checked, so its checker must be sound too."""
+    assert path, "only a folder on disk has subagents"
+    proof = await prove(load_subagent(path, subagent, with_cases=True), path / subagent.path)
+    return [replace(e, message=f"in `{subagent.path}`, {e.message}") for e in proof.errors]
+
+
 async def _try_case(
     job: Job, where: str, case: fmt.Case, blind_spots: tuple[str, ...], tally: _Tally
 ) -> None:
     async with open_bench(job, case) as bench:
         verdict = await bench.judge(case.reference)
+        if not tally.passed:  # the finishing step may be slow, so one case stands for all
+            verdict = await bench.finish(verdict)
         if not verdict.passed:
             first = verdict.findings[0]
             message = f"the reference of `{where}` is rejected: {first.message}"
@@ -111,10 +127,14 @@ async def _try_case(
             key = corruption.kind, corruption.target
             verdict = await bench.judge(corruption.work)
             tally.tried[key] += 1
-            tally.rejecting.update(finding.source for finding in verdict.findings)
+            sources = {each.source for each in verdict.findings if each.severity == "error"}
+            tally.rejecting |= sources
+            tally.told_apart |= corruption.kind == KNOWN_WRONG and bool(sources - {SCHEMA})
             if verdict.passed:
                 tally.survived[key] += 1
                 waived = corruption.target in blind_spots and key[0] not in (EMPTY, KNOWN_WRONG)
+                # In a vocabulary, another value may well describe other right work.
+                waived |= bool(job.checker.vocabulary) and key[0] not in (EMPTY, KNOWN_WRONG)
                 if corruption.must_fail and not waived:
                     tally.forbidden.setdefault(key, where)
 
@@ -145,4 +165,6 @@ def _why_unproven(job: Job, folder: fmt.Folder) -> str:
         return "the agent has no checks, so a person must judge its work"
     if not folder.cases:
         return f"there are no cases in `{fmt.CASES}/` to prove the checker on"
+    if job.checker.vocabulary:
+        return "no case has a `wrong` answer that fits the schema and is rejected"
     return "the checker sees only the form of the work, so wrong content can pass"
