@@ -15,7 +15,7 @@ from seatrial.core.problem import Problem, SeatrialError
 from seatrial.core.text import printable, shorten
 from seatrial.skills.discovery import INSTALLED, PROJECT_FOLDERS, discover, roots_of
 from seatrial.skills.lint import Finding, lint_paths, name_fault, name_like
-from seatrial.skills.skill import FILE, MAX_DESCRIPTION
+from seatrial.skills.skill import FILE, MAX_DESCRIPTION, has_frontmatter
 from seatrial.workspace.survey import require_workspace
 
 _LINKED = ".claude/skills"  # Claude Code does not look in the shared folder
@@ -71,7 +71,10 @@ async def lint(given: skill_parameters.SkillLint, context: Context) -> Linted:
         if not os.path.lexists(path):
             message = printable(f"there is nothing at `{shorten(path, 200)}`")
             raise SeatrialError("NOT_FOUND", message, path=path)
-    if given.path or os.path.lexists(FILE):
+    # Beside a folder of skills, a file without frontmatter only points to them.
+    beside = any(map(os.path.isdir, PROJECT_FOLDERS)) and os.path.isfile(FILE)
+    pointer = beside and not has_frontmatter(Path(FILE))
+    if given.path or (os.path.lexists(FILE) and not pointer):
         count, findings = lint_paths(map(Path, given.path or ["."]))
     else:
         count, findings = lint_paths(Path(p) for p in PROJECT_FOLDERS if os.path.isdir(p))
