@@ -68,6 +68,7 @@ def named(pattern, answer_pattern):
         "\ufeffMy examples;;;\r\n;;;\r\nID;Email;CATEGORY;Order Number\r\n"
         '1;Charged twice, order 0042; Billing ;="0042"\r\n;;;\r\n2;The app crashes;BUG;N/A\r\n',
         CLEAN.encode("utf-16"),
+        CLEAN.replace("billing", "Billing.").replace("bug", "\uff42\uff55\uff47"),
         CLEAN + "The  app crashes,Bug,\n",
         jsonl(lambda text, answer: {"Text": text, **answer}),
         jsonl(lambda text, answer: {"input": text, "expected": answer}),
@@ -152,6 +153,11 @@ def test_cells_are_typed_by_their_field(sentence, rows, kind, values):
         (CLEAN + ",bug,\n", SORT, "line 4: its input, `email`, is empty"),
         (CLEAN + "Hi, you,bug,A,B\n", SORT, "line 4: it has 5 cells"),
         (CLEAN.partition("\n")[2].replace("twice", "twice for my"), SORT, "is no header"),
+        (column([("5", "5"), ("6", "#DIV/0!")]), GET, "which is not a number"),
+        ("email,category\n,bug\n", SORT, "the column `email` is empty"),
+        ("It crashes,bug\nCharged twice,billing\n", SORT, "is no header"),
+        ("text,label\nIt crashes,0\nCharged,1\n", SORT, "the sentence lists labels"),
+        ("text,category,likes\nIt crashes,bug,3\n", SORT, "not ask for the column `likes`"),
         ("email,category\n", SORT, "holds no examples"),
         ("email\nHello\n", SORT, "no column holds answers"),
         ('{"text": "a", "who": {"name": "a"}}', GET, "is nested"),
@@ -175,9 +181,13 @@ def test_an_input_that_could_be_either_column_must_be_named():
 
 
 def test_the_user_names_the_answers_and_their_kinds():
-    examples = read(CLEAN, answers=("Category:text",))
+    examples = read(CLEAN, answers=("Category",), kinds=("category=text",))
     assert [(f.name, f.kind) for f in examples.contract.fields] == [("category", "text")]
     assert "`order_number`: neither input nor answer" in examples.contract.assumptions[1]
+    assert [f.kind for f in read(CLEAN, kinds=("category=text",)).contract.fields] == [
+        "text",
+        "quote",
+    ]
     assert "nearest of" in str(refusal(CLEAN, answers=("kategory",)))
 
 
@@ -185,6 +195,17 @@ def test_an_example_with_no_value_at_all_is_left_out_and_named():
     examples = read(column([("I paid 5", "5"), ("Hello", "-")]), GET)
     assert pairs(examples) == [("I paid 5", {"value": 5})]
     assert "line 3 is left out" in examples.contract.assumptions[-1]
+
+
+def test_a_spreadsheets_count_of_days_is_a_date():
+    examples = read(column([("Due 14 March 2024", "45365")], "due_date"), GET)
+    assert examples.cases[0].reference.output == {"due_date": "2024-03-14"}
+
+
+def test_columns_about_the_example_are_no_answers():
+    content = "id,ticket_id,text,order_id,notes\n1,T1,Where is A-1?,A-1,easy\n"
+    examples = read(content, "Extract the order id from a ticket")
+    assert examples.cases[0].reference.output == {"order_id": "A-1"}
 
 
 def test_a_label_that_the_sentence_lacks_is_added_and_declared():

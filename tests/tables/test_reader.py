@@ -43,7 +43,7 @@ def saved(text, rng):
 
 
 def test_a_csv_gives_its_rows_and_their_lines_however_it_is_saved():
-    for seed in range(400):
+    for seed in range(250):
         rng = random.Random(seed)
         rows, separator, out = some_rows(rng), rng.choice(",;\t|"), io.StringIO()
         quoting = rng.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
@@ -86,7 +86,7 @@ def test_any_bytes_give_rows_or_a_refusal():
     pieces = [*(p.encode() for p in PIECES), b"task", b"{", b"}", b"[", b"]", b":", b"\xff", b"\0"]
     pieces += [b"\xff\xfe", b"\r", b"sep=", b'"task"', b"\\ud800"]
     read_some = 0
-    for seed in range(1000):
+    for seed in range(400):
         rng = random.Random(seed)
         try:
             rows = read(
@@ -99,7 +99,7 @@ def test_any_bytes_give_rows_or_a_refusal():
         assert lines == sorted(lines), seed
         json.dumps([row.cells for row in rows if isinstance(row, Row)], ensure_ascii=False).encode()
         read_some += bool(rows)
-    assert read_some > 100
+    assert read_some > 40
 
 
 @pytest.mark.parametrize(

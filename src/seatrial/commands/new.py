@@ -97,7 +97,7 @@ def _require_one_source(given: parameters.New) -> None:
     if given.from_ is None and given.sentence is None:
         message = "missing argument `SENTENCE`, or `--from` with the name of an example"
         raise SeatrialError("MISSING_ARGUMENT", message, hint="seatrial new SENTENCE")
-    if given.examples is None and (given.input_column or given.answer_column):
+    if given.examples is None and (given.input_column or given.answer_column or given.column_kind):
         raise SeatrialError("MISSING_ARGUMENT", "columns are named, but no `--examples`")
 
 

@@ -33,7 +33,7 @@ def examples_for(sentence: str, given: parameters.New, context: Context) -> Exam
     if calls_for_workflow(sentence):
         message = "the sentence describes a workflow, and `--examples` is for a single job"
         raise SeatrialError("INVALID_ARGUMENT", message)
-    choices = Choices(given.input_column, given.answer_column)
+    choices = Choices(given.input_column, given.answer_column, given.column_kind)
     try:
         return read_examples(Path(given.examples), sentence, choices)
     except Refused as refused:

@@ -68,7 +68,11 @@ class New(ModelParameters, frozen=True, kw_only=True):
         tuple[str, ...], option("A column that the agent reads. May be repeated.", "NAME")
     ] = ()
     answer_column: Annotated[
-        tuple[str, ...], option("A column that it must give. May be repeated.", "NAME[:KIND]")
+        tuple[str, ...], option("A column that it must give. May be repeated.", "NAME")
+    ] = ()
+    column_kind: Annotated[
+        tuple[str, ...],
+        option("An answer's kind, such as quote, number or text. May be repeated.", "NAME=KIND"),
     ] = ()
     from_: Annotated[
         str | None, option("Copy a shipped example, with no sentence and no model.", "EXAMPLE")

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 from seatrial.core import strict_json
@@ -30,6 +30,8 @@ _DATE_FORMS = {
     "month first": ("%m %d %Y", "%m %d %y"),
 }
 _PLAIN_DATES = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
+_SERIAL = re.compile(r"[2-6]\d{4}(?:\.0)?")  # a spreadsheet's count of days, for 1954 to 2091
+_SERIAL_START = date(1899, 12, 30)
 _LONGEST_VALUE = 60
 
 
@@ -48,7 +50,8 @@ def is_nothing(cell: Json) -> bool:
 
 
 def label_key(label: str) -> str:
-    return " ".join(re.split(r"[\s_-]+", label.casefold()))
+    folded = unicodedata.normalize("NFKC", label).casefold().removesuffix(".")
+    return " ".join(re.split(r"[\s_-]+", folded))
 
 
 def truth(cell: Json) -> bool | None:
@@ -89,6 +92,13 @@ def dates(cell: Json) -> Readings:
     # Nobody puts the month first with dots.
     forms = {k: v for k, v in _DATE_FORMS.items() if "." not in text or k == "day first"}
     return {name: day for name, each in forms.items() if (day := _date(spaced, each))}
+
+
+def dates_or_serials(cell: Json) -> Readings:
+    """For a column that is known to hold dates. The checks hold each against its input."""
+    if _SERIAL.fullmatch(text := text_of(cell)):
+        return dict.fromkeys(_DATE_FORMS, (_SERIAL_START + timedelta(float(text))).isoformat())
+    return dates(cell)
 
 
 def items(cell: Json) -> list[Json] | None:

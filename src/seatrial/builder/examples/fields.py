@@ -43,10 +43,13 @@ def field_of(name: str, column: Sequence[Cell], sentence: str, kind: Kind | None
 def _kind(name: str, column: Sequence[Cell], sentence: str) -> Kind:
     filled = [cell for cell in column if not cells.is_nothing(cell.value)]
     if not filled:
-        raise Refused(f"the column `{name}` has no values; say its kind, as in `{name}:quote`")
+        raise Refused(f"the column `{name}` has no values; say `--column-kind {name}=quote`")
 
     def mostly(holds: Callable[[Cell], object]) -> bool:
         return 2 * sum(bool(holds(cell)) for cell in filled) > len(filled)
+
+    def half(holds: Callable[[Cell], object]) -> bool:
+        return not mostly(lambda cell: not holds(cell))
 
     def quoted(cell: Cell, text: str | None = None) -> bool:
         return not cell.source.fault(text or cells.text_of(cell.value), "quote")
@@ -63,9 +66,10 @@ def _kind(name: str, column: Sequence[Cell], sentence: str) -> Kind:
         return "choice"
     if names_identifier(name) and mostly(quoted):
         return "quote"
-    if mostly(lambda cell: cells.dates(cell.value)):
+    reader = cells.dates_or_serials if "date" in name.split("_") else cells.dates
+    if half(lambda cell: reader(cell.value)):
         return "date"
-    if mostly(lambda cell: cells.numbers(cell.value)):
+    if half(lambda cell: cells.numbers(cell.value)):
         if names_identifier(name) or (
             any(re.fullmatch(r"0\d+", t) for t in texts) and mostly(quoted)
         ):

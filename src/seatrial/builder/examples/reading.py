@@ -10,7 +10,13 @@ from msgspec.structs import replace
 from seatrial.builder import sentence as read
 from seatrial.builder.contract import Contract, Field
 from seatrial.builder.examples.cells import label_key, text_of
-from seatrial.builder.examples.columns import Choices, Columns, choose_columns, likely_keys
+from seatrial.builder.examples.columns import (
+    Choices,
+    Columns,
+    choose_columns,
+    likely_keys,
+    require_wanted,
+)
 from seatrial.builder.examples.example import Example, Faults, Refused
 from seatrial.builder.examples.fields import Cell, field_of
 from seatrial.builder.examples.folders import read_folder
@@ -23,6 +29,8 @@ from seatrial.core.text import names
 from seatrial.folder import format as fmt
 from seatrial.folder.load import MAX_FILE_BYTES, check_case
 from seatrial.folder.schema import compile_schema
+
+_BLANK = fmt.Case(input="", reference=fmt.Work())
 
 
 class Examples(Struct, frozen=True):
@@ -51,14 +59,13 @@ def read_examples(path: Path, sentence: str, choices: Choices) -> Examples:
         examples, assumptions = read_rows(path, likely_keys(sentence, choices))
     if not any(example.cells for example in examples):
         raise Refused(f"`{path}` holds no examples")
-    columns = choose_columns(examples, sentence, choices)
-    return _storable(_typed(examples, columns, sentence, assumptions))
+    return _storable(_typed(examples, choices, sentence, assumptions))
 
 
 def _typed(
-    examples: list[Example], columns: Columns, sentence: str, assumptions: list[str]
+    examples: list[Example], choices: Choices, sentence: str, assumptions: list[str]
 ) -> Examples:
-    faults = Faults()
+    faults, columns = Faults(), choose_columns(examples, sentence, choices)
     inputs = [_input(example, columns.inputs, faults) for example in examples]
     faults.require_none()
     sources = [Source(text) for text in inputs]
@@ -74,6 +81,7 @@ def _typed(
             find_slips(field, column, sentence, faults)
         for output, value in zip(outputs, values_of(field, column, faults), strict=True):
             output[name] = value
+    require_wanted(fields, sentence, choices)
     faults.require_none()
 
     contract = Contract(read.subject(sentence), tuple(fields))
@@ -103,9 +111,6 @@ def _typed(
     return Examples(cases, origins, replace(contract, assumptions=tuple(assumptions)))
 
 
-_BLANK = fmt.Case(input="", reference=fmt.Work())
-
-
 class _Judge:
     """The contract's checks, so that an example which they reject costs no model call."""
 
@@ -118,9 +123,7 @@ class _Judge:
         for check in (each for each in self._checks if isinstance(each, fmt.Grounded)):
             for problem in answers.grounded(check, output, source):
                 kind = "computed" if check.match == "number" else "text"
-                return (
-                    f"{problem.message}; correct it, or say `--answer-column {check.field}:{kind}`"
-                )
+                return f"{problem.message}; correct it, or say `--column-kind {check.field}={kind}`"
         return None
 
 

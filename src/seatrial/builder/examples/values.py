@@ -56,7 +56,7 @@ def _converter(field: Field, column: Sequence[Cell]) -> Callable[[Cell], Json]:
         case "number" | "computed" | "scale":
             return _Convention(column, cells.numbers, "number").value
         case "date":
-            return _Convention(column, cells.dates, "date").value
+            return _Convention(column, cells.dates_or_serials, "date").value
         case "list":
             return _list
         case "quote":
@@ -77,7 +77,7 @@ def find_slips(field: Field, column: Sequence[Cell], sentence: str, faults: Faul
         doubtful = key in options and key not in sure and not any(map(str.isdigit, key))
         if doubtful and (near := difflib.get_close_matches(key, sure, 1, _SLIP)):
             slip = f"{shown(cell.value)}, which looks like a slip for `{options[near[0]]}`"
-            fix = f"correct it, or say `--answer-column {field.name}:choice`"
+            fix = f"correct it, or say `--column-kind {field.name}=choice`"
             faults.add(cell.origin, f"`{field.name}` is {slip}; {fix}")
 
 
