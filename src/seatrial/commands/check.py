@@ -6,6 +6,7 @@ from pathlib import Path
 from seatrial.commands import parameters, workflow_parameters
 from seatrial.commands.context import Context, Failure
 from seatrial.commands.workflow_check import check_workflow
+from seatrial.core.operator import Operator
 from seatrial.core.problem import Problem
 from seatrial.folder import format as fmt
 from seatrial.folder.load import load_folder
@@ -26,14 +27,16 @@ async def check(given: parameters.Check, context: Context) -> Proof | Report:
             return report
         for each in report.findings:
             context.operator.note("warn", each.code, f"{each.path}: {each.message}")
-    proof = await sound_proof(folder, path, context.again())
+    proof = await sound_proof(folder, path, context.again(), context.operator)
     if given.record:
         record_evidence(path, proof)
     return proof
 
 
-async def sound_proof(folder: fmt.Folder, path: Path, hint: str) -> Proof:
-    proof = await prove(folder, path)
+async def sound_proof(
+    folder: fmt.Folder, path: Path, hint: str, operator: Operator | None = None
+) -> Proof:
+    proof = await prove(folder, path, operator)
     if errors := proof.errors:
         more = f", and {len(errors) - 1} more" if len(errors) > 1 else ""
         problem = Problem("CHECK_FAILED", errors[0].message + more, hint=hint)

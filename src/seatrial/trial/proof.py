@@ -8,7 +8,9 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from seatrial.checks.checker import SCHEMA
+from seatrial.core.operator import Operator
 from seatrial.core.problem import Problem
+from seatrial.core.text import shorten
 from seatrial.folder import format as fmt
 from seatrial.folder.load import load_subagent
 from seatrial.runtime.job import Job, folder_job
@@ -48,6 +50,7 @@ class Proof(Struct, frozen=True, kw_only=True):
 
 
 class _Tally(Struct):
+    operator: Operator
     passed: int = 0
     tried: Counter[tuple[str, str]] = field(default_factory=Counter)
     survived: Counter[tuple[str, str]] = field(default_factory=Counter)
@@ -58,10 +61,10 @@ class _Tally(Struct):
     findings: list[Problem] = []
 
 
-async def prove(folder: fmt.Folder, path: Path | None) -> Proof:
+async def prove(folder: fmt.Folder, path: Path | None, operator: Operator | None = None) -> Proof:
     """Every gate that needs no model. Raises `SeatrialError` if a check cannot be run."""
     job = folder_job(folder, path)
-    tally = _Tally()
+    tally = _Tally(operator or Operator())
     for name, case in folder.cases.items() if job.checker.names else ():
         await _try_case(job, f"{fmt.CASES}/{name}.json", case, folder.manifest.blind_spots, tally)
     findings = [*tally.findings, *leaks(folder)]
@@ -113,11 +116,9 @@ async def _try_case(
         if not tally.passed:  # the finishing step may be slow, so one case stands for all
             verdict = await bench.finish(verdict)
         if not verdict.passed:
-            first = verdict.findings[0]
-            message = f"the reference of `{where}` is rejected: {first.message}"
-            tally.findings.append(
-                Problem("REJECTS_REFERENCE", message, where, details=first.details)
-            )
+            why = verdict.findings[0]
+            message = f"the reference of `{where}` is rejected: {why.message}"
+            tally.findings.append(Problem("REJECTS_REFERENCE", message, where, details=why.details))
             return
         if case.truth and (fault := await _unfit(case, case.truth, bench)):
             tally.findings.append(Problem("UNFIT_TRUTH", f"in `{where}`, {fault}", where))
@@ -127,6 +128,10 @@ async def _try_case(
             key = corruption.kind, corruption.target
             verdict = await bench.judge(corruption.work)
             tally.tried[key] += 1
+            first = None if verdict.passed else verdict.findings[0]
+            said = f"{first.message} {first.details or ''}" if first else "it passes"
+            told = f"`{where}`, {corruption.kind} (`{corruption.target}`): {shorten(said, 300)}"
+            tally.operator.note("info", "REJECTED" if first else "SURVIVED", told)
             sources = {each.source for each in verdict.findings if each.severity == "error"}
             tally.rejecting |= sources
             tally.told_apart |= corruption.kind == KNOWN_WRONG and bool(sources - {SCHEMA})
