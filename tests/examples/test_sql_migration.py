@@ -135,6 +135,12 @@ DEFECTS = {
         "",
         "lost the row id = 2",
     ),
+    "source overwritten": (
+        "Add `phone` to customers and set phone to fax.",
+        f"{ADD} UPDATE customers SET phone = fax, fax = NULL;",
+        "",
+        "`customers.fax` differs",
+    ),
     "every row": ("Delete cancelled orders.", PURGE.format("1"), RETURN, "`orders` lost every row"),
     "values not restored": (
         FAX,
@@ -163,6 +169,7 @@ DEFECTS = {
     ),
 }
 RIGHT = [
+    ("Remove the customer's fax column.", KEEP + NO_FAX, NEW_FAX + restore("fax")),
     (
         f"{PHONE} Keep all rows.",
         "\ufeff-- phone; 'new\r\nBEGIN;\r\n" + ADD + "\r\nCOMMIT",

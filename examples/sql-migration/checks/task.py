@@ -1,6 +1,6 @@
 """Read from the task's words what a migration must do, and what it may destroy.
 
-Whatever is not understood permits nothing, so an odd wording gives a refusal and never a loss.
+Whatever is not understood permits nothing, so an odd wording leans to a refusal.
 """
 
 import re
@@ -35,6 +35,7 @@ _DENIAL = re.compile(
     r"(?:\.\w[^.;]*)*",
     re.IGNORECASE,
 )
+_POSSESSIVE = re.compile(r"(?<=\w)['\u2019]s\b")  # its apostrophe would open a string
 _WORD = re.compile(r"'[^']*'|-?\d+(?:\.\d+)?\b|\w+(?:\.\w+)?|,")
 
 
@@ -89,10 +90,10 @@ class Task:
         columns, objects = self.columns_in(clause, state), set()
         for at, word in enumerate(rest):
             owned = {c for c in columns if word in (c[1], ".".join(c))}
-            whole = word not in state.tables or "table" in rest[: at + 2] or "drop" in clause
-            if not (owned or word in _FILLERS or (word in state.entries and whole)):
+            if not (owned or word in _FILLERS or {word, f"{word}s"} & set(state.entries)):
                 break
-            objects |= owned or {word} & set(state.entries)
+            whole = word not in state.tables or "table" in rest[: at + 2] or "drop" in clause
+            objects |= owned or ({word} & set(state.entries) if whole else set())
         if owned := {each for each in objects if isinstance(each, tuple)}:
             objects = owned | (objects - set(state.tables))  # "drop the customers fax column"
         if _RULES.intersection(rest[:4]):
@@ -108,7 +109,7 @@ class Task:
 
 def read(text: str, state: State) -> Task:
     """What the task forbids, as in "do not drop it", is left out."""
-    parts = _BREAK.split(_DENIAL.sub("", text))
+    parts = _BREAK.split(_DENIAL.sub("", _POSSESSIVE.sub("", text)))
     clauses = [[w if w[0] == "'" else w.lower() for w in _WORD.findall(part)] for part in parts]
     task = Task(text, [clause for clause in clauses if clause])
     for clause in (each for each in task.clauses if "rename" in each):
@@ -130,8 +131,9 @@ def tables_in(words: list[str], state: State) -> list[str]:
 
 
 def _target(clause: list[str]) -> list[str]:
-    """In "fill a from b where c", only a is changed."""
-    ends = (at for at, word in enumerate(clause) if word in ("from", "with", "where", "using"))
+    """In "fill a from b where c", and in "set a to b", only a is changed."""
+    marks = ("from", "with", "where", "using", *["to"] * ("set" in clause))
+    ends = (at for at, word in enumerate(clause) if word in marks)
     return clause[: next(ends, None)]
 
 
