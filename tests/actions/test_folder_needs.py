@@ -68,9 +68,11 @@ def test_a_required_module_comes_from_our_python_though_another_is_on_the_path(
 
 def test_a_missing_module_costs_no_call_and_names_the_command(agent, server, work):
     plant(work, {"absent_one.py": ""})
-    result = agent(headed('requires.absent_one = "seatrial[scene]"'), stack(1)).run_sync("go")
+    result = agent(headed('requires.absent_one = "seatrial[mcp]"'), stack(1)).run_sync("go")
     assert (result.exit, server.requests) == ("precondition_failed", [])
-    assert result.problem.hint == f"{sys.executable} -m pip install 'seatrial[scene]'"
+    assert result.problem.hint.startswith(f"{sys.executable} -m pip install 'mcp")
+    theirs = agent(headed('requires.absent_one = "some-package"'), stack(1)).run_sync("go").problem
+    assert (theirs.hint, "pip install some-package" in theirs.details) == (None, True)
 
 
 def test_a_script_can_say_that_the_workspace_is_unfit(agent, server):
@@ -87,6 +89,19 @@ def test_a_check_settles_what_it_spent_and_is_refused_what_cannot_fit(agent, wor
     assert (result.exit, result.spent, list(work.iterdir())) == ("cost_limit", {"sim": 8}, [])
     assert result.problem.message == "the work needs 10 `sim`, and 7 of 15 are left"
     assert first_difference(events_of(result.run_id)) is None
+
+
+@pytest.mark.slow
+def test_a_run_that_used_an_axis_up_says_how_to_go_on(isolated, server, cli, any_backend):
+    folder = str(plant(isolated / "agent", SPENDING))
+    server.plays(stack(1))
+    assert (
+        "`sim`" in cli("run", folder, "go", "--max-axis", "sm=9", *server.options).error["message"]
+    )
+    stopped = cli("run", folder, "go", "--max-axis", "sim=9", *server.options)
+    command = stopped.error["details"].split("`")[1].split()
+    assert (stopped.status, command[-2:], len(command)) == (7, ["--max-axis", "sim=18"], 6)
+    assert (cli(*command[1:]).data["spent"], len(server.requests)) == ({"sim": 4}, 1)
 
 
 def test_a_tool_that_reports_nothing_pays_its_estimate_and_the_model_hears_a_refusal(agent, server):
@@ -170,6 +185,7 @@ def test_a_subagents_answer_is_checked_saved_and_cached(agent, server, work, iso
     assert run("tea chest", altered("< 9", "< 8", "agents/box/checks/box.py", TEAM))[1] == 2
 
 
+@pytest.mark.slow
 def test_a_refused_answer_is_neither_saved_nor_cached_and_a_task_is_no_path(
     agent, server, work, isolated
 ):

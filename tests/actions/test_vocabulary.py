@@ -53,6 +53,7 @@ def test_findings_lead_to_a_repair_and_only_artefacts_arrive(agent, server, work
     assert first_difference(events_of(result.run_id)) is None
 
 
+@pytest.mark.slow
 def test_a_refused_vocabulary_leaves_nothing_to_apply_and_slack_is_clamped(agent, work):
     result = agent(stack(3, slack=9)).run_sync("go", apply=True)
     assert (result.exit, result.pending, tree(work)) == ("stalled", (), {})
@@ -61,6 +62,7 @@ def test_a_refused_vocabulary_leaves_nothing_to_apply_and_slack_is_clamped(agent
     assert (moved.code, moved.severity) == ("CLAMPED", "warning")
 
 
+@pytest.mark.slow
 def test_waivers_stay_visible_and_cannot_crowd_out_an_error(agent, server):
     def waiving(count):
         entities = [f"b{number}" for number in range(count)]
@@ -101,6 +103,15 @@ def test_a_fault_of_the_folder_ends_the_run_at_once(agent, work, files, said):
     assert said in result.problem.message
 
 
+@pytest.mark.slow
+def test_a_mended_finishing_step_needs_no_further_model_call(agent, server, work, isolated):
+    drawer = agent(stack(1), files=STACK | {"agent.toml": MANIFEST + FINISH, "checks/draw.py": "?"})
+    failed = drawer.run_sync("go")
+    plant(isolated / "agent", {"checks/draw.py": DRAW})
+    result = drawer.resume_sync(failed.run_id)
+    assert (result.changed, len(server.requests)) == (("out/a.png", "out/tops.json"), 1)
+
+
 def test_an_earlier_artefact_cannot_pass_for_a_new_one(agent, work):
     plant(work, {"out/tops.json": "{}"})
     result = agent(stack(1), files=STACK | {"checks/compile.py": ""}).run_sync("go")
@@ -113,6 +124,13 @@ def test_an_artefact_with_no_place_is_found_before_any_call(agent, server, work,
     result = agent(stack(1)).run_sync("go")
     assert (result.exit, server.requests) == ("precondition_failed", [])
     assert "`out/tops.json` cannot be written" in result.problem.message
+
+
+def test_a_check_that_cannot_start_is_not_the_models_fault(agent, server):
+    files = altered("checks/height.py", "checks/height", files=STACK) | {"checks/height": ""}
+    assert agent(stack(1), files=files).run_sync("go").exit == "precondition_failed"
+    files = STACK | {"agent.toml": MANIFEST + '[[checks]]\nkind = "command"\nrun = "no-such-one"'}
+    assert agent(stack(1), files=files).run_sync("go").exit == "authorless_failure"
 
 
 def test_a_case_needs_only_the_vocabulary(isolated, any_backend):

@@ -1,7 +1,7 @@
 """Turn a vocabulary into its artefacts on the stage, and add the finishing step's files."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
 
 from msgspec import Struct
@@ -38,13 +38,14 @@ class Compiler:
         self._repeated: set[bool] = set()  # whether it refused, for each kind of outcome
         self._judged: set[str] = set()  # the latest artefacts, which finishing may not alter
 
-    async def require_ready(self) -> None:
+    async def require_ready(self, checks: Iterable[object]) -> None:
         """Raises `SeatrialError` for what would otherwise be found after the model was paid."""
         declared, site = self._declared, self._site
         for path in declared.derived:
             if not derived.is_glob(path):
                 derived.require_place(site.stage, path)
         scripts = [] if self._function else [declared.compiler]
+        scripts += (check.path for check in checks if isinstance(check, fmt.Script))
         for path in (*scripts, *([declared.finish.path] if declared.finish else [])):
             if why := await why_unlaunchable(site, site.shared, path):
                 raise SeatrialError("CHECK_UNAVAILABLE", f"`{path}` cannot run: {why}")

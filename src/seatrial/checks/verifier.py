@@ -110,7 +110,8 @@ class Verifier:
         if compiled := _all_pass(findings):
             derived.record(stage, files)
         checks = [check for check in checker.checks if compiled or not checker.reads_files(check)]
-        findings += await self._judge(checks, output, waivers)
+        # The model cannot have broken what a check needs, since it writes no file.
+        findings += await self._judge(checks, output, waivers, first=True)
         if not _all_pass(findings):
             stage.restore(before)
             return output, findings

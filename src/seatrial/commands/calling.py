@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import shlex
 from collections.abc import Awaitable, Callable
 
 from msgspec.structs import replace
@@ -120,10 +121,14 @@ def _going_on(result: Result) -> str | None:
         (Exit.COST_LIMIT, "--max-usd", limits.usd, state.cost.usd, 100),
         (Exit.TIME_LIMIT, "--max-time", limits.seconds, state.elapsed, 1),
     )
-    higher = (
+    assert result.problem
+    axes = [axis for axis in limits.axes if f"`{axis}`" in result.problem.message]
+    doubled = (f"{a}={2 * max(limits.axes[a], state.spent.get(a, 0)):.12g}" for a in axes)
+    higher = [f"--max-axis {shlex.quote(cap)}" for cap in doubled]
+    higher += (
         f"{option} {math.ceil(2 * max(cap, used) * parts) / parts:.12g}"
         for exit, option, cap, used, parts in caps
-        if cap is not None and (exit is result.exit or used >= cap)
+        if cap is not None and ((exit is result.exit and not axes) or used >= cap)
     )
     command = " ".join(("seatrial runs resume", result.run_id, *higher))
     return f"To go on, raise the cap, which covers the whole run: `{command}`"

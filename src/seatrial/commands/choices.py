@@ -4,6 +4,8 @@ import dataclasses
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from seatrial.commands.context import Context
 from seatrial.commands.options import CallParameters, ModelParameters
 from seatrial.commands.parameters import Chat, WorkParameters
@@ -12,7 +14,7 @@ from seatrial.commands.workflow_parameters import WorkflowRun
 from seatrial.core.budget import Limits, Price
 from seatrial.core.duration import seconds_in
 from seatrial.core.problem import SeatrialError
-from seatrial.core.text import shorten
+from seatrial.core.text import names, shorten
 from seatrial.models.connection import Connection
 from seatrial.models.model import ADAPTED, Model, chosen_by_environment, default_name
 from seatrial.models.providers import LOCAL, PROVIDERS
@@ -58,6 +60,17 @@ def switched(earlier: Connection, name: str, context: Context) -> Connection:
 
 def limits(given: CallParameters, otherwise: Limits) -> Limits:
     seconds = None if given.max_time is None else duration("--max-time", given.max_time)
+    axes = dict(otherwise.axes)
+    for text in given.max_axis:
+        axis, _, cap = text.rpartition("=")
+        try:
+            if axis not in axes:
+                raise ValueError
+            axes[axis] = float(cap)
+        except ValueError:
+            message = f"`--max-axis` is `NAME=N`, and the axes here are {names(axes) or 'none'}"
+            raise SeatrialError("INVALID_ARGUMENT", message) from None
+    otherwise = replace(otherwise, axes=axes)
     return changed(otherwise, turns=given.max_turns, usd=given.max_usd, seconds=seconds)
 
 

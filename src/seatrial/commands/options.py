@@ -70,6 +70,9 @@ class CallParameters(Parameters, frozen=True, kw_only=True):
         int | None, option(f"Cap on model calls. Default: {DEFAULT_TURNS}.", "N")
     ] = None
     max_time: Annotated[str | None, option("Cap on time, such as 90s or 10m.", "TIME")] = None
+    max_axis: Annotated[
+        tuple[str, ...], option("Cap on an axis that the agent names. May be repeated.", "NAME=N")
+    ] = ()
     yes: Annotated[bool, option("Agree to a model's download, and to what `new` declares.")] = False
 
 

@@ -108,7 +108,7 @@ class Kit:
         )
         self.verifier = Verifier(job.checker, setting.task(state), self.site)
         if self.verifier.compiler:
-            await self.verifier.compiler.require_ready()
+            await self.verifier.compiler.require_ready(job.checker.checks)
 
     def contains(self, tool: Tool[Any]) -> bool:
         """Whether it can have no effect outside the stage, and so may run again after a crash."""

@@ -1,11 +1,13 @@
 """The Python modules that an agent folder's scripts require."""
 
+import re
 import shlex
 import sys
 from collections.abc import Mapping
 
 from seatrial.core.problem import SeatrialError
-from seatrial.core.text import head_and_tail
+from seatrial.core.text import shorten
+from seatrial.store.extras import extra_packages, pip_install
 from seatrial.workspace.shell import Shell
 
 _IMPORT_TIMEOUT_S = 120  # the first import of a large package reads it from a cold disk
@@ -17,9 +19,17 @@ async def require_modules(shell: Shell, requires: Mapping[str, str]) -> None:
         # Without -P, a file in the workspace could stand in for the package.
         command = shlex.join([sys.executable, "-P", "-c", f"import {module}"])
         if (done := await shell.run(command, _IMPORT_TIMEOUT_S)).status:
-            raise SeatrialError(
-                "CHECK_UNAVAILABLE",
-                f"the agent's scripts need the Python module `{module}`, which cannot be imported",
-                hint=shlex.join([sys.executable, "-m", "pip", "install", package]),
-                details=head_and_tail(done.output.strip().rpartition("\n")[2], 400),
-            )
+            raise _missing(module, package, done.output.strip().rpartition("\n")[2])
+
+
+def _missing(module: str, package: str, said: str) -> SeatrialError:
+    """A program may run a hint unread, so only our own extras get one."""
+    extra = re.fullmatch(r"seatrial\[([\w-]+)\]", package)
+    ours = extra_packages(extra[1]) if extra else []
+    command = pip_install(ours or [module if extra else package])
+    return SeatrialError(
+        "DEPENDENCY_MISSING",
+        f"the agent's scripts need the Python module `{module}`, which cannot be imported",
+        hint=command if ours else None,
+        details=shorten(said, 400) + ("" if ours else f"\nIf you trust the agent: `{command}`"),
+    )

@@ -1,12 +1,10 @@
 """Whether the extra `local` is installed, and the command that installs it."""
 
-import re
-import shlex
-import sys
 from collections.abc import Sequence
 from importlib.util import find_spec
 
 from seatrial.core.problem import SeatrialError
+from seatrial.store.extras import extra_packages, pip_install
 
 MODULES = ("gguf", "numpy", "xllamacpp")
 
@@ -25,13 +23,4 @@ def require_extra() -> None:
 
 
 def install_command(extra: str, otherwise: Sequence[str]) -> str:
-    """The extra's own packages: `seatrial[local]` would ask an index for someone else's project."""
-    from importlib import metadata
-
-    try:
-        declared = metadata.requires("seatrial") or []
-    except metadata.PackageNotFoundError:
-        declared = []
-    ours = [line for line in declared if re.search(rf"""extra == ['"]{extra}['"]""", line)]
-    packages = [line.partition(";")[0].strip() for line in ours] or otherwise
-    return shlex.join([sys.executable, "-m", "pip", "install", *packages])
+    return pip_install(extra_packages(extra) or otherwise)
