@@ -28,6 +28,7 @@ _STATUS_OF_CODE = {
         "SANDBOX_UNAVAILABLE",
         "CHECK_UNAVAILABLE",
         "TOOL_UNAVAILABLE",
+        "DEPENDENCY_MISSING",
         "DISK_FULL",
         "IO_ERROR",
         "UNREADABLE_RUN",
