@@ -55,6 +55,10 @@ class Asker:
         connection = self._connection
         return connection.provider == EMBEDDED or is_loopback(host_of(connection.url))
 
+    @property
+    def is_embedded(self) -> bool:
+        return self._connection.provider == EMBEDDED
+
     async def ask(
         self,
         topic: str,
@@ -62,10 +66,12 @@ class Asker:
         schema: dict[str, Json],
         lint: Function | None = None,
         variation: int | None = None,
+        specifics: str | None = None,
     ) -> Json:
         """`topic` names the prompt. What `lint` finds goes back, three times at most.
 
-        Each question starts a new conversation, so none sees what another wrote.
+        Each question starts a new conversation, so none sees what another wrote. A prompt
+        that takes `specifics` is for a strong model, which is also shown the schema.
         """
         limits = self._limits
         if limits.usd is not None:  # the run before ended if it went over, so some is left
@@ -74,10 +80,10 @@ class Asker:
             limits = replace(limits, seconds=max(limits.seconds - self._elapsed(), 1e-9))
         job = Job(
             name=f"{BUILDER}{topic}",
-            instructions=prompt(f"builder/{topic}"),
+            instructions=prompt(f"builder/{topic}", specifics=specifics),
             checker=Checker([FunctionCheck(lint)] if lint else [], schema),
             limits=limits,
-            explain_output=False,
+            explain_output=specifics is not None,
             variation=variation,
         )
         result = await execute(job, question, self._connection, self._options)

@@ -1,7 +1,9 @@
 """From a sentence to a folder: declare, write checks and cases, prove, write the agent."""
 
+import re
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
@@ -12,22 +14,32 @@ from seatrial.builder import sentence as read
 from seatrial.builder.answer_contract import ask_contract
 from seatrial.builder.answer_job import AnswerPlan
 from seatrial.builder.asker import Asker, Unanswered
+from seatrial.builder.authored.contract import Kind
+from seatrial.builder.authored.job import authored_plan
 from seatrial.builder.contract import Contract
 from seatrial.builder.existing_skills import propose
 from seatrial.builder.file_contract import ask_file_contract
 from seatrial.builder.file_job import FilePlan
-from seatrial.builder.plan import Declaration, Plan
+from seatrial.builder.plan import Declaration, Plan, Steps
 from seatrial.builder.shapes import one_of, record
 from seatrial.core.operator import Operator
 from seatrial.core.problem import Problem, SeatrialError
+from seatrial.core.text import shorten
 from seatrial.folder import format as fmt
-from seatrial.folder.save import appearing, require_free, write_folder
+from seatrial.folder.save import appearing, require_free
+from seatrial.sandbox import choose_sandbox
 from seatrial.store.runs import create_draft
-from seatrial.trial.corruptions import CUT_SHORT
 from seatrial.trial.evidence import record_evidence
-from seatrial.trial.proof import Proof, leaks, prove
+from seatrial.trial.proof import Proof, leaks
 
 MAX_SENTENCE_CHARACTERS = 600  # a job, not a specification; its phrases go into a schema
+
+_AUTHORED: dict[str, Kind] = {
+    "ruled_answer": "answer",
+    "files": "files",
+    "vocabulary": "vocabulary",
+}
+_WANTS_COMPILER = re.compile(r"\b(?:vocabulary|DSL)\b.*\bcompil", re.IGNORECASE)
 
 
 class Built(Struct, frozen=True):
@@ -49,7 +61,11 @@ class BuildFailed(Exception):
 
 
 class Order(Struct, frozen=True, kw_only=True):
-    """`model` is written into the folder. `retry` gives the same command for another target."""
+    """`model` is written into the folder. `retry` gives the same command for another target.
+
+    `contract` is read off the `examples` of an answer job. `scripts` says whether the model writes
+    check scripts and tools: with `auto`, any but the embedded one does, if it can.
+    """
 
     sentence: str
     target: Path | None
@@ -58,7 +74,7 @@ class Order(Struct, frozen=True, kw_only=True):
     confirm: bool
     retry: Callable[[Path], str]
     examples: tuple[fmt.Case, ...] = ()
-    contract: Contract | None = None  # what the examples imply, if they are of an answer job
+    contract: Contract | None = None
     scripts: Literal["auto", "always", "never"] = "auto"
 
 
@@ -78,10 +94,89 @@ def require_order(order: Order) -> None:
 
 async def build(order: Order, asker: Asker, operator: Operator) -> Built:
     operator.note("ok", "STEP", "working out the contract")
+    authors = order.scripts == "always" or (order.scripts == "auto" and not asker.is_embedded)
+    with _declaring():
+        kind = await _ask_kind(order, asker, authors)
+    authored = _AUTHORED.get(kind) if authors else None
+    if authored and (built := await _try_authored(authored, order, asker, operator)):
+        return built
+    with _declaring():
+        plan = await _ready_made(kind, order, asker)
+    return await _carry_out(plan, order, asker, operator)
+
+
+@contextmanager
+def _declaring() -> Iterator[None]:
     try:
-        plan = await _declare(order, asker)
+        yield
     except Unanswered as error:
         raise BuildFailed(error, "no contract was found") from None
+
+
+async def _ask_kind(order: Order, asker: Asker, authors: bool) -> str:
+    sentence = order.sentence
+    if order.contract and order.scripts != "always":
+        return "answer"
+    if order.examples and not order.contract:
+        return "files"
+    if not authors and _WANTS_COMPILER.search(sentence):
+        message = (
+            "a vocabulary job needs a compiler, which only a strong model can write; name one "
+            "with `--model`, and leave out `--scripts never`"
+        )
+        hint = shlex.join(["seatrial", "new", sentence, "--model", "PROVIDER/NAME"])
+        raise SeatrialError("INVALID_ARGUMENT", message, hint=hint)
+    kinds = ["answer", *(_AUTHORED if authors else ["files"])]
+    if order.contract:
+        kinds.remove("files")
+    elif not read.lists_alternatives(sentence):  # "route it to sales or support" asks for a label
+        kinds.append("outside")
+    topic = "authored/kind" if authors else "kind"
+    kind: str = (await asker.ask(topic, sentence, record({"kind": one_of(kinds)})))["kind"]
+    if kind == "outside":
+        raise Unanswered("the job needs an outside service, and an agent has no network")
+    return kind
+
+
+async def _try_authored(kind: Kind, order: Order, asker: Asker, operator: Operator) -> Built | None:
+    """`None`, once that has been said, if ready-made checks must do.
+
+    A model that can write a checker and still fails the proof gets no weaker checker in its place.
+    """
+    optional, plan = order.scripts == "auto" and kind != "vocabulary", None
+    try:
+        await choose_sandbox()
+    except SeatrialError as error:
+        if not optional:
+            raise
+        operator.note(
+            "warn", "FELL_BACK", f"using ready-made checks, since no script could run: {error}"
+        )
+        return None
+    try:
+        with _declaring():
+            plan = await authored_plan(
+                kind, order.sentence, order.examples, order.workspace, asker, operator
+            )
+        return await _carry_out(plan, order, asker, operator)
+    except BuildFailed as failed:
+        if not optional or (plan and plan.capable):
+            raise
+        reason = shorten(failed.problem.message.partition("\n")[0].rstrip(":"), 300)
+        kept = f"; its draft is `{failed.draft}`" if failed.draft else ""
+        why = f"the model could not write its own ({reason}){kept}"
+        operator.note("warn", "FELL_BACK", f"using ready-made checks, which see less, since {why}")
+        return None
+
+
+async def _ready_made(kind: str, order: Order, asker: Asker) -> Plan:
+    sentence = order.sentence
+    if kind == "files":
+        return FilePlan(sentence, await ask_file_contract(sentence, asker, order.examples))
+    return AnswerPlan(sentence, order.contract or await ask_contract(sentence, asker))
+
+
+async def _carry_out(plan: Steps, order: Order, asker: Asker, operator: Operator) -> Built:
     target = order.target or Path(plan.manifest.name)
     require_free(target, order.retry)
     declaration = replace(plan.declaration(asker.model), name=target.absolute().name)
@@ -95,12 +190,12 @@ async def build(order: Order, asker: Asker, operator: Operator) -> Built:
     folder, step = fmt.Folder(manifest=manifest, instructions=order.sentence), "no usable cases"
     try:
         operator.note("ok", "STEP", "writing cases")
-        cases = list(order.examples) or await plan.write_cases(asker)
+        cases = await plan.gather_cases(order.examples, asker)
         folder = replace(folder, cases={f"{n:02}": case for n, case in enumerate(cases, 1)})
 
         operator.note("ok", "STEP", "proving the checker")
         step = "the checker is not sound"
-        folder, proof = await _with_blind_spots(folder)
+        folder, proof = await plan.prove(folder, asker)
         _require_none(proof.errors, proof.findings)
 
         operator.note("ok", "STEP", "writing the agent")
@@ -110,40 +205,15 @@ async def build(order: Order, asker: Asker, operator: Operator) -> Built:
         def check(instructions: str) -> list[str]:
             return [leak.message for leak in leaks(replace(frozen, instructions=instructions))]
 
-        folder = replace(frozen, instructions=await plan.write_instructions(asker, check))
+        folder = await plan.write_agent(frozen, asker, check)
         _require_none(leaked := leaks(folder), leaked)
     except Unanswered as error:
-        write_folder(folder, draft := create_draft())
+        plan.save(folder, draft := create_draft())
         raise BuildFailed(error, step, draft) from None
     with appearing(target) as partial:
-        write_folder(folder, partial)
+        plan.save(folder, partial)
         record_evidence(partial, proof)
-    return Built(target, declaration, proof, declaration.kind == "answer")
-
-
-async def _declare(order: Order, asker: Asker) -> Plan:
-    sentence = order.sentence
-    if order.contract:
-        return AnswerPlan(sentence, order.contract)
-    # "Route it to sales or support" sounds like an action, but it asks for a label.
-    kinds = ["answer", "files"] + ["outside"] * (not read.lists_alternatives(sentence))
-    schema = record({"kind": one_of(kinds)})
-    kind = "files" if order.examples else (await asker.ask("kind", sentence, schema))["kind"]
-    if kind == "outside":
-        raise Unanswered("the job needs an outside service, and an agent has no network")
-    if kind == "files":
-        return FilePlan(sentence, await ask_file_contract(sentence, asker))
-    return AnswerPlan(sentence, await ask_contract(sentence, asker))
-
-
-async def _with_blind_spots(folder: fmt.Folder) -> tuple[fmt.Folder, Proof]:
-    """No ready-made check can tell that prose is complete. The folder must then say so."""
-    proof = await prove(folder, None)
-    if found := [s.target for s in proof.survivors if s.corruption == CUT_SHORT]:
-        manifest = replace(folder.manifest, blind_spots=(*folder.manifest.blind_spots, *found))
-        folder = replace(folder, manifest=manifest)
-        proof = await prove(folder, None)
-    return folder, proof
+    return Built(target, declaration, proof, plan.needs_task)
 
 
 def _require_none(errors: Sequence[Problem], findings: Sequence[Problem]) -> None:

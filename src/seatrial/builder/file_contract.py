@@ -1,6 +1,7 @@
 """The contract of a file job: which files it reads and makes, and which command must pass."""
 
 import re
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -54,10 +55,13 @@ class FileContract(Struct, frozen=True):
         return (*checks, fmt.Command(self.command)) if self.command else tuple(checks)
 
 
-async def ask_file_contract(sentence: str, asker: Asker) -> FileContract:
+async def ask_file_contract(
+    sentence: str, asker: Asker, examples: Sequence[fmt.Case] = ()
+) -> FileContract:
     command, assumptions = _command(sentence)
     prose = _BACKTICKED.sub(lambda m: "" if _is_command(m[1], sentence) else m[0], sentence)
-    paths = paths_in(prose)
+    shown = _roles_in(examples)
+    paths = list(shown) or paths_in(prose)
     if not paths and not command:
         raise Unanswered(
             "the sentence names no file to make and no command that must pass, "
@@ -71,7 +75,8 @@ async def ask_file_contract(sentence: str, asker: Asker) -> FileContract:
             idle = not command and set(reply["files"].values()) == {"read"}
             return "the job must create or edit at least one file" if idle else None
 
-        files = record({path: one_of(_roles(path, sentence)) for path in paths})
+        options = {p: [shown[p]] if shown else _roles(p, sentence) for p in paths}
+        files = record({path: one_of(options[path]) for path in paths})
         schema = record({"files": files, "only_converts": {"type": "boolean"}})
         reply = await asker.ask("file_roles", sentence, schema, lint)
         roles = reply["files"]
@@ -85,6 +90,23 @@ async def ask_file_contract(sentence: str, asker: Asker) -> FileContract:
 
 def paths_in(text: str) -> list[str]:
     return [path for path in dict.fromkeys(_PATH.findall(text)) if not _PRODUCT.fullmatch(path)]
+
+
+def _roles_in(examples: Sequence[fmt.Case]) -> dict[str, Role]:
+    """The files that have one role in all of the user's examples, if any such file is written."""
+
+    def roles(case: fmt.Case) -> dict[str, Role]:
+        found: dict[str, Role] = dict.fromkeys(case.files, "read")
+        for path, text in case.reference.files.items():
+            if text is None:
+                found.pop(path, None)
+            elif text != case.files.get(path):
+                found[path] = "edit" if path in case.files else "create"
+        return found
+
+    each = [roles(case) for case in examples] or [{}]
+    common = {p: role for p, role in each[0].items() if all(o.get(p) == role for o in each)}
+    return common if set(common.values()) - {"read"} else {}
 
 
 def _roles(path: str, sentence: str) -> list[Role]:

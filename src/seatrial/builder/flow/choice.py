@@ -8,6 +8,12 @@ from seatrial.builder.flow.clauses import OTHERWISE, clauses
 _NAMES_FILES = re.compile(
     r"`|\w\.[a-z]{1,5}\b(?<!e\.g)(?<!i\.e)|\b(?:tests?|pytest|code)\b.*\bpass"
 )
+# Weaker signs: with an approval, "save it in the folder" is only one action of a workflow.
+_ABOUT_FILES = re.compile(
+    r"\b(?:files|(?:the|an?|each|every|one|new|[A-Z]{2,}|[Mm]arkdown|text|log|source) file"
+    r"|folders?|director(?:y|ies)|repo(?:sitory)?|codebase|workspace|docstrings?"
+    r"|README|CHANGELOG|Makefile|Dockerfile)\b|\w/(?:\s|$|[,;.])|\*\.\w"
+)
 
 
 def calls_for_workflow(sentence: str) -> bool:
@@ -19,6 +25,8 @@ def calls_for_workflow(sentence: str) -> bool:
     asked = any(verbs.asks_approval(clause.condition or "") for clause in found)
     if len(found) > 1 and (asked or ["approve"] in kinds):
         return True
+    if _ABOUT_FILES.search(sentence):
+        return False
     if any(c.condition == OTHERWISE or conditions.means_the_rest(c.text) for c in found[2:]):
         return True
     thinks = any(each in (["write"], ["extract", "label"]) for each in kinds)
