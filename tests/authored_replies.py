@@ -13,7 +13,7 @@ CONTRACT = {
     "tools": [],
     "rules": [
         "Each region's total is the sum of its amounts.",
-        "It has exactly the regions sold in.",
+        "No region is extra or absent.",
     ],
     "unjudged": [],
     "assumptions": [],
