@@ -220,3 +220,49 @@ def test_without_scripts_a_vocabulary_job_is_refused_before_any_call(new, server
     sentence = "Describe a floor plan in a vocabulary that is compiled to SVG"
     error = new("--scripts", "never", job=sentence).error
     assert "strong model" in error["message"] and not server.requests
+
+
+COMPILER = """\
+import json, sys
+bars = json.load(open(sys.argv[1]))["output"]["bars"]
+rects = (f'<rect y="{n}" width="{bar["width"]}"/>' for n, bar in enumerate(bars))
+open("chart.svg", "w").write(f"<svg>{''.join(rects)}</svg>")
+"""
+MEASURE = """\
+import json, os, xml.etree.ElementTree as xml
+total = sum(int(rect.get("width")) for rect in xml.parse("chart.svg").getroot())
+off = {"code": "TOTAL", "entity": "bars", "message": "off", "measured": total, "threshold": 100}
+json.dump({"findings": [off] * (total != 100)}, open(os.environ["SEATRIAL_RESULT"], "w"))
+"""
+
+
+def test_a_vocabulary_job_gets_a_deterministic_compiler(new, cli, server, work):
+    def closed(**fields):
+        return {"type": "object", "required": list(fields), "properties": fields}
+
+    def bars(*widths):
+        return {"bars": [{"name": f"bar {width}", "width": width} for width in widths]}
+
+    def shares(n):
+        slips = [{"rule": 1, "why": "short", "answer": bars(n, rest)} for rest in (1, 2)]
+        return {"input": f"{n}% said yes", "right": bars(n, 100 - n), "wrong": slips}
+
+    bar = closed(name={"type": "string"}, width={"type": "integer"})
+    contract = {key: CONTRACT[key] for key in ("name", "unjudged", "assumptions", "left_out")} | {
+        "input": "a poll's result",
+        "schema": closed(bars={"type": "array", "items": bar}),
+        "writes": [{"path": "chart.svg", "holds": "a rect for each bar"}],
+        "rules": ["The widths add up to 100."],
+    }
+    drifting = COMPILER + "import uuid; open('chart.svg', 'a').write(f'<!--{uuid.uuid4()}-->')"
+    checkers = (checker(MEASURE, compiler=source) for source in (drifting, COMPILER))
+    written = {"cases": [shares(n) for n in range(10, 15)]}
+    server.plays({"kind": "vocabulary"}, contract, written, *checkers, AGENT)
+    data = new(job="Draw a poll's shares as chart.svg").data
+    assert "not deterministic" in server.said(4)
+    assert (data["level"], data["declaration"]["kind"]) == ("checker proven", "vocabulary")
+
+    server.plays(bars(70, 20), bars(70, 30))
+    ran = cli(*shlex.split(data["next"].replace("TASK", "'70% said yes'"))[1:]).data
+    assert (ran["verified"], ran["changed"]) == (True, ["chart.svg"])
+    assert "measured 90" in server.said(1) and 'width="30"' in (work / "chart.svg").read_text()

@@ -124,6 +124,9 @@ def test_new_keeps_to_an_agent_where_one_answer_or_files_will_do():
         "Say whether a letter gives approval, and extract the date",
         "Rewrite notes.md, then delete old.md",
         "Book a table and text my friend",
+        "Read the invoices in the inbox folder, then extract each total, then write an index",
+        "Summarise the log files, then archive them",
+        "Classify each note in notes/ as work or home, then move it",
         "Extract the name, email and order number from a complaint",
     ]
     assert [s for s in (*(e["sentence"] for e in entries), *others) if calls_for_workflow(s)] == []

@@ -56,7 +56,8 @@ class BuildFailed(Exception):
         self, cause: Unanswered, step: str, draft: Path | None = None, check: str | None = "check"
     ) -> None:
         hint = f"seatrial {check} {shlex.quote(str(draft))}" if draft and check else None
-        self.problem = Problem("BUILD_FAILED", f"{step}: {cause}", hint=hint)
+        reason = str(cause).partition("\n")[0].rstrip(":")  # the findings have the rest
+        self.problem = Problem("BUILD_FAILED", f"{step}: {reason}", hint=hint)
         self.findings, self.draft = cause.findings, draft
 
 
@@ -162,7 +163,7 @@ async def _try_authored(kind: Kind, order: Order, asker: Asker, operator: Operat
     except BuildFailed as failed:
         if not optional or (plan and plan.capable):
             raise
-        reason = shorten(failed.problem.message.partition("\n")[0].rstrip(":"), 300)
+        reason = shorten(failed.problem.message, 300)
         kept = f"; its draft is `{failed.draft}`" if failed.draft else ""
         why = f"the model could not write its own ({reason}){kept}"
         operator.note("warn", "FELL_BACK", f"using ready-made checks, which see less, since {why}")

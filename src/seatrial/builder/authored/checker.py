@@ -17,6 +17,7 @@ from seatrial.builder.authored.own_workspace import OwnWorkspace
 from seatrial.builder.authored.paths import matching
 from seatrial.builder.authored.scripts import on_disk
 from seatrial.builder.shapes import Schema, record, several
+from seatrial.core.fields import WHOLE
 from seatrial.core.messages import Json
 from seatrial.core.operator import Operator
 from seatrial.core.problem import Problem, SeatrialError
@@ -165,6 +166,12 @@ class CheckerWriter:
         written = sorted({file for case in cases for file in case.reference.files})
         self._blind([*declared, *matching(declared, written), *conceded])
         proof = await prove(self.folder, path)
+        if self._contract.kind == "vocabulary" and (
+            free := list(filter(None, map(_waivable, proof.errors)))
+        ):
+            # Another name or size makes another artefact, which may be as valid.
+            self._blind([*self.folder.manifest.blind_spots, *free])
+            proof = await prove(self.folder, path)
         # A script is trusted with every field, so one that it cannot judge must be named.
         grounded = {each.field for each in self._contract.grounded}
         labels = [s.target for s in proof.survivors if s.corruption == SWAPPED]
@@ -179,12 +186,12 @@ class CheckerWriter:
         self.folder = replace(self.folder, manifest=manifest)
 
     def _advised(self, error: Problem) -> str:
-        if not (error.code == ACCEPTS_WRONG and error.details and error.path):
+        if not (target := _waivable(error)):
             return error.message
-        self._survived.add(error.path)
+        self._survived.add(target)
         return (
             f"{error.message}. Reject that. Only if no program could tell, "
-            f"put `{error.path}` in `cannot_judge`."
+            f"put `{target}` in `cannot_judge`."
         )
 
     def _quoted(self, name: str) -> str:
@@ -196,6 +203,11 @@ class CheckerWriter:
             shown = quote_work("Unlike right work, it", replace(work, files=differing))
             parts.append(f"Wrong work {number}: {why}\n{shown}")
         return "\n\n".join(parts)
+
+
+def _waivable(error: Problem) -> str | None:
+    """The field or file whose mechanical damage passed. Known-wrong work has none."""
+    return error.path if error.code == ACCEPTS_WRONG and error.path != WHOLE else None
 
 
 async def _misjudged(job: Job, specimen: Specimen, contract: Contract) -> list[tuple[str, str]]:

@@ -8,6 +8,7 @@ from typing import Literal, get_args
 import msgspec
 import tomli_w
 from msgspec import Struct
+from msgspec.structs import replace
 
 from seatrial.builder.asker import Asker
 from seatrial.builder.authored.asking import OBJECT, OPTIONAL_TEXT, TEXT, ask, fenced, quote_case
@@ -17,6 +18,7 @@ from seatrial.core.fields import declared_fields
 from seatrial.core.messages import Json
 from seatrial.core.text import names, shorten
 from seatrial.folder import format as fmt
+from seatrial.folder.coherence import check_vocabulary
 from seatrial.folder.file_formats import format_of
 from seatrial.folder.schema import compile_schema, subschemas
 
@@ -103,7 +105,12 @@ class Contract(Struct, frozen=True, kw_only=True):
     def manifest(self) -> fmt.Manifest:
         manifest = self.ready_made()
         script = (fmt.Script(CHECK_SCRIPT, SCRIPT_TIMEOUT_S),) * bool(self.rules)
-        return msgspec.structs.replace(manifest, checks=(*manifest.checks, *script))
+        manifest = replace(manifest, checks=(*manifest.checks, *script))
+        if self.kind != "vocabulary":
+            return manifest
+        emits = tuple(self.written)
+        compiled = fmt.Vocabulary(compiler=COMPILER, emits=emits, timeout=SCRIPT_TIMEOUT_S)
+        return replace(manifest, vocabulary=compiled)
 
     def terms(self) -> str:
         """What the agent is held to, in the same words for every reader."""
@@ -207,6 +214,8 @@ def _faults(contract: Contract) -> list[str]:
 def _schema_faults(contract: Contract, schema: dict[str, Json]) -> list[str]:
     try:
         compile_schema(schema, "schema")
+        if vocabulary := contract.manifest().vocabulary:
+            check_vocabulary(vocabulary, schema, ())
     except ValueError as error:
         return [str(error)]
     if schema.get("type") != "object" or not schema.get("properties"):

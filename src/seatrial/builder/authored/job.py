@@ -89,7 +89,7 @@ class AuthoredPlan(Steps):
             output=tuple(output),
             rules=contract.rules,
             action_space=_ACTION_SPACES[contract.kind],
-            checks=Checker(manifest.checks, manifest.output).names,
+            checks=Checker(manifest.checks, manifest.output, vocabulary=manifest.vocabulary).names,
             tools=(*manifest.tools, *(tool.name for tool in contract.tools)),
             model=model,
             limits=manifest.limits,
@@ -116,7 +116,8 @@ class AuthoredPlan(Steps):
         scripts = (self._checker.scripts if self._checker else {}) | self._tools
         if not scripts:  # a draft must not name a script that was never written
             checks = self._contract.ready_made().checks
-            folder = replace(folder, manifest=replace(folder.manifest, checks=checks))
+            manifest = replace(folder.manifest, checks=checks, vocabulary=None)
+            folder = replace(folder, manifest=manifest)
         write_folder(folder, path)
         write_scripts(scripts, path)
 
