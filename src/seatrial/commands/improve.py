@@ -40,7 +40,7 @@ class Improved(Struct, frozen=True, kw_only=True):
 async def improve(given: trial_parameters.Improve, context: Context) -> Improved | DryRun:
     if not 0 < given.rounds <= MAX_ROUNDS:
         raise SeatrialError("INVALID_ARGUMENT", f"`--rounds` must be from 1 to {MAX_ROUNDS}")
-    purse, subject = setup.purse_for(given), setup.subject_at(Path(given.agent), given.max_turns)
+    purse, subject = setup.purse_for(given), setup.subject_at(Path(given.agent), given)
     parts, folder, digest = _parts(subject), subject.folder, digest_of(subject.path)
     connection = connect(given, folder.manifest.model, context)
     course = Course(

@@ -31,7 +31,7 @@ from seatrial.trial.scores import Attempt, Score, Trial, level_of, scores_of
 
 async def trial(given: trial_parameters.Trial, context: Context) -> Trial | DryRun:
     least, most = _rate("--min-right", given.min_right), _rate("--max-wrong", given.max_wrong)
-    purse, subject = setup.purse_for(given), setup.subject_at(Path(given.agent), given.max_turns)
+    purse, subject = setup.purse_for(given), setup.subject_at(Path(given.agent), given)
     cases, digest = _chosen(subject, given.case), digest_of(subject.path)
     require_targets(given, context)
     first = connect(given, subject.folder.manifest.model, context)

@@ -23,7 +23,7 @@ from seatrial.folder.load import has_workflow, load_folder
 from seatrial.models.address import host_of, is_loopback
 from seatrial.models.connection import Connection
 from seatrial.models.providers import EMBEDDED
-from seatrial.runtime.caps import changed, with_environment
+from seatrial.runtime.caps import with_environment
 from seatrial.runtime.host_grant import Ungranted
 from seatrial.runtime.job import Job, Options, folder_job
 from seatrial.runtime.purse import Purse
@@ -75,18 +75,22 @@ class Subject:
         return [agent, Loop("plain", bare, connection)] if plain else [agent]
 
 
-def subject_at(path: Path, turns: int | None = None) -> Subject:
+def subject_at(path: Path, given: trial_parameters.OnCases | None = None) -> Subject:
+    """Caps on turns and axes are each run's. Those on cost and time are the purse's."""
     folder = load_folder(path, with_cases=True)
     job, flow = folder_job(folder, path), None
     if has_workflow(path):
         flow, _ = flow_at(machine_from(workflow_parameters.WorkflowFile(file=str(path))), path)
         job = flow.job
-    own = changed(job.limits, turns=turns or with_environment(job.limits).turns)
+    own = with_environment(job.limits)
+    own = replace(
+        limits(given, own) if given else own, usd=job.limits.usd, seconds=job.limits.seconds
+    )
     return Subject(path, folder, replace(job, limits=own), flow, seen_cases(path, folder))
 
 
 def purse_for(given: trial_parameters.OnCases) -> Purse:
-    caps = limits(given, with_environment(Limits()))
+    caps = limits(replace(given, max_axis=()), with_environment(Limits()))
     return Purse(caps.usd, caps.seconds)
 
 

@@ -275,6 +275,7 @@ def _declaration(declared: Declaration) -> list[_Row]:
         ("input", declared.input),
         ("steps", declared.steps),
         ("output", declared.output),
+        ("rules", declared.rules),
         ("action space", declared.action_space),
         ("verifier", f"{declared.verifier}: {', '.join(declared.checks)}"),
         ("tools", ", ".join(declared.tools) or "none"),

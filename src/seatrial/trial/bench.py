@@ -35,6 +35,10 @@ class Bench:
             return await self._verifier.verify(work.output or "")
         return await self._verifier.verify(json.dumps(work.output))
 
+    def differs_at(self, path: str) -> bool:
+        """Whether the work that was judged last changed that path."""
+        return any(c.path == path for c in self._site.stage.changes) if self._site else False
+
     async def finish(self, verdict: Verified) -> Verified:
         return await self._verifier.finish(verdict)
 

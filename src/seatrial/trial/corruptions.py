@@ -21,6 +21,7 @@ KNOWN_WRONG = "known-wrong answer"
 INVENTED = "value invented"
 CUT_SHORT = "file cut short"
 SWAPPED = "wrong but plausible value"
+INPUT_CHANGED = "input file changed"
 LEFT_OUT = "value left out"
 
 _ALPHABETS = (string.ascii_lowercase, string.ascii_uppercase, string.digits)
@@ -100,7 +101,7 @@ def _of_files(case: Case) -> Iterator[tuple[str, str, dict[str, str | None], boo
                 altered = content[: word.start()] + invented + content[word.end() :]
                 yield "last word changed", path, files | {path: altered}, False
     for path in sorted(case.files.keys() - files.keys()):
-        yield "input file changed", path, files | {path: case.files[path] + "\n"}, False
+        yield INPUT_CHANGED, path, files | {path: case.files[path] + "\n"}, False
 
 
 def _cut(content: str) -> str:

@@ -15,7 +15,14 @@ from seatrial.folder import format as fmt
 from seatrial.folder.load import load_subagent
 from seatrial.runtime.job import Job, folder_job
 from seatrial.trial.bench import Bench, open_bench
-from seatrial.trial.corruptions import CUT_SHORT, EMPTY, INVENTED, KNOWN_WRONG, corruptions
+from seatrial.trial.corruptions import (
+    CUT_SHORT,
+    EMPTY,
+    INPUT_CHANGED,
+    INVENTED,
+    KNOWN_WRONG,
+    corruptions,
+)
 
 Level = Literal["well-formed", "checker proven"]
 
@@ -127,6 +134,8 @@ async def _try_case(
         for corruption in corruptions(case, job.checker):
             key = corruption.kind, corruption.target
             verdict = await bench.judge(corruption.work)
+            if key[0] == INPUT_CHANGED and verdict.passed and not bench.differs_at(key[1]):
+                continue  # the file is protected, so the stage took the change back
             tally.tried[key] += 1
             first = None if verdict.passed else verdict.findings[0]
             said = f"{first.message} {first.details or ''}" if first else "it passes"
