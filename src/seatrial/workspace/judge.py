@@ -100,7 +100,9 @@ class Judge:
             self._named |= self._inside([os.path.realpath(self._workspace / link)])
 
     def unmatched(self, patterns: Iterable[str], paths: list[str]) -> list[str]:
-        return [p for p in patterns if not any(self._globs([p]).match_files(paths))]
+        """An exception, which starts with `!`, may well name a file that is yet to be written."""
+        protecting = (pattern for pattern in patterns if not pattern.startswith("!"))
+        return [p for p in protecting if not any(self._globs([p]).match_files(paths))]
 
     def forbids(self, path: str, before: bytes | None, after: bytes | None) -> bool:
         """`before` and `after` are the file's content, or `None` where there is no file."""
