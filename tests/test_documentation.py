@@ -44,7 +44,7 @@ FENCES = [(page, found) for page in PAGES for found in FENCE.finditer(page.read_
 FOLDERS, SNIPPETS = defaultdict(dict), []
 for page, found in FENCES:
     text, line = textwrap.dedent(found["text"]), found.string.count("\n", 0, found.start()) + 1
-    if found["folder"] and page.is_relative_to(SKILL):
+    if found["folder"]:
         FOLDERS[found["folder"]][found["file"]] = text
     else:
         SNIPPETS.append(pytest.param(found["language"], text, id=f"{page.name}:{line}"))
@@ -65,6 +65,7 @@ field = "order_number"
 FORMS = [
     ("sh", r"", "shell"),
     ("python", r"SEATRIAL_RESULT", "script_tool"),
+    ("python", r"Vocabulary\(", "vocabulary_program"),
     ("python", r"", "program"),
     ("toml", r"", "manifest"),
     ("json", r'\A\{\s*"(permissions|hooks|sandbox)"', "settings_file"),
@@ -155,7 +156,7 @@ def outline(page):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", FOLDERS)
-def test_a_folder_of_the_skill_works(request, cli, work, isolated, name, any_backend):
+def test_a_folder_works(request, cli, work, isolated, name, any_backend):
     files = FOLDERS[name]
     folder = plant(isolated / name, files)
     if "workflow.json" in files:
@@ -192,6 +193,11 @@ def shell():
     return check
 
 
+def use_by_default(server, monkeypatch):
+    monkeypatch.setenv("SEATRIAL_MODEL", "ollama/scripted")
+    monkeypatch.setenv("OLLAMA_HOST", f"127.0.0.1:{server.port}")
+
+
 def support_agent(work):
     files = {"agent.toml": MANIFEST + SUPPORT, "instructions.md": "Sort it."}
     return plant(work / "support-email", files)
@@ -212,11 +218,20 @@ def program(server, work, monkeypatch):
 
     def check(text):
         support_agent(work)
-        monkeypatch.setenv("SEATRIAL_MODEL", "ollama/scripted")
-        monkeypatch.setenv("OLLAMA_HOST", f"127.0.0.1:{server.plays(play).port}")
+        use_by_default(server.plays(play), monkeypatch)
         exec(text, {"__name__": "__main__"})
         assert events_of(kind=ev.Ended)[-1].exit == "completed"
         assert not any(event.result.failed for event in events_of(kind=ev.CallFinished))
+
+    return check
+
+
+@pytest.fixture
+def vocabulary_program(server, work, monkeypatch):
+    def check(text):
+        use_by_default(server.plays({"names": ["Ana", "Ben"]}), monkeypatch)
+        exec(text, {"__name__": "__main__"})
+        assert (work / "guests.txt").read_text() == "Ana\nBen\n"
 
     return check
 

@@ -70,7 +70,7 @@ def clone(isolated):
 
 def test_both_validators_pass_it(cli, clone):
     assert skills_ref.validate(SKILL) == []
-    linted = cli("skill", "lint", "skills", cwd=clone).data
+    linted = cli("skill", "lint", cwd=clone).data
     assert (linted["skills"], linted["findings"]) == (1, [])
 
 
