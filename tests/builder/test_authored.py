@@ -266,3 +266,24 @@ def test_a_vocabulary_job_gets_a_deterministic_compiler(new, cli, server, work):
     ran = cli(*shlex.split(data["next"].replace("TASK", "'70% said yes'"))[1:]).data
     assert (ran["verified"], ran["changed"]) == (True, ["chart.svg"])
     assert "measured 90" in server.said(1) and 'width="30"' in (work / "chart.svg").read_text()
+
+
+def test_a_flat_answer_keeps_its_ready_made_checks(new, server):
+    def note(n):
+        return {"facts": {"tracking_number": f"PX-{n}"}, "text": f"Where is PX-{n}? Please look."}
+
+    fields = [{"name": "tracking_number", "kind": "quote"}]
+    server.plays({"kind": "answer"}, {"input": "parcel note", "fields": fields}, *map(note, "123"))
+    outcome = new(job="Get the tracking number from a parcel note")
+    assert "grounded tracking_number" in outcome.data["declaration"]["checks"]
+    assert (outcome.data["level"], "FELL_BACK" in outcome.stderr) == ("checker proven", False)
+
+
+def test_examples_name_the_files_for_ready_made_checks_too(new, server, work):
+    for n in "ab":
+        own = {"files": {"in.csv": f"v\n{n}\n"}, "reference": {"files": {"out.json": f'["{n}"]'}}}
+        plant(work, {f"mine/{n}.json": json.dumps(own | {"input": "Convert it"})})
+    server.plays({"files": {"in.csv": "read", "out.json": "create"}, "only_converts": True})
+    data = new("--examples", "mine", "--scripts", "never", job="Convert the price table").data
+    assert "grounded_file out.json" in data["declaration"]["checks"]
+    assert (data["proof"]["case_authors"], len(server.requests)) == (["user"], 1)

@@ -126,6 +126,7 @@ def test_new_keeps_to_an_agent_where_one_answer_or_files_will_do():
         "Book a table and text my friend",
         "Read the invoices in the inbox folder, then extract each total, then write an index",
         "Summarise the log files, then archive them",
+        "Write a SQL migration, then write its rollback",
         "Classify each note in notes/ as work or home, then move it",
         "Extract the name, email and order number from a complaint",
     ]

@@ -48,7 +48,7 @@ async def ask_agent(
             "builder/authored/instructions",
             sentence=contract.sentence,
             method=reply["method"].strip(),
-            terms=contract.terms(),
+            terms=contract.terms(with_schema=False),  # a run adds the schema itself
         )
         scripts = {tool.path: entry["script"] for tool, entry in zip(tools, entries, strict=True)}
         return WrittenAgent(instructions, tools, scripts)

@@ -166,12 +166,6 @@ class CheckerWriter:
         written = sorted({file for case in cases for file in case.reference.files})
         self._blind([*declared, *matching(declared, written), *conceded])
         proof = await prove(self.folder, path)
-        if self._contract.kind == "vocabulary" and (
-            free := list(filter(None, map(_waivable, proof.errors)))
-        ):
-            # Another name or size makes another artefact, which may be as valid.
-            self._blind([*self.folder.manifest.blind_spots, *free])
-            proof = await prove(self.folder, path)
         # A script is trusted with every field, so one that it cannot judge must be named.
         grounded = {each.field for each in self._contract.grounded}
         labels = [s.target for s in proof.survivors if s.corruption == SWAPPED]

@@ -112,14 +112,15 @@ class Contract(Struct, frozen=True, kw_only=True):
         compiled = fmt.Vocabulary(compiler=COMPILER, emits=emits, timeout=SCRIPT_TIMEOUT_S)
         return replace(manifest, vocabulary=compiled)
 
-    def terms(self) -> str:
+    def terms(self, *, with_schema: bool = True) -> str:
         """What the agent is held to, in the same words for every reader."""
         made = "A compiler turns the answer into" if self.kind == "vocabulary" else "Files to write"
         grounded = (f"`{each.field}` (as {each.match})" for each in self.grounded)
+        schema = fenced(json.dumps(self.schema)) if self.schema else ""
         sections = {
             "Each run's input": self.input or "",
             "Files to read, which must stay as they are": _places(self.reads),
-            "The answer's JSON Schema": fenced(json.dumps(self.schema)) * bool(self.schema),
+            "The answer's JSON Schema": schema * with_schema,
             made: _places(self.writes),
             "Values that must occur in the input": _listed(*grounded),
             "Commands that must pass": _listed(*(f"`{each}`" for each in self.commands)),

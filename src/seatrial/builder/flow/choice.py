@@ -12,7 +12,8 @@ _NAMES_FILES = re.compile(
 _ABOUT_FILES = re.compile(
     r"\b(?:files|(?:the|an?|each|every|one|new|[A-Z]{2,}|[Mm]arkdown|text|log|source) file"
     r"|folders?|director(?:y|ies)|repo(?:sitory)?|codebase|workspace|docstrings?"
-    r"|README|CHANGELOG|Makefile|Dockerfile)\b|\w/(?:\s|$|[,;.])|\*\.\w"
+    r"|README|CHANGELOG|Makefile|Dockerfile|migrations?|unit tests|source code)\b"
+    r"|\w/(?:\s|$|[,;.])|\*\.\w"
 )
 
 
