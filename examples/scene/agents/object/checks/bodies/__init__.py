@@ -1,0 +1,1 @@
+"""Rigid bodies: what an object is made of, and how MuJoCo judges it, alone or in a room."""
