@@ -6,6 +6,8 @@ import json
 import re
 import sys
 
+ADVICE = "Write the function anew, in another way. Give one code block, and no explanation."
+
 
 def program(task, answer):
     """The task, for its imports and other functions, then the answer's last block of code."""
@@ -42,4 +44,4 @@ if __name__ == "__main__":
     with open(sys.argv[1]) as file:
         given = json.load(file)
     found = list(faults(given["input"], program(given["input"], given["output"])))
-    sys.exit("\n".join(found) or None)
+    sys.exit("\n".join([*found, ADVICE]) if found else None)
