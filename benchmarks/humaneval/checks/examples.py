@@ -6,7 +6,7 @@ import json
 import re
 import sys
 
-ADVICE = "Write the function anew, in another way. Give one code block, and no explanation."
+ADVICE = "This time, begin with one sentence on what is wrong. Then give the new function, and stop."
 
 
 def program(task, answer):
