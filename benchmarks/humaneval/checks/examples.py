@@ -6,7 +6,9 @@ import json
 import re
 import sys
 
-ADVICE = "This time, begin with one sentence on what is wrong. Then give the new function, and stop."
+ADVICE = (
+    "This time, begin with one sentence on what is wrong. Then give the new function, and stop."
+)
 
 
 def program(task, answer):

@@ -6,6 +6,7 @@ from seatrial.commands.table import (
     memory,
     repository,
     runs,
+    servers,
     skills,
     workflows,
     working,
@@ -19,6 +20,7 @@ GROUPS = {
     "memory": "What agents remember across runs.",
     "skill": "Instructions that a model loads when it needs them.",
     "workflow": "State machines in JSON, which are proved before they run.",
+    "cli": "Tools for any command-line program.",
     "cite": "Citations of code in Markdown.",
 }
 
@@ -31,4 +33,5 @@ COMMANDS = (
     *skills.COMMANDS,
     *repository.COMMANDS,
     *installation.COMMANDS,
+    *servers.COMMANDS,
 )
