@@ -15,6 +15,9 @@ COMMANDS = (
             'new "Extract the shop and the total from a receipt" --examples receipts.csv',
             "new --from support-email",
         ),
+        writes=True,
+        idempotent=False,
+        reaches_outside=True,
     ),
     Command(
         "check",
@@ -22,5 +25,6 @@ COMMANDS = (
         parameters.Check,
         "check:check",
         ("check support-email", "check support-email --record --json"),
+        writes=True,
     ),
 )

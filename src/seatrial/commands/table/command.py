@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from importlib import import_module
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -15,13 +15,38 @@ Handler = Callable[[Any, Context], Awaitable[object]]
 
 
 class Command(Struct, frozen=True):
-    """`handler` is `module:function`. Its return annotation is the type of the command's data."""
+    """`handler` is `module:function`. Its return annotation is the type of the command's data.
+
+    A trait says what the command may do, with whichever options. `writes`: it changes files or
+    stored state. `idempotent`: the same call again has no further effect. `destructive`: it
+    deletes what nothing can bring back. `reaches_outside`: it calls a model or the network.
+    `needs`: a person at a terminal, or a client that speaks a protocol on its streams.
+    `bare`: its data is printed without an envelope.
+    """
 
     name: str
     description: str
     parameters: type[Parameters]
     handler: str
     examples: tuple[str, ...]
+    writes: bool = False
+    idempotent: bool = True
+    destructive: bool = False
+    reaches_outside: bool = False
+    needs: Literal["terminal", "client"] | None = None
+    bare: bool = False
+
+    @property
+    def supports_dry_run(self) -> bool:
+        return "dry_run" in self.parameters.__struct_fields__
+
+    @property
+    def supports_json(self) -> bool:
+        return self.needs is None
+
+    @property
+    def tool_name(self) -> str:
+        return self.name.replace(" ", "_")
 
     def load(self) -> Handler:
         module, function = self.handler.split(":")

@@ -10,5 +10,6 @@ COMMANDS = (
         parameters.Doctor,
         "doctor:doctor",
         ("doctor", "doctor --model anthropic/claude-haiku-4-5 --call --json"),
+        reaches_outside=True,
     ),
 )

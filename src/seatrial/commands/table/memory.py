@@ -24,5 +24,7 @@ COMMANDS = (
         parameters.MemoryForget,
         "memory:forget",
         ("memory forget test-database", "memory forget team/release-day --yes --json"),
+        writes=True,
+        destructive=True,
     ),
 )

@@ -31,6 +31,7 @@ COMMANDS = (
         parameters.RunsApply,
         "runs:apply",
         (f"runs apply {EXAMPLE_RUN}", f"runs apply {EXAMPLE_RUN} --overwrite --json"),
+        writes=True,
     ),
     Command(
         "runs resume",
@@ -38,6 +39,9 @@ COMMANDS = (
         parameters.RunsResume,
         "again:resume",
         (f"runs resume {EXAMPLE_RUN}", f"runs resume {EXAMPLE_RUN} --max-usd 10 --json"),
+        writes=True,
+        idempotent=False,
+        reaches_outside=True,
     ),
     Command(
         "runs cancel",
@@ -45,6 +49,7 @@ COMMANDS = (
         parameters.RunsCancel,
         "runs:cancel",
         (f"runs cancel {EXAMPLE_RUN}", f"runs cancel {EXAMPLE_RUN} --json"),
+        writes=True,
     ),
     Command(
         "runs undo",
@@ -52,6 +57,7 @@ COMMANDS = (
         parameters.RunsUndo,
         "runs:undo",
         (f"runs undo {EXAMPLE_RUN}", f"runs undo {EXAMPLE_RUN} --turn 3 --json"),
+        writes=True,
     ),
     Command(
         "runs fork",
@@ -62,6 +68,9 @@ COMMANDS = (
             f'runs fork {EXAMPLE_RUN} "now add a docstring"',
             f"runs fork {EXAMPLE_RUN} --turn 3 --json",
         ),
+        writes=True,
+        idempotent=False,
+        reaches_outside=True,
     ),
     Command(
         "runs replay",
@@ -76,6 +85,7 @@ COMMANDS = (
         report_parameters.RunsReport,
         "report:report",
         (f"runs report {EXAMPLE_RUN}", f"runs report {EXAMPLE_RUN} --output run.html --json"),
+        writes=True,
     ),
     Command(
         "runs prune",
@@ -83,5 +93,7 @@ COMMANDS = (
         parameters.RunsPrune,
         "prune:prune",
         ("runs prune --older-than 7d --dry-run", "runs prune --keep 100 --yes --json"),
+        writes=True,
+        destructive=True,
     ),
 )

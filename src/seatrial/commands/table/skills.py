@@ -24,6 +24,7 @@ COMMANDS = (
         skill_parameters.SkillNew,
         "authoring:new",
         ("skill new release-notes", 'skill new invoices --description "Checks invoices." --json'),
+        writes=True,
     ),
     Command(
         "skill lint",
@@ -38,6 +39,7 @@ COMMANDS = (
         skill_parameters.SkillSearch,
         "skill_search:search",
         ('skill search "pdf forms"', 'skill search xlsx "excel chart" --json'),
+        reaches_outside=True,
     ),
     Command(
         "skill add",
@@ -45,6 +47,8 @@ COMMANDS = (
         skill_parameters.SkillAdd,
         "skill_install:add",
         ("skill add owner/repo --skill pdf", "skill add ../poster --dry-run --json"),
+        writes=True,
+        reaches_outside=True,
     ),
     Command(
         "skill install",
@@ -52,6 +56,7 @@ COMMANDS = (
         skill_parameters.SkillInstall,
         "skill_shipped:install_shipped",
         ("skill install", "skill install --user --dry-run --json"),
+        writes=True,
     ),
     Command(
         "skill verify",

@@ -13,6 +13,9 @@ COMMANDS = (
             'workflow new "Draft a reply to an email, have a person approve it, then send it"',
             'workflow new "Pay an invoice, with approval if it is over 500" --dir pay --json',
         ),
+        writes=True,
+        idempotent=False,
+        reaches_outside=True,
     ),
     Command(
         "workflow check",
@@ -41,6 +44,7 @@ COMMANDS = (
         workflow_parameters.WorkflowDraw,
         "workflow_draw:draw",
         ("workflow draw refunds --output refunds.svg", "workflow draw flow.json --finishes --json"),
+        writes=True,
     ),
     Command(
         "workflow run",
@@ -51,5 +55,8 @@ COMMANDS = (
             'workflow run flow.json "It came broken"',
             "workflow run refunds --json < claim.json",
         ),
+        writes=True,
+        idempotent=False,
+        reaches_outside=True,
     ),
 )

@@ -13,6 +13,9 @@ COMMANDS = (
             "trial support-email --report trial.html",
             "trial support-email --min-right 90% --max-wrong 0% --junit trial.xml --json",
         ),
+        writes=True,
+        idempotent=False,
+        reaches_outside=True,
     ),
     Command(
         "improve",
@@ -20,6 +23,9 @@ COMMANDS = (
         trial_parameters.Improve,
         "improve:improve",
         ("improve support-email", "improve support-email --rounds 3 --json"),
+        writes=True,
+        idempotent=False,
+        reaches_outside=True,
     ),
     Command(
         "run",
@@ -30,6 +36,9 @@ COMMANDS = (
             'run support-email "I was charged twice for order A-1042"',
             "run support-email --json < email.txt",
         ),
+        writes=True,
+        idempotent=False,
+        reaches_outside=True,
     ),
     Command(
         "do",
@@ -40,6 +49,9 @@ COMMANDS = (
             'do "make the failing test pass" --check "python -m pytest -q"',
             'do "add a docstring to main.py" --apply --json',
         ),
+        writes=True,
+        idempotent=False,
+        reaches_outside=True,
     ),
     Command(
         "chat",
@@ -47,5 +59,9 @@ COMMANDS = (
         parameters.Chat,
         "chat:chat",
         ("chat --mode acceptEdits", f"chat --resume {EXAMPLE_RUN}"),
+        writes=True,
+        idempotent=False,
+        reaches_outside=True,
+        needs="terminal",
     ),
 )
