@@ -186,6 +186,20 @@ def test_the_users_examples_are_the_first_cases(new, server, work):
     assert [each.author for each in kept] == ["user"] * 2 + ["scripted"] * 3
 
 
+def test_examples_in_the_workspace_stay_unseen_or_are_not_scored(new, cli, server, work):
+    for n in (7, 8, 9):
+        before, after = (case(n)[key][0]["content"] for key in ("files", "right"))
+        plant(work / f"mine/{n}", {"before/sales.csv": before, "after/totals.json": after})
+        plant(work / f"mine/{n}", {"before/.env.local": "hush"})
+    invented = cases()["cases"][:2]
+    written = {"examples": [{"wrong": spoilers(n)} for n in (7, 8, 9)], "cases": invented}
+    server.plays(CONTRACT, written, checker(), AGENT)
+    assert new("--examples", "mine").data["level"] == "checker proven"
+    assert "zone" not in sent(server, -1) and "hush" not in json.dumps(server.requests)
+    rehearsed = cli("trial", "sales-totals", "--dry-run", *server.options).data
+    assert "on 3 cases" in rehearsed["actions"][0]
+
+
 def test_an_answer_gets_a_script_for_a_rule_between_its_fields(new, cli, server):
     numbers = {"type": "array", "items": {"type": "number"}}
     fields = {"prices": numbers, "total": {"type": "number"}, "kind": {"enum": ["food", "other"]}}

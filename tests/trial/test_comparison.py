@@ -19,6 +19,7 @@ def judged(got, wanted):
         ({"a": " ACME  Ltd"}, {"a": "Acme Ltd"}, "same"),
         ({"a": 12.0, "b": "1.50"}, {"a": 12, "b": 1.5}, "same"),
         ({"a": 10}, {"a": 100}, "differs"),
+        ({"a": "3.1"}, {"a": "3.10"}, "differs"),
         ({"a": 7}, {"a": "007"}, "differs"),
         ({"a": 1}, {"a": True}, "differs"),
         ({"a": "null"}, {"a": None}, "differs"),
@@ -44,6 +45,7 @@ def test_answers(got, wanted, verdict):
     [
         ("a.json", '{"b": 2.0,\r\n"a": 1}', '{"a": 1, "b": 2}', "same"),
         ("a.json", '{"a": "X"}', '{"a": "x"}', "differs"),
+        ("a.toml", 'python = "3.1"', 'python = "3.10"', "differs"),
         ("a.json", "[1, 2", "[1, 2]", "differs"),
         ("a.json", "[1]", "[1, 2]", "differs"),
         ("a.csv", "a;b\r\n1.50;x\r\n", "a,b\n1.5,x\n", "same"),
@@ -58,3 +60,9 @@ def test_answers(got, wanted, verdict):
 )
 def test_files(path, got, wanted, verdict):
     assert judged(Work(files={path: got}), Work(files={path: wanted})) == verdict
+
+
+def test_a_change_that_the_reference_does_not_make_is_named():
+    case = Case(input="x", files={"in.csv": "a"}, reference=Work(files={"out.json": "1"}))
+    work = Work(files={"in.csv": None, "out.json": "1"})
+    assert compare(work, case, CHECKER).uncompared == ["in.csv"]

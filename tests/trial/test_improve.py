@@ -101,3 +101,18 @@ def test_the_parts_share_no_input_and_report_on_no_seen_case():
             set(inputs)
         )
         assert set(seen).isdisjoint(parts.report)
+
+
+@pytest.mark.slow
+def test_what_a_hidden_test_prints_reaches_no_model(improve, server, work, any_backend):
+    truth = {"run": 'grep -q bug "$SEATRIAL_ANSWER" || { echo hush; exit 1; }'}
+    plant(work / "a", {n: json.dumps(json.loads(c) | {"truth": truth}) for n, c in CASES.items()})
+    server.plays(model(lambda has_rule, case: has_rule))
+    assert improve().data["changed"] and "hush" not in json.dumps(server.requests)
+
+
+def test_a_seen_case_measures_nothing(improve, cli, server):
+    server.plays(model(lambda has_rule, case: has_rule))
+    seen = improve().data["parts"]["learn"][0]
+    data = cli("trial", "a", "--case", seen, *server.options).data
+    assert data["level"] == "checker proven" and seen not in data["seen"]

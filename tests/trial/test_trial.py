@@ -4,10 +4,11 @@ from xml.etree import ElementTree
 
 import pytest
 from agents import SUPPORT
-from flows import FINAL, fields, flow
+from flows import FINAL, fields, flow, job
 from scripted import Reply, error, write
 from trees import plant
 
+from seatrial.trial import bench
 from seatrial.trial.scores import share
 
 LABELS = {"A-1": "billing", "B-2": "bug", "C-3": "billing"}
@@ -212,3 +213,102 @@ def test_a_workflow_is_tried_by_its_machine(cli, server, work):
 def test_the_report_shows_the_cases(trial, work):
     assert trial("--report", "t.html").status == 0
     assert "About order B-2 today" in (work / "t.html").read_text()
+
+
+def files_case(work, agent=FILES, **more):
+    given = {"input": "Square it", "reference": {"files": {"f.py": SQUARE}}} | more
+    plant(work / "a", agent | {"cases/1.json": json.dumps(given)})
+
+
+def test_a_hidden_tests_files_stay_inside_the_workspace(cli, work, any_backend):
+    (mine := work / "mine.txt").write_text("mine")
+    files_case(work, truth=TRUTH | {"files": TRUTH["files"] | {str(mine): "lost"}})
+    outcome = cli("check", "a")
+    assert mine.read_text() == "mine" and outcome.error["code"] == "INVALID_AGENT"
+
+
+@pytest.mark.slow
+def test_a_hidden_test_is_tried_even_where_there_is_no_check(cli, work, any_backend):
+    unchecked = FILES | {"agent.toml": FILES["agent.toml"].partition("[[checks]]")[0]}
+    files_case(work, unchecked, truth={"run": "true"})
+    assert cli("check", "a").error["findings"][0]["code"] == "UNFIT_TRUTH"
+
+
+def test_work_may_put_a_file_where_a_folder_was(work):
+    bench.plant(work, {"d/old": "x"})
+    bench.plant(work, {"d": "now a file", "d/old": None})
+    assert (work / "d").read_text() == "now a file"
+
+
+@pytest.mark.slow
+def test_a_threshold_that_cannot_be_missed_is_a_warning(cli, server, work, any_backend):
+    files_case(work)
+    server.plays(write("f.py", DOUBLE), "Done.")
+    outcome = cli("trial", "a", "--no-plain", "--max-wrong", "0", *server.options)
+    assert outcome.status == 0 and "ONLY_OWN_CHECKS" in outcome.stderr
+
+
+def test_a_test_runners_settings_are_no_junit_report(trial, work):
+    (work / "phpunit.xml").write_text(settings := "<phpunit><testsuites/></phpunit>")
+    assert trial("--junit", "phpunit.xml").error["code"] == "CONFLICT"
+    assert (work / "phpunit.xml").read_text() == settings
+    assert [trial("--junit", "t.xml", "--no-plain").status for _ in range(2)] == [0, 0]
+
+
+@pytest.mark.parametrize("name", ["t.html", "a/evidence.json", "a/cases/t.xml"])
+def test_junit_goes_over_nothing_else_that_the_trial_needs(trial, server, name):
+    assert trial("--report", "t.html", "--junit", name).status == 2 and not server.requests
+
+
+def test_what_an_unmarked_run_spent_counts_when_the_trial_goes_on(trial, server):
+    server.plays(Reply('{"label": "bug", "order": "Z-9"}', usage=(1_000_000, 0)))
+    capped = ("--no-plain", "--price", "1,1", "--max-usd")
+    assert [trial(*capped, "0.5").status for _ in range(2)] == [7, 7]
+    assert len(server.requests) == 1
+    assert "$1.0000 is spent" in trial(*capped, "0.5").error["details"]
+    server.plays(lambda request: Reply(json.dumps(careless(request)), usage=(0, 0)))
+    assert trial(*capped, "2").data["cost"]["usd"] >= 1
+
+
+def test_no_other_model_earns_a_models_score(trial, server, work):
+    server.catalogue["data"].append({"id": "spare"})
+    server.plays(lambda r: careless(r) if r["model"] == "spare" else error(402))
+    assert trial("--no-plain", "--fallback-model", "spare").status == 8
+    assert not (work / "a/evidence.json").exists()
+
+
+@pytest.mark.slow
+def test_workflows_that_run_together_share_the_cap(cli, server, work):
+    steps = {f"s{n}": job(f"s{n + 1}", "s9", "ask", input={}) for n in range(9)}
+    machine = flow(steps | {"s9": FINAL}, actors={}, schemas={"input": fields(text="string")})
+    shapes = {"input": {"type": "object"}, "output": {"type": "string"}}
+    machine["requests"] = {"ask": {"model": "default", "prompt": "Say a word", **shapes}}
+    given = ({"input": text, "reference": {"output": "x"}} for text in "abc")
+    files = {f"cases/{n}.json": json.dumps(each) for n, each in enumerate(given)}
+    files["agent.toml"] = 'format = 1\nname = "w"\npurpose = "Talk"\n'
+    plant(work / "w", files | {"workflow.json": json.dumps(machine)})
+    server.plays(Reply('{"output": "word"}', usage=(1_000_000, 0)))
+    options = ("--jobs", "3", "--price", "1,1", "--max-usd", "4", *server.options)
+    outcome = cli("trial", "w", *options)
+    assert outcome.status == 7, outcome.error
+    assert len(server.requests) <= 4 + 2  # the cap, and the calls in flight
+
+
+@pytest.mark.slow
+def test_a_subagent_stops_when_other_runs_have_spent_the_cap(cli, server, work):
+    manifest = 'format = 1\nname = "d"\npurpose = "Ask"\ntools = ["Delegate", "List"]\n'
+    given = ({"input": text, "reference": {"output": "x"}} for text in "abcd")
+    files = {f"cases/{n}.json": json.dumps(each) for n, each in enumerate(given)}
+    plant(work / "d", files | {"agent.toml": manifest, "instructions.md": "Delegate."})
+    paid = []
+
+    def reply(request):
+        if "Delegate" in json.dumps(request["tools"]):
+            return Reply(calls=[("Delegate", '{"task": "look"}')], usage=(0, 0))
+        paid.append(request)
+        return Reply(calls=[("List", json.dumps({"path": "./" * len(paid)}))], usage=(10**6, 0))
+
+    server.plays(reply)
+    options = ("--jobs", "4", "--price", "1,1", "--max-usd", "5", *server.options)
+    assert cli("trial", "d", *options).status == 7
+    assert 5 <= len(paid) <= 5 + 3  # the cap, and the calls in flight

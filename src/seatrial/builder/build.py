@@ -16,6 +16,7 @@ from seatrial.builder.answer_job import AnswerPlan
 from seatrial.builder.asker import Asker, Unanswered
 from seatrial.builder.authored.contract import Kind
 from seatrial.builder.authored.job import authored_plan
+from seatrial.builder.authored.own_workspace import OwnWorkspace
 from seatrial.builder.contract import Contract
 from seatrial.builder.existing_skills import propose
 from seatrial.builder.file_contract import ask_file_contract
@@ -65,7 +66,8 @@ class Order(Struct, frozen=True, kw_only=True):
     """`model` is written into the folder. `retry` gives the same command for another target.
 
     `contract` is read off the `examples` of an answer job. `scripts` says whether the model writes
-    check scripts and tools: with `auto`, any but the embedded one does, if it can.
+    check scripts and tools: with `auto`, any but the embedded one does, if it can. `held_out` is
+    where the examples lie, which the model is not shown as part of the workspace.
     """
 
     sentence: str
@@ -75,6 +77,7 @@ class Order(Struct, frozen=True, kw_only=True):
     confirm: bool
     retry: Callable[[Path], str]
     examples: tuple[fmt.Case, ...] = ()
+    held_out: tuple[Path, ...] = ()
     contract: Contract | None = None
     scripts: Literal["auto", "always", "never"] = "auto"
 
@@ -156,9 +159,10 @@ async def _try_authored(kind: Kind, order: Order, asker: Asker, operator: Operat
         return None
     try:
         with _declaring():
-            plan = await authored_plan(
-                kind, order.sentence, order.examples, order.workspace, asker, operator
-            )
+            own = None
+            if kind == "files":
+                own = OwnWorkspace(order.workspace, order.held_out, operator)
+            plan = await authored_plan(kind, order.sentence, order.examples, own, asker, operator)
         return await _carry_out(plan, order, asker, operator)
     except BuildFailed as failed:
         if not optional or (plan and plan.capable):
@@ -213,7 +217,7 @@ async def _carry_out(plan: Steps, order: Order, asker: Asker, operator: Operator
         raise BuildFailed(error, step, draft) from None
     with appearing(target) as partial:
         plan.save(folder, partial)
-        record_evidence(partial, proof)
+        record_evidence(partial, proof, seen=order.examples[: plan.examples_seen])
     return Built(target, declaration, proof, plan.needs_task)
 
 

@@ -23,6 +23,7 @@ Take = Callable[[str, Cases], Awaitable[list[Attempt]]]
 
 _SHOWN_FAILURES = 4  # each is read at 30 tokens a second by the embedded model
 _SHOWN_CHARACTERS = 1500
+_HIDDEN = "a hidden test fails"  # what it printed would give it away
 _RULES: dict[str, Json] = {
     "type": "object",
     "required": ["rules"],
@@ -132,7 +133,7 @@ class Improver:
             "builder/improve_failure",
             input=head_and_tail(case.input, _SHOWN_CHARACTERS),
             reference=head_and_tail(json.dumps(right, ensure_ascii=False), _SHOWN_CHARACTERS),
-            why=attempt.why,
+            why=_HIDDEN if attempt.basis == "truth" else attempt.why,
         )
 
 

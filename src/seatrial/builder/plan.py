@@ -50,6 +50,7 @@ class Steps(ABC):
     """
 
     manifest: fmt.Manifest
+    examples_seen = 0  # how many of the first examples have shaped the instructions
 
     @property
     def needs_task(self) -> bool:

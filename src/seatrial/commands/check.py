@@ -7,10 +7,11 @@ from seatrial.commands import parameters, workflow_parameters
 from seatrial.commands.context import Context, Failure
 from seatrial.commands.workflow_check import check_workflow
 from seatrial.core.operator import Operator
-from seatrial.core.problem import Problem
+from seatrial.core.problem import Problem, SeatrialError
 from seatrial.folder import format as fmt
 from seatrial.folder.load import load_folder
-from seatrial.trial.evidence import record_evidence
+from seatrial.folder.save import folder_digest
+from seatrial.trial.evidence import digest_of, record_evidence
 from seatrial.trial.proof import Proof, prove
 from seatrial.workflow.check import Report
 
@@ -27,8 +28,12 @@ async def check(given: parameters.Check, context: Context) -> Proof | Report:
             return report
         for each in report.findings:
             context.operator.note("warn", each.code, f"{each.path}: {each.message}")
+    digest = folder_digest(folder, path)
     proof = await sound_proof(folder, path, context.again(), context.operator)
     if given.record:
+        if digest_of(path) != digest:
+            message = f"`{path}` was edited during the proof, so nothing was recorded"
+            raise SeatrialError("CONFLICT", message, hint=context.again())
         record_evidence(path, proof)
     return proof
 

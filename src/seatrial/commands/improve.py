@@ -1,6 +1,7 @@
 """`improve`: revise an agent's instructions from its failures, and keep what helps."""
 
 import dataclasses
+import shutil
 from functools import partial
 from pathlib import Path
 
@@ -61,7 +62,7 @@ async def improve(given: trial_parameters.Improve, context: Context) -> Improved
     asker = Asker(connection, Limits(usd=None), purse.paying(course.options))
     improver = Improver(folder, parts, take, asker)
     with setup.failing(subject, context):
-        async with connection:
+        async with setup.alone(connection, context):
             best, revisions = await improver.revise(given.rounds)
             before = after = None
             if best != folder.instructions:
@@ -111,4 +112,5 @@ def _rewrite(subject: setup.Subject, digest: str, instructions: str) -> None:
         raise SeatrialError("CONFLICT", message, hint=subject.command("check"), path=str(draft))
     partial_file = file.resolve().with_name(f".{file.name}.part")
     partial_file.write_text(instructions + "\n", encoding="utf-8")
+    shutil.copymode(file, partial_file)
     partial_file.replace(file.resolve())

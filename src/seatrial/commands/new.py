@@ -33,8 +33,6 @@ from seatrial.runtime.purse import Purse
 from seatrial.trial.proof import Proof
 from seatrial.trial.scores import Level, Score, level_of
 
-_LEAST = 1e-9  # a cap must be above zero
-
 
 class NewAgent(Struct, frozen=True):
     """`next` is a command that runs the agent. `cost` includes `scores`, and `usage` does not."""
@@ -81,6 +79,7 @@ async def new(
     if given.dry_run:
         return rehearsal(examples)
     order = replace(order, examples=examples.cases, contract=examples.contract)
+    order = replace(order, held_out=(Path(given.examples).resolve(),))
     return await _agent(order, examples.origins, given, context)
 
 

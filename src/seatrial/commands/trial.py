@@ -47,10 +47,12 @@ async def trial(given: trial_parameters.Trial, context: Context) -> Trial | DryR
     if given.dry_run:
         return _rehearsed(subject, cases, connections, given)
     attempts = await _sit(course, subject, cases, connections, not given.no_plain, context)
-    found = _trial(subject, proof, cases, attempts, given.note)
+    found = _trial(subject, proof, cases, attempts, given.note, purse.spent)
     if not (given.no_record or given.case):
         _record(subject, digest, found, context)
     write_files(given, found, cases, context)
+    if most is not None:
+        _warn_if_unmissable(found.scores, context)
     if missed := [miss for score in found.scores for miss in _misses(score, least, most)]:
         bad = [each for each in attempts if each.arm == "agent" and each.mark != "right"]
         problem = Problem("CHECK_FAILED", missed[0], hint=f"seatrial runs show {bad[0].run_id}")
@@ -102,12 +104,13 @@ async def _sit(
     if earlier := book.read():
         message = f"going on after {len(earlier)} attempts of a trial that was cut short"
         context.operator.note("warn", "TRIAL_RESUMED", message)
-        course.purse.spent += sum((attempt.cost for attempt in earlier), Cost())
+    course.purse.spent += book.spent()
+    course.purse.on_payment = book.pay
     course = dataclasses.replace(course, listeners=(book.add, partial(setup.tell, context)))
     attempts = []
     with setup.failing(subject, context):
         for connection in connections:
-            async with connection:  # so that only one embedded model is in memory
+            async with setup.alone(connection, context):  # only one embedded model is in memory
                 contestants = subject.contestants(connection, plain=plain)
                 attempts += await course.take(contestants, cases, earlier)
     book.close()
@@ -124,7 +127,7 @@ def _chosen(subject: setup.Subject, wanted: tuple[str, ...]) -> dict[str, fmt.Ca
     stems = [name.removesuffix(".json") for name in wanted]
     if cases := {name: everything[name] for name in stems} or subject.unseen:
         return cases
-    lack = "no case that `improve` has not seen" if everything else "no cases"
+    lack = "only cases that have shaped the instructions" if everything else "no cases"
     message = f"`{subject.path / fmt.CASES}` has {lack}"
     raise SeatrialError("INVALID_AGENT", message, hint=subject.command("check"))
 
@@ -148,18 +151,19 @@ def _trial(
     cases: dict[str, fmt.Case],
     attempts: list[Attempt],
     note: str | None,
+    spent: Cost,
 ) -> Trial:
     scores = scores_of(attempts, note)
     return Trial(
         agent=subject.folder.manifest.name,
         purpose=subject.folder.manifest.purpose,
-        level=level_of(proof, scores),
+        level=level_of(proof, scores) if cases.keys().isdisjoint(subject.seen) else proof.level,
         proof=proof,
         case_authors=tuple(sorted({case.author for case in cases.values()})),
-        seen=subject.seen,
+        seen=tuple(name for name in subject.seen if name not in cases),
         scores=scores,
         attempts=tuple(attempts),
-        cost=sum((score.cost for score in scores), Cost()).rounded(),
+        cost=spent.rounded(),
     )
 
 
@@ -182,6 +186,15 @@ def _rate(option: str, text: str | None) -> Fraction | None:
         return rate
     message = f"`{option}` must be a rate such as 90% or 0.9, not `{shorten(text, 40)}`"
     raise SeatrialError("INVALID_ARGUMENT", message)
+
+
+def _warn_if_unmissable(scores: Sequence[Score], context: Context) -> None:
+    for score in (each for each in scores if each.arm == "agent" and each.by_checker):
+        message = (
+            f"on `{score.model}`, only the agent's own checks judged {score.by_checker} of "
+            f"{score.cases} cases, so `--max-wrong` cannot fail on those; give each a `truth`"
+        )
+        context.operator.note("warn", "ONLY_OWN_CHECKS", message)
 
 
 def _misses(score: Score, least: Fraction | None, most: Fraction | None) -> list[str]:

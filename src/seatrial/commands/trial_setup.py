@@ -1,8 +1,8 @@
 """What `trial`, `improve` and `new` share: an agent with its cases, ready to be tried."""
 
 import shlex
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -106,6 +106,20 @@ def jobs_for(given: int | None, connections: list[Connection]) -> int:
         raise SeatrialError("INVALID_ARGUMENT", f"`--jobs` must be from 1 to {MAX_JOBS}")
     here = any(c.provider == EMBEDDED or is_loopback(host_of(c.url)) for c in connections)
     return given or (1 if here else trial_parameters.DEFAULT_JOBS)
+
+
+@asynccontextmanager
+async def alone(connection: Connection, context: Context) -> AsyncIterator[None]:
+    """Open it without its fallback, whose answers would count in the first model's score."""
+    async with connection:
+        if spare := connection.fallback:
+            message = f"a score is of one model, so `{spare.model.name}` will not take over"
+            context.operator.note("warn", "NO_FALLBACK", message)
+        connection.fallback = None
+        try:
+            yield
+        finally:
+            connection.fallback = spare
 
 
 def tell(context: Context, attempt: Attempt) -> None:

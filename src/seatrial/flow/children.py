@@ -147,7 +147,14 @@ class Children:
         if limits.turns is not None and state.turns + len(self._calling) >= limits.turns:
             problem = Problem("MAX_TURNS", f"the run reached its turn cap of {limits.turns}")
             return ev.Failed(exit=Exit.MAX_TURNS, problem=problem)
-        return self._cost_limit() if limits.usd and state.cost.usd >= limits.usd else None
+        if limits.usd and state.cost.usd >= limits.usd:
+            return self._cost_limit()
+        try:
+            if admit := self._setting.options.admit:  # a cap that is shared with other runs
+                admit()
+        except SeatrialError as error:
+            return ev.Failed(exit=Exit(error.problem.code.lower()), problem=error.problem)
+        return None
 
     def _cost_limit(self) -> ev.Failed:
         state = self._run.state

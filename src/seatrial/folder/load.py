@@ -172,8 +172,9 @@ def _parse_case(file: Path) -> fmt.Case:
 
 def check_case(case: fmt.Case) -> None:
     """Raises `ValueError` unless the case's files can all be written inside one folder."""
-    for work in (case.reference, *case.wrong):
-        paths = {PurePosixPath(path) for path in (*case.files, *work.files)}
+    trees = [(*case.files, *work.files) for work in (case.reference, *case.wrong)]
+    for tree in (*trees, case.truth.files if case.truth else ()):
+        paths = set(map(PurePosixPath, tree))
         for path in paths:
             require_relative(str(path))
             if not paths.isdisjoint(path.parents):

@@ -58,7 +58,7 @@ def _share(share: Share, cases: int) -> str:
 def _limits(trial: Trial) -> list[Line]:
     said = [f"Ranges are 95% intervals. The cases were written by {names(trial.case_authors)}."]
     if trial.seen:
-        said.append(f"{len(trial.seen)} cases that `improve` has used do not count as unseen.")
+        said.append(f"{len(trial.seen)} cases have shaped the instructions, and are left out.")
     if trial.proof.unchecked:
         said.append(f"In a run, no check can judge {names(trial.proof.unchecked)}.")
     if uncompared := sorted({name for score in trial.scores for name in score.uncompared}):

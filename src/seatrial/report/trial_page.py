@@ -99,7 +99,7 @@ def _scores(trial: Trial, room: Room) -> h.Node:
     if any(score.arm == "plain" for score in trial.scores):
         notes = {_PLAIN: None} | notes
     if trial.seen:
-        notes[f"Left out, because `improve` has seen them: {names(trial.seen)}."] = None
+        notes[f"Left out, as they shaped the instructions: {names(trial.seen)}."] = None
     return [
         legend(_MARKS),
         [_score(score, room) for score in trial.scores],

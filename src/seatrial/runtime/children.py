@@ -120,6 +120,7 @@ class Children:
             pool=setting.pool,
             operator=_Relay(setting.options.operator),
             watch=watch,
+            admit=setting.options.admit,
         )
 
 

@@ -1,6 +1,7 @@
 """One cap on cost and time over many runs, which may be under way together."""
 
 import time
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
@@ -15,17 +16,22 @@ _LEAST = 1e-9  # a cap must be above zero
 
 
 class Purse:
-    """No run starts a turn once the cap is reached, so only the calls in flight overshoot it."""
+    """No run starts a turn once the cap is reached, so only the calls in flight overshoot it.
+
+    `on_payment` is told of each amount as it is spent.
+    """
 
     def __init__(self, usd: float | None, seconds: float | None = None) -> None:
         self.spent = Cost()
+        self.on_payment: Callable[[Cost], None] = lambda cost: None
         self._usd = usd
         self._deadline = None if seconds is None else time.monotonic() + seconds
 
     def shortage(self) -> SeatrialError | None:
         if self._usd is not None and self.spent.usd >= self._usd:
             message = f"the cap of ${self._usd:g} on all runs together is spent"
-            return SeatrialError("COST_LIMIT", message)
+            details = f"${self.spent.usd:.4f} is spent. To go on, raise `--max-usd` above that."
+            return SeatrialError("COST_LIMIT", message, details=details)
         if self._deadline is not None and time.monotonic() >= self._deadline:
             return SeatrialError("TIME_LIMIT", "the time for all runs together is up")
         return None
@@ -44,16 +50,17 @@ class Purse:
             limits = replace(limits, seconds=min(left, limits.seconds or left))
         return limits
 
-    def paying(self, options: Options, earlier: State | None = None) -> Options:
-        """For one run at a time. What a resumed one spent `earlier` is not counted again."""
-        state = earlier or State()
+    def paying(self, options: Options) -> Options:
+        """For one run at a time, from its start."""
+        state = State()
 
         def watch(event: Event) -> None:
             nonlocal state
             state = State() if isinstance(event, Started) else state
             before, state = state.cost, fold(state, event)
             if state.cost != before:
-                self.spent += Cost(state.cost.usd - before.usd, state.cost.estimated)
+                self.spent += (paid := Cost(state.cost.usd - before.usd, state.cost.estimated))
+                self.on_payment(paid)
             if options.watch:
                 options.watch(event)
 

@@ -4,7 +4,7 @@ import json
 import shlex
 import tempfile
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from seatrial.checks.verifier import Verifier
@@ -90,7 +90,8 @@ async def open_bench(job: Job, case: Case) -> AsyncIterator[Bench]:
 def plant(folder: Path, files: dict[str, str | None]) -> None:
     for path, content in files.items():
         if content is None:
-            remove(folder / path)
+            with suppress(NotADirectoryError):  # its folder has become a file
+                remove(folder / path)
             continue
         for parent in Path(path).parents[:-1]:  # the work may have put a file where a folder was
             if (folder / parent).is_file():

@@ -45,6 +45,11 @@ def compare(work: fmt.Work, case: fmt.Case, checker: Checker) -> Comparison:
             found.compared += 1
         else:
             found.uncompared.append(path)
+    found.uncompared += (  # the reference leaves these alone, but other right work need not
+        path
+        for path, start in case.files.items()
+        if path not in reference.files and work.files.get(path, start) != start
+    )
     found.uncompared = list(dict.fromkeys(found.uncompared))
     return found
 
@@ -94,28 +99,36 @@ def _data(path: str, got: str, wanted: str) -> list[str]:
         given = parse_file(format_of(path), got.encode(errors="surrogateescape"))
     except ValueError as error:
         return [f"`{path}` does not parse: {error}"]
-    return [f"in `{path}`, {first}"] if (first := next(_unequal(given, right, ""), None)) else []
+    first = next(_unequal(given, right, "", typed=format_of(path) != "csv"), None)
+    return [f"in `{path}`, {first}"] if first else []
 
 
-def _unequal(got: Json, wanted: Json, where: str) -> Iterator[str]:
-    """A file's text is data, so its letter case counts."""
+def _unequal(got: Json, wanted: Json, where: str, *, typed: bool) -> Iterator[str]:
+    """A file's text is data, so its letter case counts. A `typed` file tells text from numbers."""
     if isinstance(got, dict) and isinstance(wanted, dict):
         for key in wanted | got:
             if key in got and key in wanted:
-                yield from _unequal(got[key], wanted[key], f"{where}/{key}")
+                yield from _unequal(got[key], wanted[key], f"{where}/{key}", typed=typed)
             else:
                 yield f"`{where}/{key}` is {'extra' if key in got else 'missing'}"
     elif isinstance(got, list) and isinstance(wanted, list):
         if len(got) != len(wanted):
             yield f"`{where or '/'}` has {len(got)} entries, not {len(wanted)}"
         for index, pair in enumerate(zip(got, wanted, strict=False)):
-            yield from _unequal(*pair, f"{where}/{index}")
-    elif _plain(got) != _plain(wanted):
+            yield from _unequal(*pair, f"{where}/{index}", typed=typed)
+    elif _plain(got) != _plain(wanted) or (typed and _are_other_digits(got, wanted)):
         yield f"`{where or '/'}` is {_shown(got)}, not {_shown(wanted)}"
 
 
 def _same(got: Json, wanted: Json) -> bool:
-    return not isinstance(wanted, dict | list) and _key(got) == _key(wanted)
+    alike = not isinstance(wanted, dict | list) and _key(got) == _key(wanted)
+    return alike and not _are_other_digits(got, wanted)
+
+
+def _are_other_digits(got: Json, wanted: Json) -> bool:
+    """Where both are text, "3.10" is not "3.1"."""
+    texts = isinstance(got, str) and isinstance(wanted, str)
+    return texts and bool(_NUMBER.fullmatch(wanted)) and got != wanted
 
 
 def _key(value: Json) -> str:

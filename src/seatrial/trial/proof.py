@@ -72,8 +72,13 @@ async def prove(folder: fmt.Folder, path: Path | None, operator: Operator | None
     """Every gate that needs no model. Raises `SeatrialError` if a check cannot be run."""
     job = folder_job(folder, path)
     tally = _Tally(operator or Operator())
-    for name, case in folder.cases.items() if job.checker.names else ():
-        await _try_case(job, f"{fmt.CASES}/{name}.json", case, folder.manifest.blind_spots, tally)
+    for name, case in folder.cases.items():
+        where = f"{fmt.CASES}/{name}.json"
+        if job.checker.names:
+            await _try_case(job, where, case, folder.manifest.blind_spots, tally)
+        elif case.truth:  # a trial marks by it, with or without a checker
+            async with open_bench(job, case) as bench:
+                tally.findings += await _unfit(where, case, bench)
     findings = [*tally.findings, *leaks(folder)]
     for (kind, target), where in tally.forbidden.items():
         subject = "" if kind in (EMPTY, KNOWN_WRONG) else f" in `{target}`"
@@ -127,8 +132,7 @@ async def _try_case(
             message = f"the reference of `{where}` is rejected: {why.message}"
             tally.findings.append(Problem("REJECTS_REFERENCE", message, where, details=why.details))
             return
-        if case.truth and (fault := await _unfit(case, case.truth, bench)):
-            tally.findings.append(Problem("UNFIT_TRUTH", f"in `{where}`, {fault}", where))
+        tally.findings += await _unfit(where, case, bench)
         tally.passed += 1
         tally.unchecked += verdict.unchecked
         for corruption in corruptions(case, job.checker):
@@ -153,12 +157,16 @@ async def _try_case(
                     tally.forbidden.setdefault(key, where)
 
 
-async def _unfit(case: fmt.Case, truth: fmt.Truth, bench: Bench) -> str | None:
+async def _unfit(where: str, case: fmt.Case, bench: Bench) -> list[Problem]:
+    if (truth := case.truth) is None:
+        return []
     if fault := await bench.untrue(case.reference, truth):
-        return f"the reference is not true, since {fault}"
-    if not await bench.untrue(fmt.Work(), truth):
-        return "the hidden test passes with no work done"
-    return None
+        why = f"the reference is not true, since {fault}"
+    elif not await bench.untrue(fmt.Work(), truth):
+        why = "the hidden test passes with no work done"
+    else:
+        return []
+    return [Problem("UNFIT_TRUTH", f"in `{where}`, {why}", where)]
 
 
 def leaks(folder: fmt.Folder) -> list[Problem]:

@@ -67,7 +67,7 @@ class Score(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class Trial(Struct, frozen=True, kw_only=True):
-    """`seen` are the cases that were left out, because `improve` has used them."""
+    """`seen` are the cases that were left out, because they have shaped the instructions."""
 
     agent: str
     purpose: str

@@ -10,7 +10,7 @@ from seatrial.builder.asker import Asker
 from seatrial.builder.authored.agent import ask_agent
 from seatrial.builder.authored.cases import Specimen, ask_cases
 from seatrial.builder.authored.checker import CheckerWriter
-from seatrial.builder.authored.contract import Contract, Kind, ask_contract
+from seatrial.builder.authored.contract import SHOWN_CASES, Contract, Kind, ask_contract
 from seatrial.builder.authored.own_workspace import OwnWorkspace
 from seatrial.builder.authored.paths import path_faults
 from seatrial.builder.authored.scripts import write_scripts
@@ -35,11 +35,10 @@ async def authored_plan(
     kind: Kind,
     sentence: str,
     examples: Sequence[fmt.Case],
-    workspace: Path,
+    own: OwnWorkspace | None,
     asker: Asker,
     operator: Operator,
 ) -> "AuthoredPlan":
-    own = OwnWorkspace(workspace, operator) if kind == "files" else None
     # Any word may be the name of a file or a folder, and one that is none matches nothing.
     words = (word.rstrip(".").removeprefix("./") for word in re.findall(r"[\w./*-]+", sentence))
     named = [word for word in words if not path_faults([word], patterns=True)]
@@ -50,6 +49,8 @@ async def authored_plan(
 
 
 class AuthoredPlan(Steps):
+    examples_seen = SHOWN_CASES  # by the contract's author, whose rules go into the instructions
+
     def __init__(
         self,
         contract: Contract,

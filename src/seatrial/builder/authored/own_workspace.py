@@ -1,6 +1,7 @@
 """The user's real workspace: what the model is shown of it, and a checker's run on it.
 
-Both leave out what a run would: secrets, and all that a rule keeps from being read.
+Both leave out what a run would: secrets, and all that a rule keeps from being read. They also
+leave out the user's examples, on which the agent is to be scored.
 """
 
 import os
@@ -33,10 +34,11 @@ HEAD_BYTES = 2000  # a header and enough records to show their form
 
 
 class OwnWorkspace:
-    def __init__(self, path: Path, operator: Operator) -> None:
+    def __init__(self, path: Path, held_out: Iterable[Path], operator: Operator) -> None:
         self._path, self._operator = path, operator
         self._governance = govern(path, Permissions(), Operator(), files=True, record=False)
         self._unreadable = [path / each for each in self._governance.access.unreadable_in(path)]
+        self._unreadable += held_out
         self._announced: set[str] = set()
         self.files = self._walk()
 
@@ -76,7 +78,7 @@ class OwnWorkspace:
     def _walk(self) -> list[str]:
         """Shallow files first. Links, dot folders and other agents' folders are passed over."""
         top, guard = self._path, Guard(self._path, self._governance.policy)
-        if not top.is_dir() or top in self._unreadable:
+        if not top.is_dir() or any(map(top.is_relative_to, self._unreadable)):
             return []
         hidden = (state_folder(), *self._unreadable)
         omitted = [str(each.relative_to(top)) for each in hidden if top in each.parents]

@@ -14,6 +14,7 @@ from seatrial.folder import format as fmt
 from seatrial.folder.load import MAX_FILE_BYTES, check_case, read_text
 from seatrial.folder.records import to_record
 from seatrial.tables import column_key
+from seatrial.workspace.ignore import is_secret
 
 MAX_CASE_FILES = 200  # a case is a small workspace, and must fit in one case file
 
@@ -217,7 +218,9 @@ def _tree(top: Path) -> dict[str, Path]:
     size, waiting = 0, [top]
     while waiting:
         for each in sorted(waiting.pop().iterdir()):
-            if _CLUTTER.fullmatch(each.name) or each.name in (".env", ".venv", ".pytest_cache"):
+            if _CLUTTER.fullmatch(each.name) or each.name in (".venv", ".pytest_cache"):
+                continue
+            if is_secret(each.name):
                 continue
             if each.is_symlink():
                 raise Refused(f"`{each}` is a link; put the file itself there")
