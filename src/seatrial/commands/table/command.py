@@ -14,8 +14,9 @@ EXAMPLE_RUN = "20260105-093000-0a1b2c3d4e"
 Handler = Callable[[Any, Context], Awaitable[object]]
 
 
-class Command(Struct, frozen=True):
+class Command(Struct, frozen=True, eq=False):
     """`handler` is `module:function`. Its return annotation is the type of the command's data.
+    `examples` says what each command line does.
 
     A trait says what the command may do, with whichever options. `writes`: it changes files or
     stored state. `idempotent`: the same call again has no further effect. `destructive`: it
@@ -28,7 +29,7 @@ class Command(Struct, frozen=True):
     description: str
     parameters: type[Parameters]
     handler: str
-    examples: tuple[str, ...]
+    examples: dict[str, str] | tuple[str, ...]
     writes: bool = False
     idempotent: bool = True
     destructive: bool = False

@@ -9,7 +9,12 @@ COMMANDS = (
         "Show the sandbox, keys and model that a run would use.",
         parameters.Doctor,
         "doctor:doctor",
-        ("doctor", "doctor --model anthropic/claude-haiku-4-5 --call --json"),
+        {
+            "doctor": "See what is set up, and what is missing.",
+            "doctor --model ollama/qwen3 --call --json": (
+                "Look a model up, and make one tiny call to it."
+            ),
+        },
         reaches_outside=True,
     ),
 )

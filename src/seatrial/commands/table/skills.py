@@ -9,21 +9,32 @@ COMMANDS = (
         "List the skills that a run would find, by name.",
         skill_parameters.SkillList,
         "skills:list_skills",
-        ("skill list", "skill list --agent support-email --json"),
+        {
+            "skill list": "List the general agent's skills.",
+            "skill list --agent support-email --json": "List one agent's.",
+        },
     ),
     Command(
         "skill show",
         "Show one skill.",
         skill_parameters.SkillShow,
         "skills:show",
-        ("skill show poster", "skill show poster --json"),
+        {
+            "skill show poster": "Read a skill.",
+            "skill show poster --json": "Get its fields and its body.",
+        },
     ),
     Command(
         "skill new",
         "Start a skill in this project.",
         skill_parameters.SkillNew,
         "authoring:new",
-        ("skill new release-notes", 'skill new invoices --description "Checks invoices." --json'),
+        {
+            "skill new release-notes": "Start from a template.",
+            'skill new invoices --description "Checks invoices." --json': (
+                "Give its description at once."
+            ),
+        },
         writes=True,
     ),
     Command(
@@ -31,14 +42,22 @@ COMMANDS = (
         "Check skills strictly against the Agent Skills format.",
         skill_parameters.SkillLint,
         "authoring:lint",
-        ("skill lint", "skill lint skills/poster .agents/skills --json"),
+        {
+            "skill lint": "Check this project's skills.",
+            "skill lint skills/poster .agents/skills --json": (
+                "Check one skill, and a folder of them."
+            ),
+        },
     ),
     Command(
         "skill search",
         "Search the registry for skills.",
         skill_parameters.SkillSearch,
         "skill_search:search",
-        ('skill search "pdf forms"', 'skill search xlsx "excel chart" --json'),
+        {
+            'skill search "pdf forms"': "Search for a phrase.",
+            'skill search xlsx "excel chart" --json': "Merge the results of two queries.",
+        },
         reaches_outside=True,
     ),
     Command(
@@ -46,7 +65,12 @@ COMMANDS = (
         "Audit skills from a repository or a folder, and install them if you agree.",
         skill_parameters.SkillAdd,
         "skill_install:add",
-        ("skill add owner/repo --skill pdf", "skill add ../poster --dry-run --json"),
+        {
+            "skill add owner/repo --skill pdf --yes": (
+                "Install one skill, unless the audit has a concern."
+            ),
+            "skill add vendor/slides --dry-run --json": "Audit a folder, and install nothing.",
+        },
         writes=True,
         reaches_outside=True,
     ),
@@ -55,7 +79,12 @@ COMMANDS = (
         "Give Claude Code, Codex and Cursor the skill that builds agents.",
         skill_parameters.SkillInstall,
         "skill_shipped:install_shipped",
-        ("skill install", "skill install --user --dry-run --json"),
+        {
+            "skill install": "Install it in this project.",
+            "skill install --user --dry-run --json": (
+                "See what installing it for all projects would write."
+            ),
+        },
         writes=True,
     ),
     Command(
@@ -63,6 +92,9 @@ COMMANDS = (
         "Check that no installed skill has changed since it was pinned.",
         skill_parameters.SkillVerify,
         "skill_verify:verify",
-        ("skill verify", "skill verify --agent support-email --json"),
+        {
+            "skill verify": "Verify this project's skills.",
+            "skill verify --agent support-email --json": "Verify one agent's.",
+        },
     ),
 )

@@ -9,10 +9,14 @@ COMMANDS = (
         "Build a workflow from a sentence, and prove it.",
         parameters.WorkflowNew,
         "new:new_workflow",
-        (
-            'workflow new "Draft a reply to an email, have a person approve it, then send it"',
-            'workflow new "Pay an invoice, with approval if it is over 500" --dir pay --json',
-        ),
+        {
+            'workflow new "Draft a reply to an email, have a person approve it, then send it"': (
+                "Build one that waits for a person."
+            ),
+            'workflow new "Pay an invoice, with approval over 500" --dir pay --dry-run --json': (
+                "See the first request, and send nothing."
+            ),
+        },
         writes=True,
         idempotent=False,
         reaches_outside=True,
@@ -22,28 +26,48 @@ COMMANDS = (
         "Find what is wrong with a workflow, and prove its properties.",
         workflow_parameters.WorkflowCheck,
         "workflow_check:check_workflow",
-        ("workflow check refunds", "workflow check flow.json --actor pay --strict --json"),
+        {
+            "workflow check refunds": "Check an agent folder's workflow.",
+            "workflow check flow.json --actor pay --strict --json": (
+                "Name an actor of the host's, and fail on warnings."
+            ),
+        },
     ),
     Command(
         "workflow simulate",
         "Take a workflow down one path, with a script for every answer.",
         workflow_parameters.WorkflowSimulate,
         "workflows:simulate_one",
-        ("workflow simulate refunds --script script.json", "workflow simulate flow.json --json"),
+        {
+            "workflow simulate refunds --script script.json": (
+                "Follow the path that the script leads down."
+            ),
+            "workflow simulate flow.json --json": "See where it first waits.",
+        },
     ),
     Command(
         "workflow explore",
         "Walk every path for all inputs, and prove a claim or show what breaks it.",
         workflow_parameters.WorkflowExplore,
         "workflows:explore_all",
-        ("workflow explore refunds", "workflow explore flow.json --before review paying --json"),
+        {
+            "workflow explore refunds": "Prove the properties that it declares.",
+            "workflow explore flow.json --before review paying --json": (
+                "Prove that nothing is paid before a review."
+            ),
+        },
     ),
     Command(
         "workflow draw",
         "Draw a workflow as Mermaid or a picture, with the path that breaks a claim.",
         workflow_parameters.WorkflowDraw,
         "workflow_draw:draw",
-        ("workflow draw refunds --output refunds.svg", "workflow draw flow.json --finishes --json"),
+        {
+            "workflow draw refunds --output refunds.svg": "Write a picture.",
+            "workflow draw flow.json --finishes --json": (
+                "Get Mermaid, with any path that does not finish."
+            ),
+        },
         writes=True,
     ),
     Command(
@@ -51,10 +75,12 @@ COMMANDS = (
         "Run a workflow until it finishes or waits for a person.",
         workflow_parameters.WorkflowRun,
         "workflow_run:run",
-        (
-            'workflow run flow.json "It came broken"',
-            "workflow run refunds --json < claim.json",
-        ),
+        {
+            'workflow run triage.json "It came broken"': "Give a text as the input.",
+            "workflow run refunds --apply --json < claim.json": (
+                "Read JSON from stdin, and apply what it writes."
+            ),
+        },
         writes=True,
         idempotent=False,
         reaches_outside=True,
