@@ -137,6 +137,11 @@ async def _try_case(
         tally.unchecked += verdict.unchecked
         for corruption in corruptions(case, job.checker):
             key = corruption.kind, corruption.target
+            # In a vocabulary, another value may well describe other right work, and judging one
+            # is slow. One invented value for each field shows what the checker cannot see.
+            free = job.checker.vocabulary is not None and key[0] not in (EMPTY, KNOWN_WRONG)
+            if free and (key[0] != INVENTED or key in tally.tried):
+                continue
             verdict = await bench.judge(corruption.work)
             if key[0] == INPUT_CHANGED and verdict.passed and not bench.differs_at(key[1]):
                 continue  # the file is protected, so the stage took the change back
@@ -151,9 +156,7 @@ async def _try_case(
             if verdict.passed:
                 tally.survived[key] += 1
                 waived = corruption.target in blind_spots and key[0] not in (EMPTY, KNOWN_WRONG)
-                # In a vocabulary, another value may well describe other right work.
-                waived |= bool(job.checker.vocabulary) and key[0] not in (EMPTY, KNOWN_WRONG)
-                if corruption.must_fail and not waived:
+                if corruption.must_fail and not (waived or free):
                     tally.forbidden.setdefault(key, where)
 
 
