@@ -176,7 +176,7 @@ def test_sources_have_names_and_an_absent_one_fails(cite, work, anchored):
 
 
 def test_a_version_selects_a_revision(cite, work, anchored):
-    library = plant(work.parent / "library", {"src/calc.py": CODE})
+    library = plant(work.parent / "library", {"src/calc.py": CODE, "src/.env": "KEY=hush"})
     for words in (("init",), ("add", "."), ("commit", "-m", "x"), ("tag", "v1")):
         git(library, *words)
     plant(library, {"src/calc.py": CODE.replace("+", "-")})
@@ -184,6 +184,9 @@ def test_a_version_selects_a_revision(cite, work, anchored):
     assert cite().status == 0
     assert "since v1" in cite("--version", "").error["findings"][0]["message"]
     assert cite("--version", "v2").status == cite("--version=--help").status == 3
+    plant(work, {"doc.md": "calc.py:5 .env:1"})
+    cite("--update")
+    assert "hush" not in (work / LOCK).read_text()
 
 
 @pytest.mark.parametrize("lock", ["<<<<<<< HEAD", "[]", '{"format": 2}', ""])

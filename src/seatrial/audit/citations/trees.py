@@ -9,7 +9,7 @@ from seatrial.core.problem import SeatrialError
 from seatrial.core.text import encodable
 from seatrial.folder.load import decode_text
 from seatrial.workspace.guard import Guard
-from seatrial.workspace.ignore import Role, Roles, git_program
+from seatrial.workspace.ignore import Role, Roles, git_program, is_secret
 
 MAX_BYTES = 8 << 20  # of a document or a cited file; nobody reads a larger one by its lines
 # What these hold was copied or made, and often has the names of the project's own files.
@@ -55,7 +55,7 @@ class Tree:
         return data
 
     def _revision(self, version: str) -> dict[str, tuple[str, int]]:
-        listing = self._git("ls-tree", "-rlz", "--end-of-options", version)
+        listing = "\0" not in version and self._git("ls-tree", "-rlz", "--end-of-options", version)
         if not listing:
             said = f"git has no version `{version}` of the source `{self.name}` in `{self.root}`"
             raise SeatrialError("NOT_FOUND", said, details="A shallow clone may have to fetch it.")
@@ -63,7 +63,8 @@ class Tree:
         for entry in listing.split(b"\0")[:-1]:
             about, _, path = entry.decode(errors="replace").partition("\t")
             mode, _, key, size = about.split()
-            if mode.startswith("100"):  # neither a link nor a submodule
+            is_plain = mode.startswith("100")  # neither a link nor a submodule
+            if is_plain and not any(map(is_secret, path.split("/"))):
                 blobs[path] = key, int(size)
         return blobs
 
