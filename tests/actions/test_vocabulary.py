@@ -91,6 +91,7 @@ def test_finishing_adds_binary_files_but_cannot_alter_what_was_judged(agent, wor
             "not deterministic: one vocabulary gave different bytes in `out/tops.json`",
         ),
         ({"checks/compile.py": "import os; exit(os.urandom(8).hex())"}, "different findings"),
+        ({"checks/compile.py": "print('no licence here'); exit(78)"}, "no licence here"),
         (
             {"checks/height.py": "import os; open(os.environ['SEATRIAL_RESULT'], 'w').write('[]')"},
             "its result is not",
@@ -112,9 +113,18 @@ def test_a_mended_finishing_step_needs_no_further_model_call(agent, server, work
     assert (result.changed, len(server.requests)) == (("out/a.png", "out/tops.json"), 1)
 
 
-def test_an_earlier_artefact_cannot_pass_for_a_new_one(agent, work):
+def test_an_earlier_picture_is_drawn_anew_though_the_compilers_glob_matches_it(agent, work):
+    plant(work, {"out/a.png": "old", "out/tops.json": '{"b0": 1}', "out/mine": "mine"})
+    manifest = MANIFEST.replace("out/tops.json", "out/*.*") + FINISH
+    files = STACK | {"agent.toml": manifest, "checks/draw.py": DRAW}
+    assert agent(stack(1), files=files).run_sync("go").changed == ("out/a.png",)
+
+
+@pytest.mark.parametrize("emits", ["out/tops.json", "out/*.json"])
+def test_an_earlier_artefact_cannot_pass_for_a_new_one(agent, work, emits):
     plant(work, {"out/tops.json": "{}"})
-    result = agent(stack(1), files=STACK | {"checks/compile.py": ""}).run_sync("go")
+    files = altered("out/tops.json", emits, files=STACK) | {"checks/compile.py": ""}
+    result = agent(stack(1), files=files).run_sync("go")
     assert (result.findings[0].code, tree(work)) == ("NOT_EMITTED", {"out/tops.json": b"{}"})
 
 
@@ -167,6 +177,8 @@ def test_the_keys_survive_saving_and_the_digest_covers_the_compiler(work):
         ("out/tops.json", "out/a**", "`emits` names files"),
         ("checks/compile.py", "instructions.md", "must lie under `checks/`"),
         ("[0, 0.1]", "[1, 0.1]", "must be `[low, high]`"),
+        ("[0, 0.1]", "[0, inf]", "both finite"),
+        ('["TOO_HIGH"]', '["UNKNOWN_REFERENCE"]', "cannot be waivable"),
         ("properties.slack", "properties.waivers.type = 'array'\nproperties.slack", "is added"),
         ('kind = "script"', 'kind = "script"\nspends = { gpu = 1 }', "`limits.axes` must cap"),
         ("[output]", 'requires = { "a; b" = "c" }\n[output]', "maps a module to its package"),
@@ -204,5 +216,30 @@ def test_the_same_from_python(server, work):
     assert "waivers" in json.dumps(server.requests[0])
     with pytest.raises(SeatrialError, match="cannot have `Bash`"):
         Agent("x", tools=["Bash"], **given)
-    given["vocabulary"] = Vocabulary(lambda _: {"../names.txt": ""}, ["*"])
-    assert "`emits` does not name" in Agent("x", **given).run_sync("go").problem.message
+
+
+def test_a_file_name_that_the_model_chose_badly_is_its_to_mend(server, work):
+    server.plays(*({"name": name} for name in ("../a", "a\0", "a")))
+    vocabulary = Vocabulary(lambda answer: {answer["name"]: "x"}, ["*"])
+    agent = Agent("x", model=server.model, output={"type": "object"}, vocabulary=vocabulary)
+    assert agent.run_sync("go").changed == ("a",)
+    assert "`../a`, which `emits` does not name" in server.said(1)
+
+
+def test_no_number_of_warnings_hides_a_waived_finding(server, work):
+    def noisy(answer):
+        notes = [Finding("NOTE", "so", str(n), severity="warning") for n in range(60)]
+        return [*notes, Finding("BAD", "it is bad", "a", measured=2.0000001, threshold=2)]
+
+    server.plays({"waivers": [{"code": "BAD", "entities": ["a"], "reason": "wanted"}]})
+    vocabulary = Vocabulary(lambda _: {"a": ""}, ["a"], waivable=["BAD"])
+    given = {"output": {"type": "object", "properties": {}}, "vocabulary": vocabulary}
+    result = Agent("x", model=server.model, checks=[noisy], **given).run_sync("go")
+    said = "`a`: it is bad (measured 2.0000001, threshold 2). Waived: wanted"
+    assert said in [finding.message for finding in result.findings]
+
+
+@pytest.mark.parametrize("wrong", [{"entity": 3}, {"fix": 3}, {"details": ["a"]}])
+def test_a_finding_refuses_what_it_could_not_show(wrong):
+    with pytest.raises(ValueError, match="a finding's"):
+        Finding("BAD", "it is bad", **wrong)

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import msgspec
 from msgspec import Struct
@@ -41,6 +41,10 @@ class Finding(Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError("a finding's `message` is blank")
         if self.severity not in ("error", "warning", "note"):
             raise ValueError("a finding's `severity` is `error`, `warning` or `note`")
+        if not (self.entity is None or isinstance(self.entity, Iterable)):
+            raise ValueError("a finding's `entity` is a name or a list of names")
+        if not all(isinstance(text, str | None) for text in (self.unit, self.fix, self.details)):
+            raise ValueError("a finding's `unit`, `fix` and `details` are text")
 
     def problem(self) -> Problem:
         """Its message holds all that a repair needs, since a model reads nothing else."""
@@ -50,7 +54,10 @@ class Finding(Struct, frozen=True, forbid_unknown_fields=True):
         if entities:
             text = f"{names(shorten(name, 80) for name in entities)}: {text}"
         amounts = {"measured": self.measured, "threshold": self.threshold}
-        if stated := [f"{k} {_shown(v, self.unit)}" for k, v in amounts.items() if v is not None]:
+        # Rounding must not make a value look equal to the threshold that it is past.
+        form = "" if len({_shown(v, None, "g") for v in amounts.values()}) == 1 else "g"
+        stated = [f"{k} {_shown(v, self.unit, form)}" for k, v in amounts.items() if v is not None]
+        if stated:
             text += f" ({', '.join(stated)})"
         if self.fix:
             text += f". Fix: {shorten(self.fix, _SENTENCE).removesuffix('.')}"
@@ -81,8 +88,8 @@ def read_report(text: str) -> list[Problem]:
     return [finding.problem() for finding in report.findings]
 
 
-def _shown(amount: Amount, unit: str | None) -> str:
-    text = f"{amount:g}" if isinstance(amount, float) else str(amount)
+def _shown(amount: Amount | None, unit: str | None, form: str) -> str:
+    text = format(amount, form) if isinstance(amount, float) else str(amount)
     return shorten(f"{text} {unit or ''}", 200)
 
 

@@ -50,6 +50,12 @@ class Waivers:
             if not _is_whole(waiver)
         ]
 
+    def over(self, findings: Iterable[Problem]) -> Iterable[Problem]:
+        """What is waived comes before other warnings, so that no cap on those can hide it."""
+        if not self._waivable:
+            return findings
+        return map(self.applied, sorted(findings, key=lambda each: each.severity != "error"))
+
     def applied(self, finding: Problem) -> Problem:
         """A finding without entities cannot be waived, so neither can a crash or a timeout."""
         if finding.severity != "error" or finding.code not in self._waivable:

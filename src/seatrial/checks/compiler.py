@@ -10,7 +10,7 @@ from seatrial.actions.findings import Finding
 from seatrial.checks import commands
 from seatrial.core.messages import Json
 from seatrial.core.problem import Problem, SeatrialError
-from seatrial.core.text import encodable, names, shorten
+from seatrial.core.text import encodable, names, printable, shorten
 from seatrial.folder import format as fmt
 from seatrial.functions import Function, call_function
 from seatrial.workspace import derived
@@ -85,9 +85,9 @@ class Compiler:
         site = self._site
         site.reset()
         try:
-            derived.clear(site.stage, emits)
-            findings = await commands.script(script, site, self._task, output)
-            return Emitted(derived.collect(site.stage, emits), findings)
+            earlier = derived.clear(site.stage, emits)
+            findings = await commands.script(script, site, self._task, output, first=True)
+            return Emitted(derived.collect(site.stage, emits, earlier), findings)
         finally:
             site.reset()  # whatever else it wrote is dropped
 
@@ -107,9 +107,12 @@ class Compiler:
             raise SeatrialError("CHECK_UNAVAILABLE", message)
         allowed = globs(f"/{pattern}" for pattern in emits)
         for path in map(PurePosixPath, map(str, made)):
-            if path.is_absolute() or ".." in path.parts or not allowed.match_file(path):
-                message = f"the compiler `{name}` returned `{path}`, which `emits` does not name"
-                raise SeatrialError("CHECK_UNAVAILABLE", message)
+            astray = path.is_absolute() or ".." in path.parts or "\0" in str(path)
+            if astray or not allowed.match_file(path):
+                # The name may be the model's, so it gets to try another.
+                shown = shorten(printable(str(path)), 200)
+                message = f"the compiler `{name}` returned `{shown}`, which `emits` does not name"
+                return Emitted({}, [Problem("CHECK_FAILED", message)])
         files = {
             str(PurePosixPath(path)): text if isinstance(text, bytes) else encodable(text).encode()
             for path, text in made.items()

@@ -84,7 +84,7 @@ class Verifier:
             if (key := (id(check), self._revision)) in self._passed:
                 continue
             found = await self._run(check, output, first)
-            findings += (kept := _kept(map(waivers.applied, found), describe(check)))
+            findings += (kept := _kept(waivers.over(found), describe(check)))
             # A script gets the answer, even where it is taken to judge the files.
             if not (kept or self._checker.reads_answer(check) or isinstance(check, fmt.Script)):
                 self._passed.add(key)
@@ -99,11 +99,11 @@ class Verifier:
         waivers = Waivers(output, vocabulary.waivable)
         output, moved = clamped(output, vocabulary.clamp)
         broken = broken_rules(output, vocabulary.unique, vocabulary.references)
-        found = (waivers.applied(finding.problem()) for finding in chain(moved, broken))
+        found = waivers.over(finding.problem() for finding in chain(moved, broken))
         findings, files = _kept(chain(waivers.faults, found), VOCABULARY), {}
         if _all_pass(findings):
             emitted = await self.compiler.compile(output)
-            findings += _kept(map(waivers.applied, emitted.findings), VOCABULARY)
+            findings += _kept(waivers.over(emitted.findings), VOCABULARY)
             files = emitted.files
         if _all_pass(findings):
             findings += _kept(missing(vocabulary.compiler, vocabulary.emits, files), VOCABULARY)

@@ -1,5 +1,6 @@
 """Refuse a vocabulary, a budget or a subagent that a manifest declares but could not honour."""
 
+import math
 import re
 from collections.abc import Collection, Iterable
 
@@ -13,6 +14,7 @@ from seatrial.folder import format as fmt
 from seatrial.folder.records import require_known, require_relative
 
 _READERS = ("Glob", "Grep", "List", "Read")
+_HIDING = ("UNKNOWN_REFERENCE", "CYCLE")  # behind one, more cycles and unreachable names go unseen
 _MODULE = r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*"
 _PACKAGE = r"[A-Za-z0-9][\w.-]*(?:\[[\w,.-]+\])?[\w<>=!~,.* ]*"  # never an option or an address
 
@@ -40,13 +42,17 @@ def check_vocabulary(
     for field in (*vocabulary.unique, *vocabulary.clamp):
         require_known("field", field, fields, "vocabulary")
     for field, (low, high) in vocabulary.clamp.items():
-        if not low <= high:
-            raise ValueError(f"`vocabulary.clamp` of `{field}` must be `[low, high]`")
+        if not -math.inf < low <= high < math.inf:  # a journal cannot hold infinity
+            raise ValueError(f"`vocabulary.clamp` of `{field}` must be `[low, high]`, both finite")
     for index, reference in enumerate(vocabulary.references):
         _check_reference(reference, fields, f"vocabulary.references[{index}]")
     for code in vocabulary.waivable:
         if not re.fullmatch(CODE, code):
             raise ValueError(f"the code `{code}` in `vocabulary.waivable` is not like `TOO_WIDE`")
+        if code in _HIDING and vocabulary.references:
+            raise ValueError(
+                f"`{code}` cannot be waivable, since other findings wait on its repair"
+            )
     if vocabulary.waivable and WAIVERS in schema.get("properties", [WAIVERS]):
         raise ValueError(f"with `waivable`, `output` has `properties`, and `{WAIVERS}` is added")
 
@@ -65,6 +71,12 @@ def check_needs(manifest: fmt.Manifest) -> None:
                 raise ValueError(message)
     if manifest.subagents and "Delegate" not in manifest.tools:
         raise ValueError("`subagents` needs `Delegate` in `tools`")
+    editing = sorted(fmt.EDITING_TOOLS.intersection(manifest.tools))
+    if editing and any(entry.saves for entry in manifest.subagents):
+        raise ValueError(
+            f"an agent whose subagent `saves` cannot have {names(editing)}: "
+            "it could write answers that no check has seen"
+        )
 
 
 def check_beside_workflow(manifest: fmt.Manifest) -> None:
@@ -85,7 +97,10 @@ def check_subagent(manifest: fmt.Manifest, entry: fmt.Subagent) -> None:
     if used:
         raise ValueError(f"a subagent only reads and answers, so it cannot have {names(used)}")
     reading = (fmt.Command, fmt.FileExists, fmt.GroundedFile, fmt.Unchanged)
-    reads_files = any(isinstance(check, reading) for check in manifest.checks)
+    reads_files = any(
+        isinstance(check, reading) or (isinstance(check, fmt.Pattern) and check.path is not None)
+        for check in manifest.checks
+    )
     if entry.cache and (manifest.tools or manifest.script_tools or reads_files):
         raise ValueError("a cached subagent cannot read files, since they are not in its key")
 

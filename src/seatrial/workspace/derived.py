@@ -1,13 +1,15 @@
 """Derived files: what a compiler, a finishing step or a subagent made, and the model cannot."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
 from seatrial.core.problem import SeatrialError
 from seatrial.workspace.changes import MAX_FILE_BYTES, read_entry, remove
 from seatrial.workspace.stage import Stage
+
+Stamps = dict[Path, tuple[int, int, int]]
 
 
 def is_glob(pattern: str) -> bool:
@@ -19,18 +21,22 @@ def fixed_part(pattern: str) -> str:
     return "/".join(takewhile(lambda part: not is_glob(part), PurePosixPath(pattern).parts))
 
 
-def clear(stage: Stage, patterns: Iterable[str]) -> None:
-    """So that an earlier file cannot pass for a new one. A glob may match the user's own files."""
+def clear(stage: Stage, patterns: Sequence[str]) -> Stamps:
+    """So that an earlier file cannot pass for a new one.
+
+    A glob may match the user's own files, so those stay, and their stamps are for `collect`.
+    """
     for pattern in patterns:
         if not is_glob(pattern):
             remove(_inside(stage, pattern))
+    return _stamps(stage, patterns)
 
 
-def collect(stage: Stage, patterns: Iterable[str]) -> dict[str, bytes]:
-    """The plain files that match. Links are not followed."""
+def collect(stage: Stage, patterns: Sequence[str], earlier: Stamps) -> dict[str, bytes]:
+    """The files that match, and were written since `clear`."""
     found = {}
-    for file in sorted({file for pattern in patterns for file in stage.root.glob(pattern)}):
-        if file.is_file() and _is_direct(stage, file) and not file.is_symlink():
+    for file, stamp in _stamps(stage, patterns).items():
+        if stamp != earlier.get(file):
             path = str(file.relative_to(stage.root))
             entry, found[path] = read_entry(file)
             if entry and entry.kind != "file":
@@ -64,6 +70,16 @@ def require_place(stage: Stage, path: str, content: bytes = b"") -> None:
     _inside(stage, path)
     if why := stage.refusal(path, content):
         raise _refused(path, why)
+
+
+def _stamps(stage: Stage, patterns: Sequence[str]) -> Stamps:
+    """Of the plain files that match. Links are not followed."""
+    found: Stamps = {}
+    for file in sorted({file for pattern in patterns for file in stage.root.glob(pattern)}):
+        if file.is_file() and _is_direct(stage, file) and not file.is_symlink():
+            about = file.stat()
+            found[file] = about.st_ino, about.st_size, about.st_ctime_ns
+    return found
 
 
 def _inside(stage: Stage, path: str) -> Path:
