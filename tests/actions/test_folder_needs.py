@@ -17,6 +17,8 @@ from seatrial import Agent, Permissions, Price, SeatrialError
 from seatrial.core.replay import first_difference
 from seatrial.folder.load import load_folder
 from seatrial.folder.save import folder_digest, write_folder
+from seatrial.runtime.own_subagents import OwnSubagent
+from seatrial.store.answers import answers_folder
 
 SPENDING = STACK | {
     "agent.toml": MANIFEST + "spends = { sim = 10 }\n[limits.axes]\nsim = 15\n",
@@ -178,10 +180,10 @@ def test_a_subagents_answer_is_checked_saved_and_cached(agent, server, work, iso
     saved = work / "boxes/tea-chest.json"
     assert json.loads(saved.read_text()) == {"task": "tea chest", "output": {"kg": 2}}
     saved.unlink()
-    assert (run(" Tea  chest")[1], json.loads(saved.read_text())["output"]) == (0, {"kg": 2})
+    assert (run(" tea  chest")[1], json.loads(saved.read_text())["output"]) == (0, {"kg": 2})
     [entry] = (isolated / "state/answers").iterdir()
-    entry.write_text('{"output": {}}')
-    assert run("tea chest")[1] == 2
+    entry.write_text(entry.read_text().replace('"kg": 2', '"kg": 99'))
+    assert run("tea chest")[1] == run("TEA chest")[1] == 2
     assert run("tea chest", altered("< 9", "< 8", "agents/box/checks/box.py", TEAM))[1] == 2
 
 
@@ -203,6 +205,76 @@ def test_a_refused_answer_is_neither_saved_nor_cached_and_a_task_is_no_path(
     assert len(list((isolated / "state/answers").iterdir())) == 2
 
 
+def test_two_tasks_do_not_share_a_file(work):
+    own = OwnSubagent(load_folder(plant(work, TEAM)).manifest.subagents[0], work)
+    tasks = "a b", "a-b", "a - b", "a/b", "-a b", "é", "è", "x" * 70, "x" * 71
+    assert len({path for task in tasks for path in own.files(task, {})}) == len(tasks)
+
+
+def test_a_model_cannot_forge_a_saved_answer(work):
+    manifest = 'format = 1\nname = "a"\npurpose = "p"\ntools = ["Delegate", "Write"]\n'
+    manifest += 'subagents = [{ path = "agents/box", saves = "boxes" }]'
+    with pytest.raises(SeatrialError, match="`saves` cannot have `Write`"):
+        load_folder(plant(work, TEAM | {"agent.toml": manifest}))
+
+
+def test_what_a_subagent_lacks_is_found_before_any_call(agent, server, work):
+    needy = altered("limits", 'requires.absent_one = "x"\nlimits', "agents/box/agent.toml", TEAM)
+    assert agent(needy, stack(1)).run_sync("go").problem.code == "DEPENDENCY_MISSING"
+    plant(work, {"boxes": "a file"})
+    assert "a file lies on the way" in agent(TEAM, stack(1)).run_sync("go").problem.message
+    assert server.requests == []
+
+
+def test_a_subagents_broken_check_ends_the_parent(agent, server):
+    broken = "import os; open(os.environ['SEATRIAL_RESULT'], 'w').write('?')"
+    script = call("Delegate", agent="box", task="tea chest"), {"kg": 1}, stack(1)
+    result = agent(TEAM | {"agents/box/checks/box.py": broken}, *script).run_sync("go")
+    assert (result.exit, len(server.requests)) == ("authorless_failure", 2)
+    assert result.problem.message.startswith("the subagent `box` cannot work: the check")
+    assert first_difference(events_of(result.run_id)) is None
+
+
+def test_prune_takes_the_answers_that_lie_unused(cli, work):
+    own = OwnSubagent(load_folder(plant(work, TEAM)).manifest.subagents[0], work)
+    for task in ("used", "unused"):
+        own.remember(task, "m", {"kg": 1})
+    for entry in answers_folder().iterdir():
+        os.utime(entry, (0, 0))
+    assert own.recall("used", "m")
+    assert cli("runs", "prune", "--dry-run").data["actions"] == ["delete 1 cached answer"]
+    assert "and 1 cached answer would be deleted" in cli("runs", "prune").error["message"]
+    assert cli("runs", "prune", "--keep", "0", "--yes").data["answers"] == 1
+    assert (own.recall("used", "m")["output"], own.recall("unused", "m")) == ({"kg": 1}, None)
+    assert cli("runs", "prune", "--older-than", "0", "--yes").data["answers"] == 1
+
+
+@pytest.mark.parametrize("cap", ["nan", "inf", "0", "-1", ""])
+def test_an_axis_cannot_be_uncapped(isolated, server, cli, cap):
+    folder = str(plant(isolated / "agent", SPENDING))
+    assert cli("run", folder, "go", "--max-axis", f"sim={cap}", *server.options).status == 2
+
+
+@pytest.mark.slow
+def test_a_fork_needs_its_own_approval_and_both_runs_replay_and_undo(
+    isolated, server, cli, work, any_backend
+):
+    def approved(*command):
+        parked = cli(*command)
+        assert parked.status == 9
+        return cli(*parked.error["hint"].split()[1:]).data["run_id"]
+
+    folder = plant(isolated / "agent", headed("approve_plan = true", TEAM))
+    server.plays("A box.", call("Delegate", agent="box", task="tea chest"), {"kg": 1}, stack(1))
+    first = approved("run", str(folder), "go", *server.options)
+    server.plays("A higher box.", stack(2))
+    second = approved("runs", "fork", first, "higher")
+    assert (work / "out/tops.json").read_text() == '{"b0": 2}'
+    for run_id in (second, first):
+        assert cli("runs", "replay", run_id).status == cli("runs", "undo", run_id).status == 0
+    assert list(work.iterdir()) == []
+
+
 def test_saving_keeps_the_keys_and_the_digest_covers_a_subagent(work):
     plant(work, headed('approve_plan = true\nrequires.yaml = "pyyaml>=6"', TEAM))
     before = folder_digest(folder := load_folder(work), work)
@@ -216,6 +288,12 @@ def test_saving_keeps_the_keys_and_the_digest_covers_a_subagent(work):
     ("file", "old", "new", "said"),
     [
         ("agent.toml", '["Delegate"]', "[]", "needs `Delegate`"),
+        (
+            "agents/box/agent.toml",
+            "checks = [",
+            'checks = [{ kind = "pattern", regex = "a", path = "a.txt" }, ',
+            "cannot read files",
+        ),
         ("agent.toml", "agents/box", "checks", "right under `agents/`"),
         ("agent.toml", '"boxes"\ncache', '"/boxes"\ncache', "must be relative"),
         ("agents/box/agent.toml", "limits", 'tools = ["Write"]\nlimits', "cannot have `Write`"),

@@ -1,4 +1,4 @@
-"""`runs prune`: delete old runs."""
+"""`runs prune`: delete old runs, and the cached answers that no run has used for long."""
 
 import os
 import time
@@ -13,6 +13,7 @@ from seatrial.core.exits import Exit
 from seatrial.core.problem import SeatrialError
 from seatrial.runtime.aftercare import delete_run
 from seatrial.runtime.past import PastRun, read_run
+from seatrial.store.answers import unused_answers
 from seatrial.store.journal import is_being_written
 from seatrial.store.runs import RunFolder, all_runs, find_run
 
@@ -20,11 +21,15 @@ DEFAULT_AGE = "30d"
 
 
 class Pruned(Struct, frozen=True):
-    """`spared` are old enough, but running or holding something that is nowhere else."""
+    """`spared` are old enough, but running or holding something that is nowhere else.
+
+    `answers` counts the subagents' cached answers that were deleted.
+    """
 
     deleted: tuple[str, ...]
     bytes: int
     spared: tuple[str, ...]
+    answers: int
 
 
 async def prune(given: parameters.RunsPrune, context: Context) -> Pruned | DryRun:
@@ -33,18 +38,25 @@ async def prune(given: parameters.RunsPrune, context: Context) -> Pruned | DryRu
     old = [run for run in all_runs()[given.keep or 0 :] if _idle_seconds(run) >= age]
     doomed = [run for run in old if _may_go(run, given.unfinished)]
     sizes = {run.id: _bytes(run) for run in doomed}
-    summary = f"{len(doomed)} run{'s' * (len(doomed) != 1)} would be deleted"
+    # `--keep` counts runs, and says nothing of answers that were paid for.
+    answers = unused_answers(duration("--older-than", given.older_than or DEFAULT_AGE))
+    cached = f"{len(answers)} cached answer{'s' * (len(answers) != 1)}"
+    summary = f"{len(doomed)} run{'s' * (len(doomed) != 1)}"
+    summary += f" and {cached}" * bool(answers) + " would be deleted"
     if given.dry_run:
-        return DryRun(tuple(f"delete {run.id}" for run in doomed), summary)
-    if doomed and not (given.yes or context.operator.confirm(f"{summary.capitalize()}. Go on?")):
+        listed = [run.id for run in doomed] + [cached] * bool(answers)
+        return DryRun(tuple(f"delete {each}" for each in listed), summary)
+    if (doomed or answers) and not (given.yes or context.operator.confirm(f"{summary}. Go on?")):
         raise SeatrialError("MISSING_ARGUMENT", f"{summary} for good", hint=context.again("--yes"))
     for run in doomed:
         try:
             delete_run(run)
         except (SeatrialError, FileNotFoundError):  # it was resumed, or deleted, just now
             del sizes[run.id]
+    for file in answers:
+        file.unlink(missing_ok=True)
     spared = tuple(run.id for run in old if run.id not in sizes)
-    return Pruned(tuple(sizes), sum(sizes.values()), spared)
+    return Pruned(tuple(sizes), sum((*sizes.values(), *answers.values())), spared, len(answers))
 
 
 def _idle_seconds(run: RunFolder) -> float:

@@ -10,6 +10,7 @@ from seatrial.core.budget import Limits
 from seatrial.core.exits import Exit
 from seatrial.core.messages import Json
 from seatrial.core.permissions import MODES, parse_rule
+from seatrial.core.problem import SeatrialError
 from seatrial.core.text import names, shorten
 from seatrial.hooks import HookEvent
 from seatrial.mcp_client.names import picks
@@ -35,6 +36,10 @@ from seatrial.workspace.promotion import conflicts, promote
 _WRITERS = {"Edit", "MakeDir", "Patch", "Write"}  # what an `Edit` rule speaks of
 _PARENTS_ONLY = ("Delegate", "AskUserQuestion", "Remember")
 _DESCRIPTION_CHARACTERS = 250
+# No other task would mend these, so they end the parent's run too.
+_FOLDERS_FAULTS = (
+    "CHECK_UNAVAILABLE", "DEPENDENCY_MISSING", "SANDBOX_UNAVAILABLE", "TOOL_UNAVAILABLE",
+)  # fmt: skip
 
 
 class Delegation:
@@ -69,6 +74,11 @@ class Delegation:
             else:
                 self._known[name] = replace(subagent, hooks=trusted.get(subagent.source, ()))
         return Delegate(self._known, self._work, self._merge)
+
+    async def require_ready(self) -> None:
+        for own in self._own.values():
+            assert self._kit.site
+            await own.require_ready(self._kit.site, sandboxed=self._kit.sandbox is not None)
 
     def roster(self) -> str:
         """A message, and not part of the prefix, which a new subagent must not change."""
@@ -107,10 +117,16 @@ class Delegation:
         finally:
             self._at_work -= 1
         idle = await self._announce_idle(subagent)
+        if own and (fault := result.problem) and fault.code in _FOLDERS_FAULTS:
+            message = f"the subagent `{subagent.name}` cannot work: {fault.message}"
+            raise SeatrialError(
+                "CHECK_UNAVAILABLE", message, hint=fault.hint, details=fault.details
+            )
         if result.exit is not Exit.COMPLETED:
             raise ToolError(_failure(subagent, result) + idle)
         if own:
-            own.remember(call.task, model, result.output)
+            if not child.earlier:  # its checks may have changed since they passed it
+                own.remember(call.task, model, result.output)
             return self._hand_back(id, own, call.task, result.output) + idle
         self._finished[id] = result.run_id
         return f"{result.output}{idle}"

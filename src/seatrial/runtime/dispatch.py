@@ -111,7 +111,7 @@ class Dispatcher:
             raise Rejected("hooks", f"a hook rewrote the call wrongly: {rejected}") from None
 
     async def call(self, admitted: Admitted, room: int) -> Outcome:
-        """Raises only for what no model could fix: a sandbox that is gone, or a full disk."""
+        """Raises only for what no model could fix: a lost sandbox, a broken check, a full disk."""
         tool, cap = admitted.tool, min(room, admitted.tool.cap)
         wrote = not tool.read_only(admitted.arguments)
         try:
@@ -190,7 +190,8 @@ def _readable(text: str) -> str:
 
 def _is_authorless(error: Exception) -> bool:
     if isinstance(error, SeatrialError):
-        return error.problem.code in ("SANDBOX_UNAVAILABLE", "INVALID_RESERVATION")
+        fatal = "SANDBOX_UNAVAILABLE", "CHECK_UNAVAILABLE", "INVALID_RESERVATION"
+        return error.problem.code in fatal
     return isinstance(error, OSError) and error.errno in DISK_FULL
 
 

@@ -142,6 +142,7 @@ class Performer:
         connection = self._asking.connection(state)
         delegate, answer = self._delegation.tool(), partial(elicit, self._hooks, options.operator)
         await kit.assemble(lambda: self._run.state, connection.window, delegate, answer)
+        await self._delegation.require_ready()
         kit.dispatcher.load(state.loaded)
         shown = [await self._moments.begin(state)]
         if kit.files and "Read" in job.builtins and not (state.rules.baseline or state.prepared):
