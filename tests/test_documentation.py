@@ -11,6 +11,7 @@ import subprocess
 import textwrap
 import tomllib
 from collections import defaultdict
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -27,7 +28,7 @@ from seatrial import Agent, Permissions
 from seatrial.core import events as ev
 from seatrial.folder.load import load_folder
 from seatrial.frontends.mode import Flags
-from seatrial.frontends.parser import parse
+from seatrial.frontends.parser import Wanted, parse
 from seatrial.mcp_client.config import configured
 from seatrial.runtime.governance import govern
 from seatrial.runtime.subagents import find_subagents
@@ -174,7 +175,8 @@ def test_a_folder_works(request, cli, work, isolated, name, any_backend):
 
 
 def require_valid(arguments):
-    if found := parse(arguments, Flags()):
+    with suppress(Wanted):
+        found = parse(arguments, Flags())
         msgspec.convert(found.values, found.command.parameters)
 
 

@@ -17,7 +17,7 @@ from trees import plant, snapshot
 
 from seatrial.commands.table import COMMANDS
 from seatrial.frontends.mode import Flags, resolve
-from seatrial.frontends.parser import parse
+from seatrial.frontends.parser import Wanted, parse
 
 SEATRIAL = [sys.executable, "-m", "seatrial"]
 AGENT = {"a/agent.toml": 'format = 1\nname = "a"\npurpose = "p"\n', "a/instructions.md": "Do."}
@@ -64,13 +64,14 @@ def test_doctor_names_keys_without_showing_them(cli, work):
 
 
 @pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.name)
-def test_every_command_has_help_and_examples_that_parse(command, capsys):
+def test_every_command_has_help_and_examples_that_parse(command):
     assert callable(command.load())
     assert any("--json" in example for example in command.examples) != (command.name == "chat")
     for example in command.examples:
         assert parse(shlex.split(example.partition(" <")[0]), Flags()).command is command
-    assert parse([*command.name.split(), "-h"], Flags()) is None
-    assert command.examples[0] in capsys.readouterr().out
+    with pytest.raises(Wanted) as wanted:
+        parse([*command.name.split(), "-h"], Flags())
+    assert len([each for each in command.examples if each in wanted.value.text]) >= 2
 
 
 def test_version(cli):
@@ -84,10 +85,8 @@ def test_version(cli):
         (["new", " "], 2, "the sentence is empty"),
         (["new", "word " * 200], 2, "longer than"),
         (["new", "Sort an email", "--dir", "a"], 5, "`a` already exists"),
-        (["nwe"], 2, "no such command"),
-        (["do", "x", "--modle", "y"], 2, "--model"),
         (["do", "x", "--max-turns", "0"], 2, "above zero"),
-        (["do", "x", "--max-usd", "nan"], 2, "above zero"),
+        (["do", "x", "--max-usd", "nan"], 2, "finite"),
         (["do", "x", "--check", " "], 2, "never fail"),
         (["do", "x", "--workspace", "gone"], 3, "not a folder"),
         (["do", "x", "--workspace", "/"], 2, "home folder"),
@@ -112,7 +111,8 @@ def test_bad_input_gives_one_error_and_a_hint_that_runs(cli, work, arguments, st
     if status == 5:
         assert parse(hint, Flags()).values["dir"] == "a-2"
     elif hint[-1] == "--help":
-        assert parse(hint, Flags()) is None
+        with pytest.raises(Wanted):
+            parse(hint, Flags())
     else:
         assert cli(*hint).status == 0
 

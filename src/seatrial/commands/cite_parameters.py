@@ -12,7 +12,7 @@ class CiteCheck(Parameters, frozen=True, kw_only=True):
     update: Annotated[bool, option("Anchor new and changed citations as they are now.")] = False
     fix: Annotated[bool, option("Renumber the citations whose lines only moved.")] = False
     source: Annotated[
-        tuple[str, ...], option("A tree that is cited. May be repeated.", "[NAME=]DIR")
+        tuple[str, ...], option("A tree that is cited. May be repeated.", "[NAME=]DIR", "path")
     ] = ()
     version: Annotated[
         str | None, option("The source's git revision, or a label outside git.", "VERSION")

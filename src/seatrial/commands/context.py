@@ -1,11 +1,14 @@
 """What a frontend gives a command, and how a command fails."""
 
 import shlex
-from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING
+from collections.abc import Awaitable, Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from seatrial.commands.codes import status_of
 from seatrial.core.events import Event, Started
 from seatrial.core.exits import Exit
 from seatrial.core.operator import Operator
@@ -17,32 +20,24 @@ if TYPE_CHECKING:
 
 TOOL = "seatrial"
 
-_STATUS_OF_CODE = {
-    2: ("INVALID_ARGUMENT", "MISSING_ARGUMENT", "INVALID_AGENT", "INVALID_SETTINGS"),
-    3: ("NOT_FOUND",),
-    4: ("PERMISSION_DENIED",),
-    5: ("CONFLICT",),
-    6: ("CHECK_FAILED", "BUILD_FAILED", "REPLAY_DIFFERS"),
-    7: ("TIME_LIMIT", "COST_LIMIT"),
-    8: (
-        "SANDBOX_UNAVAILABLE",
-        "CHECK_UNAVAILABLE",
-        "TOOL_UNAVAILABLE",
-        "DEPENDENCY_MISSING",
-        "DISK_FULL",
-        "IO_ERROR",
-        "UNREADABLE_RUN",
-        *("NETWORK_ERROR", "TIMEOUT", "RATE_LIMITED"),
-    ),
-    130: ("ABORTED",),
-}
-_STATUS_OF_EXIT = {
-    6: (Exit.FAILURE_STREAK, Exit.STALLED, Exit.NO_ACTION, Exit.HOOK_STOPPED, Exit.WORKFLOW_FAILED),
-    7: (Exit.MAX_TURNS, Exit.TIME_LIMIT, Exit.COST_LIMIT, Exit.CONTEXT_EXHAUSTED),
-    8: (Exit.PRECONDITION_FAILED, Exit.AUTHORLESS_FAILURE, Exit.MODEL_ERROR),
-    9: (Exit.WAITING,),
-    130: (Exit.ABORTED,),
-}
+Profile = Literal["human", "agent", "ci", "pipe"]
+
+_Record = TypeVar("_Record")
+
+
+class Setting(Struct, frozen=True, kw_only=True):
+    """Who is calling, as the frontend has resolved it.
+
+    Paths must lie in `roots`, unless that is `None`. `allowed` are the values of `--allow-path`.
+    """
+
+    profile: Profile = "pipe"
+    format: str = "json"
+    color: bool = False
+    interactive: bool = False
+    agent: str | None = None
+    roots: tuple[Path, ...] | None = None
+    allowed: tuple[str, ...] = ()
 
 
 class Context(Struct, frozen=True):
@@ -58,11 +53,37 @@ class Context(Struct, frozen=True):
     take_up: Callable[[Started, State], None]
     stdin: Callable[[], str | None]
     converse: "Callable[[Conversation], Awaitable[None]] | None" = None
+    setting: Setting = Setting()
+    page: int = 1
 
     def again(self, *more: str) -> str:
         """The same command, with more options."""
         end = self.arguments.index("--") if "--" in self.arguments else len(self.arguments)
         return shlex.join((TOOL, *self.arguments[:end], *more, *self.arguments[end:]))
+
+    def without(self, option: str) -> "Context":
+        """As if `option` and its value had not been given."""
+        kept: list[str] = []
+        words = iter(self.arguments)
+        for word in words:
+            if word == "--":
+                kept += (word, *words)
+            elif word == option:
+                next(words, None)
+            elif not word.startswith(f"{option}="):
+                kept.append(word)
+        return replace(self, arguments=tuple(kept))
+
+
+class Page(list[_Record]):
+    """The records of `Context.page` alone, from a command for which each of them costs time.
+
+    Any other list is given whole, and the frontend cuts it into pages of the command's `limit`.
+    """
+
+    def __init__(self, records: Iterable[_Record], total: int) -> None:
+        super().__init__(records)
+        self.total = total
 
 
 class DryRun(Struct, frozen=True):
@@ -79,6 +100,4 @@ class Failure(Exception):
         super().__init__(problem.message)
         self.problem = problem
         self.extras = {"exit": ending, **extras}
-        by_code = next((n for n, codes in _STATUS_OF_CODE.items() if problem.code in codes), 1)
-        by_exit = next((n for n, exits in _STATUS_OF_EXIT.items() if ending in exits), by_code)
-        self.status = by_code if problem.code == "CONFLICT" else by_exit
+        self.status = status_of(problem.code, ending)

@@ -1,22 +1,90 @@
 """Options that several commands share. A field is an option, unless it is marked as an argument."""
 
-from typing import Annotated
+from functools import cache
+from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, inspect
 
 from seatrial.core.budget import DEFAULT_TURNS, DEFAULT_USD
 
+Kind = Literal["path", "name", "text"]
+"""An agent's paths are confined. Only a text may be long, or hold tabs and line ends."""
 
-def option(description: str, metavar: str | None = None) -> Meta:
-    return Meta(description=description, extra={"metavar": metavar})
+_KIND_OF_METAVAR: dict[str | None, Kind] = {
+    "DIR": "path",
+    "FILE": "path",
+    "PATH": "path",
+    "AGENT": "path",
+    "TEXT": "text",
+    "CMD": "text",
+}
+_TYPES = {inspect.BoolType: bool, inspect.IntType: int, inspect.FloatType: float}
 
 
-def argument(description: str) -> Meta:
-    return Meta(description=description, extra={"argument": True})
+class Declared(Struct, frozen=True, kw_only=True):
+    """One parameter. `key` names it in JSON, and `label` on the command line.
+
+    `type` is that of a single value. An option takes `width` of them each time that it is given.
+    """
+
+    key: str
+    label: str
+    description: str
+    is_argument: bool
+    required: bool
+    kind: Kind
+    metavar: str | None
+    type: type
+    many: bool
+    width: int
+    choices: tuple[str, ...]
+
+
+def option(description: str, metavar: str | None = None, kind: Kind | None = None) -> Meta:
+    kind = kind or _KIND_OF_METAVAR.get(metavar, "name")
+    return Meta(description=description, extra={"metavar": metavar, "kind": kind})
+
+
+def argument(description: str, kind: Kind = "path") -> Meta:
+    """A path unless it says otherwise, so that none can be left unconfined by oversight."""
+    return Meta(description=description, extra={"argument": True, "kind": kind})
+
+
+@cache
+def declarations(parameters: "type[Parameters]") -> tuple[Declared, ...]:
+    info = inspect.type_info(parameters)
+    assert isinstance(info, inspect.StructType)
+    return tuple(map(_declared, info.fields))
+
+
+def _declared(field: inspect.Field) -> Declared:
+    assert isinstance(field.type, inspect.Metadata)
+    extra, key, whole = field.type.extra or {}, field.encode_name, _bare(field.type)
+    item = _bare(whole.item_type) if isinstance(whole, inspect.VarTupleType) else whole
+    return Declared(
+        key=key,
+        label=key.upper() if extra.get("argument") else f"--{key.replace('_', '-')}",
+        description=(field.type.extra_json_schema or {})["description"],
+        is_argument=bool(extra.get("argument")),
+        required=field.required,
+        kind=extra["kind"],
+        metavar=extra.get("metavar"),
+        type=_TYPES.get(type(item), str),
+        many=item is not whole,
+        width=len(item.item_types) if isinstance(item, inspect.TupleType) else 1,
+        choices=tuple(map(str, item.values)) if isinstance(item, inspect.LiteralType) else (),
+    )
+
+
+def _bare(kind: inspect.Type) -> inspect.Type:
+    """Without its annotations, and without `| None`."""
+    if isinstance(kind, inspect.UnionType):
+        return _bare(kind.types[0])
+    return _bare(kind.type) if isinstance(kind, inspect.Metadata) else kind
 
 
 AgentArgument = Annotated[str, argument("The agent's folder.")]
-RunIdArgument = Annotated[str, argument("The run, as `runs list` shows it.")]
+RunIdArgument = Annotated[str, argument("The run, as `runs list` shows it.", "name")]
 ApplyOption = Annotated[bool, option("Apply changes that no check has judged.")]
 TrustOption = Annotated[
     bool, option("Trust the workspace's hooks and grants and the agent's hosts, as they are now.")
@@ -25,9 +93,13 @@ WorkspaceOption = Annotated[str, option("The folder to work on. Default: this on
 ModeOption = Annotated[
     str | None, option("default, acceptEdits, plan, dontAsk or bypassPermissions.", "MODE")
 ]
-AllowOption = Annotated[tuple[str, ...], option("Allow such calls. May be repeated.", "RULE")]
-AskOption = Annotated[tuple[str, ...], option("Ask about such calls. May be repeated.", "RULE")]
-DenyOption = Annotated[tuple[str, ...], option("Deny such calls. May be repeated.", "RULE")]
+AllowOption = Annotated[
+    tuple[str, ...], option("Allow such calls. May be repeated.", "RULE", "text")
+]
+AskOption = Annotated[
+    tuple[str, ...], option("Ask about such calls. May be repeated.", "RULE", "text")
+]
+DenyOption = Annotated[tuple[str, ...], option("Deny such calls. May be repeated.", "RULE", "text")]
 AllowHostOption = Annotated[
     tuple[str, ...], option("A host that commands may reach. May be repeated.", "HOST")
 ]

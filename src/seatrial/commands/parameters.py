@@ -59,7 +59,7 @@ DirOption = Annotated[
 
 
 class New(ModelParameters, frozen=True, kw_only=True):
-    sentence: Annotated[str | None, argument("The job, in one sentence.")] = None
+    sentence: Annotated[str | None, argument("The job, in one sentence.", "text")] = None
     dir: DirOption = None
     examples: Annotated[
         str | None, option("Your own cases: a CSV, JSONL or JSON file, or a folder.", "PATH")
@@ -88,7 +88,7 @@ class New(ModelParameters, frozen=True, kw_only=True):
 
 
 class WorkflowNew(ModelParameters, frozen=True, kw_only=True):
-    sentence: Annotated[str, argument("The job, in one sentence.")]
+    sentence: Annotated[str, argument("The job, in one sentence.", "text")]
     dir: DirOption = None
 
 
@@ -99,11 +99,13 @@ class Check(Parameters, frozen=True, kw_only=True):
 
 class Run(WorkParameters, frozen=True, kw_only=True):
     agent: AgentArgument
-    task: Annotated[str | None, argument("The input. Without it, or with -, stdin is read.")] = None
+    task: Annotated[
+        str | None, argument("The input. Without it, or with -, stdin is read.", "text")
+    ] = None
 
 
 class Do(WorkParameters, frozen=True, kw_only=True):
-    task: Annotated[str, argument("What to do. With -, stdin is read.")]
+    task: Annotated[str, argument("What to do. With -, stdin is read.", "text")]
 
 
 class Chat(CallParameters, frozen=True, kw_only=True):
@@ -145,7 +147,8 @@ class RunsResume(RunAgain, frozen=True, kw_only=True):
     ] = ""
     reject: Annotated[bool, option("Reject it.")] = False
     event: Annotated[
-        str | None, option("For a waiting workflow: a type, or JSON with a payload.", "EVENT")
+        str | None,
+        option("For a waiting workflow: a type, or JSON with a payload.", "EVENT", "text"),
     ] = None
     answer: Annotated[
         str | None, option("The answer to its question, or the reason to reject.", "TEXT")
@@ -153,7 +156,7 @@ class RunsResume(RunAgain, frozen=True, kw_only=True):
 
 
 class RunsFork(RunAgain, frozen=True, kw_only=True):
-    task: Annotated[str | None, argument("The new task. Default: the same one.")] = None
+    task: Annotated[str | None, argument("The new task. Default: the same one.", "text")] = None
     turn: Annotated[
         Annotated[int, Meta(ge=0)] | None, option("Start from the work after this turn.", "N")
     ] = None
@@ -190,7 +193,7 @@ class MemoryList(Parameters, frozen=True, kw_only=True):
 
 
 class MemoryShow(MemoryList, frozen=True, kw_only=True):
-    name: Annotated[str, argument("The entry, as `memory list` shows it.")]
+    name: Annotated[str, argument("The entry, as `memory list` shows it.", "name")]
 
 
 class MemoryForget(MemoryShow, frozen=True, kw_only=True):

@@ -1,10 +1,10 @@
 """`runs`: past and waiting runs."""
 
-from msgspec import Struct
+from msgspec import DecodeError, Struct, json
 from msgspec.structs import asdict, replace
 
 from seatrial.commands import parameters
-from seatrial.commands.context import Context, Failure
+from seatrial.commands.context import Context, Failure, Page
 from seatrial.core.budget import Cost, Limits, Usage
 from seatrial.core.exits import Exit
 from seatrial.core.ledger import Account
@@ -15,7 +15,7 @@ from seatrial.runtime.aftercare import apply_run, cancel_run, undo_run
 from seatrial.runtime.job import BUILDER, SUBAGENT
 from seatrial.runtime.past import PastRun, read_run
 from seatrial.runtime.result import Result, accounts_of, result_of
-from seatrial.store.runs import all_runs, find_run
+from seatrial.store.runs import RunFolder, all_runs, find_run
 from seatrial.workspace.changes import changed_paths, load_revision
 from seatrial.workspace.diff import unified_diff
 
@@ -88,11 +88,14 @@ class Replay(Struct, frozen=True):
     exit: str
 
 
+class _Beginning(Struct):
+    agent: str
+
+
 async def list_runs(given: parameters.RunsList, context: Context) -> list[RunRecord]:
+    folders = [folder for folder in all_runs() if given.all or not _is_inner(folder)]
     records: list[RunRecord] = []
-    for folder in all_runs():
-        if len(records) == given.limit:
-            break
+    for folder in folders[(context.page - 1) * given.limit : context.page * given.limit]:
         try:
             record = _record(read_run(folder))
         except FileNotFoundError:
@@ -100,9 +103,8 @@ async def list_runs(given: parameters.RunsList, context: Context) -> list[RunRec
         except SeatrialError as error:
             context.operator.note("warn", error.problem.code, str(error))
             continue
-        if given.all or not record.agent.startswith((BUILDER, SUBAGENT)):
-            records.append(replace(record, task=shorten(record.task, 80)))
-    return records
+        records.append(replace(record, task=shorten(record.task, 80)))
+    return Page(records, len(folders))
 
 
 async def show(given: parameters.OneRun, context: Context) -> RunDetails:
@@ -185,6 +187,16 @@ def _not_moved(
     if error.problem.code == "CONFLICT" and not given.overwrite:
         hint = context.again("--overwrite")
     return Failure(replace(error.problem, hint=error.problem.hint or hint), run_id=given.run_id)
+
+
+def _is_inner(folder: RunFolder) -> bool:
+    """Whether it is a subagent's or the builder's, by the journal's first line alone."""
+    try:
+        with folder.journal.open("rb") as journal:
+            agent = json.decode(journal.readline(), type=_Beginning).agent
+    except (OSError, DecodeError, UnicodeDecodeError, RecursionError):
+        return False  # whoever reads all of it says what is wrong
+    return agent.startswith((BUILDER, SUBAGENT))
 
 
 def _record(run: PastRun) -> RunRecord:

@@ -28,11 +28,11 @@ class SkillList(SkillScope, frozen=True, kw_only=True):
 
 
 class SkillShow(SkillScope, frozen=True, kw_only=True):
-    name: Annotated[str, argument("The skill, as `skill list` shows it.")]
+    name: Annotated[str, argument("The skill, as `skill list` shows it.", "name")]
 
 
 class SkillNew(Parameters, frozen=True, kw_only=True):
-    name: Annotated[str, argument("Lower-case letters, digits and hyphens.")]
+    name: Annotated[str, argument("Lower-case letters, digits and hyphens.", "name")]
     description: Annotated[str | None, option("What it does, and when to use it.", "TEXT")] = None
     workspace: WorkspaceOption = "."
     dry_run: Annotated[bool, option("Name the files, and write nothing.")] = False
@@ -45,7 +45,9 @@ class SkillLint(Parameters, frozen=True, kw_only=True):
 
 
 class SkillSearch(Parameters, frozen=True, kw_only=True):
-    query: Annotated[tuple[str, ...], argument("Up to 8 queries. Quote one of several words.")]
+    query: Annotated[
+        tuple[str, ...], argument("Up to 8 queries. Quote one of several words.", "name")
+    ]
     owner: Annotated[str | None, option("Only this owner's skills.", "OWNER")] = None
     registry: RegistryOption = None
 
@@ -69,7 +71,9 @@ class SkillAdd(SkillVerify, frozen=True, kw_only=True):
     max_skills: Annotated[int, option("How many at once. Default: 6.", "N"), Meta(ge=1)] = 6
     overwrite: OverwriteOption = False
     registry: RegistryOption = None
-    git_base: Annotated[str | None, option("Where owner/repo is. Default: GitHub.", "URL")] = None
+    git_base: Annotated[
+        str | None, option("Where owner/repo is. Default: GitHub.", "URL", "path")
+    ] = None
     dry_run: Annotated[bool, option("Fetch, audit and print the plan. Install nothing.")] = False
     yes: Annotated[bool, option("Install without asking, if every concern is accepted.")] = False
 

@@ -41,7 +41,7 @@ async def list_skills(given: skill_parameters.SkillList, context: Context) -> li
     found = _found(given)
     for warning in found.warnings:
         context.operator.note("warn", warning.code, warning.message)
-    skills = (found.skills[name] for name in sorted(found.skills)[: given.limit])
+    skills = (found.skills[name] for name in sorted(found.skills))
     return SkillRecords(map(_record, skills))
 
 

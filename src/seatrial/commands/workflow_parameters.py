@@ -75,7 +75,7 @@ class WorkflowDraw(WorkflowClaims, frozen=True, kw_only=True):
 class WorkflowRun(ModelParameters, frozen=True, kw_only=True):
     file: FileArgument
     input: Annotated[
-        str | None, argument("JSON, or a lone text. Without it, or with -, stdin is read.")
+        str | None, argument("JSON, or a lone text. Without it, or with -, stdin is read.", "text")
     ] = None
     dialect: DialectOption = None
     check: Annotated[

@@ -6,10 +6,12 @@ from abc import ABC, abstractmethod
 from typing import TextIO
 
 from seatrial.commands.context import Failure
+from seatrial.commands.metadata import Pagination
 from seatrial.core import events as ev
 from seatrial.core.operator import Level, Operator
 from seatrial.core.state import State
 from seatrial.core.text import shorten
+from seatrial.frontends.calls import Answer
 from seatrial.frontends.mode import LEVELS, Mode
 
 _PROGRESS_STEPS = 10  # lines for one long job, where no bar can be drawn
@@ -22,7 +24,7 @@ class Output(Operator, ABC):
         self._steps: dict[str, int] = {}
 
     @abstractmethod
-    def data(self, data: object) -> None: ...
+    def answer(self, answer: Answer) -> None: ...
 
     @abstractmethod
     def error(self, failure: Failure) -> None: ...
@@ -42,6 +44,12 @@ class Output(Operator, ABC):
     def note(self, level: Level, code: str, message: str) -> None:
         if self.shows(level):
             self._diagnostic(level, code, message)
+
+    def tell_of_more(self, pages: Pagination | None) -> None:
+        """For the formats without metadata, in which a page would pass for the whole list."""
+        if pages and pages.next:
+            rest = pages.total - pages.page * pages.per_page
+            self.note("warn", "MORE_RECORDS", f"{rest} more of {pages.total}: `{pages.next}`")
 
     def progress(self, label: str, done: int, total: int) -> None:
         step = _PROGRESS_STEPS * done // max(total, 1)

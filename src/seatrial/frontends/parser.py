@@ -1,19 +1,25 @@
 """Derive the command line from the command table."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
 import click
 import msgspec
-from msgspec import inspect
 
 from seatrial.commands.context import TOOL
+from seatrial.commands.global_options import FORMATS, GLOBAL_OPTIONS, GlobalOption
+from seatrial.commands.options import Declared, declarations
 from seatrial.commands.table import COMMANDS, GROUPS, Command
+from seatrial.frontends import completion
+from seatrial.frontends.inputs import require_choice
 from seatrial.frontends.mode import Flags
 
-_SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
-_TYPES = {inspect.IntType: int, inspect.FloatType: float}
+_SETTINGS = {"help_option_names": [], "max_content_width": 100}
 _ABOUT = "One sentence becomes an agent and the checker for its work."
+_FIRST_STEPS = ("new", "run", "do", "runs list")  # whose examples stand in the tool's own help
+_ALIASES = {"--yes": ("--force",)}
+_ASKED_FORMAT = re.compile(rf"\0--(json)(?=\0)|\0--format[\0=]({'|'.join(FORMATS)})(?=\0)")
 
 
 class Call(msgspec.Struct, frozen=True):
@@ -21,40 +27,84 @@ class Call(msgspec.Struct, frozen=True):
     values: dict[str, Any]
 
 
-class VersionWanted(Exception):
-    pass
+class Wanted(Exception):
+    """The command line asks for a text and no work: help, a script, or with `None` the version."""
+
+    def __init__(self, text: str | None) -> None:
+        self.text = text
 
 
-def parse(arguments: list[str], flags: Flags) -> Call | None:
-    """Fills in `flags`. Returns `None` once help is printed, and raises `click.UsageError`."""
-    root = _group(TOOL, _ABOUT, flags)
-    groups = {name: _group(name, about, flags) for name, about in GROUPS.items()}
+class UnknownCommand(click.UsageError):
+    def __init__(self, word: str, context: click.Context) -> None:
+        super().__init__("No such command.", context)
+        self.word = word
+
+
+class _Group(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in self.commands and not ctx.resilient_parsing:
+            raise UnknownCommand(args[0], ctx)
+        return super().resolve_command(ctx, args)
+
+
+class _Command(click.Command):
+    """The options of every command stand apart in the help, after the command's own."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, is_own in (("Options", True), ("Options of every command", False)):
+            rows = (p.get_help_record(ctx) for p in self.params if p.expose_value is is_own)
+            if listed := [row for row in rows if row]:
+                with formatter.section(title):
+                    formatter.write_dl(listed)
+
+
+def parse(arguments: list[str], flags: Flags) -> Call:
+    """Fills in `flags`, and prints nothing. Raises `Wanted`, or what `mistakes` puts into words."""
+    outcome = grammar(flags).main(arguments, TOOL, standalone_mode=False, complete_var="")
+    assert isinstance(outcome, Call)
+    return outcome
+
+
+def grammar(flags: Flags) -> click.Group:
+    root = _group(TOOL, _ABOUT, [c for c in COMMANDS if c.name in _FIRST_STEPS], flags)
+    root.params.insert(-1, _completion_option())
     for command in COMMANDS:
-        group, _, verb = command.name.rpartition(" ")
-        groups.get(group, root).add_command(_command(verb, command, flags))
-    for group_command in groups.values():
-        root.add_command(group_command)
-    outcome = root.main(arguments, TOOL, standalone_mode=False, complete_var="")
-    return outcome if isinstance(outcome, Call) else None
+        noun, _, verb = command.name.rpartition(" ")
+        if noun and noun not in root.commands:
+            members = [each for each in COMMANDS if each.name.startswith(f"{noun} ")]
+            root.add_command(_group(noun, GROUPS[noun], members, flags))
+        group = root.commands[noun] if noun else root
+        assert isinstance(group, click.Group)
+        group.add_command(_command(verb, command, flags))
+    return root
 
 
 def guess_format(arguments: list[str]) -> str | None:
     """For a command line that does not parse: its error is still owed in the format asked for."""
-    line = " ".join(("", *arguments, "")).replace("--format=", "--format ")
-    asked = {" --json ": "json", " --format json ": "json", " --format text ": "text"}
-    return next((format for flag, format in asked.items() if flag in line), None)
+    own = arguments[: arguments.index("--")] if "--" in arguments else arguments
+    asked = _ASKED_FORMAT.findall("\0".join(("", *own, "")))
+    return "".join(asked[-1]) if asked else None
 
 
-def _group(name: str, about: str, flags: Flags) -> click.Group:
+def _group(name: str, about: str, members: list[Command], flags: Flags) -> click.Group:
     @click.pass_context
     def help_without_command(context: click.Context) -> None:
         if context.invoked_subcommand is None:
-            click.echo(context.get_help())
+            raise Wanted(context.get_help())
 
-    return click.Group(
+    for_programs = [each for member in members for each in member.examples if "--json" in each]
+    examples = [*(next(iter(member.examples)) for member in members[:4]), *for_programs[:1]]
+    return _Group(
         name,
         help=about,
-        params=_global_options(flags),
+        short_help=about,
+        epilog=_examples(examples),
+        params=_global_options(flags, set()),
         context_settings=_SETTINGS,
         callback=help_without_command,
         invoke_without_command=True,
@@ -62,75 +112,120 @@ def _group(name: str, about: str, flags: Flags) -> click.Group:
 
 
 def _command(name: str, command: Command, flags: Flags) -> click.Command:
-    info = inspect.type_info(command.parameters)
-    assert isinstance(info, inspect.StructType)
-    parameters = [_parameter(field) for field in info.fields]
-    arguments = "".join(f"  {p.human_readable_name}: {about}\n" for p, about in parameters if about)
-    own = {name for parameter, _ in parameters for name in parameter.opts}
-    shared = [option for option in _global_options(flags) if own.isdisjoint(option.opts)]
-    examples = "".join(f"  {TOOL} {example}\n" for example in command.examples)
+    declared = declarations(command.parameters)
+    arguments = "".join(f"  {d.label}: {d.description}\n" for d in declared if d.is_argument)
+    own = {each.label for each in declared}
 
-    def call(**values: Any) -> Call:
-        return Call(command, {key: value for key, value in values.items() if value is not None})
+    def call(**given: Any) -> Call:
+        values = {key: value for key, value in given.items() if value is not None}
+        if values.get("format") in FORMATS:
+            flags.format = values.pop("format")
+        elif "format" in values:  # one of the command's own, each of which is a shape of JSON
+            flags.format = "json"
+        return Call(command, values)
 
-    return click.Command(
+    return _Command(
         name,
         help=command.description + (f"\n\n\b\nArguments:\n{arguments}" if arguments else ""),
         short_help=command.description,
-        epilog=f"\b\nExamples:\n{examples}",
-        params=[parameter for parameter, _ in parameters] + shared,
+        epilog=_examples(list(command.examples)),
+        params=[*map(_parameter, declared), *_global_options(flags, own)],
         context_settings=_SETTINGS,
         callback=call,
     )
 
 
-def _parameter(field: inspect.Field) -> tuple[click.Parameter, str | None]:
-    """The parameter, and for an argument its description, which click has no place for."""
-    assert isinstance(field.type, inspect.Metadata)
-    extra, kind = field.type.extra or {}, field.type.type
-    about = (field.type.extra_json_schema or {})["description"]
-    if extra.get("argument"):
-        count = -1 if isinstance(kind, inspect.VarTupleType) else 1
-        return click.Argument([field.name], required=field.required, nargs=count), about
-    kind = kind.types[0] if isinstance(kind, inspect.UnionType) else kind
-    kind = kind.type if isinstance(kind, inspect.Metadata) else kind
-    names = [f"--{field.encode_name.replace('_', '-')}"]
-    if isinstance(kind, inspect.BoolType):
-        return click.Option(names, is_flag=True, help=about), None
-    many = isinstance(kind, inspect.VarTupleType)
-    value = _TYPES.get(type(kind), str)
-    item = kind.item_type if isinstance(kind, inspect.VarTupleType) else None
-    count = len(item.item_types) if isinstance(item, inspect.TupleType) else 1
-    return click.Option(
-        names, type=value, multiple=many, nargs=count, metavar=extra["metavar"], help=about
-    ), None
+def _examples(examples: list[str]) -> str:
+    return "\b\nExamples:\n" + "".join(f"  {TOOL} {each}\n" for each in dict.fromkeys(examples))
 
 
-def _global_options(flags: Flags) -> list[click.Parameter]:
-    def option(names: str, about: str, act: Callable[[Any], None], **more: Any) -> click.Option:
-        def callback(_: click.Context, __: click.Parameter, value: object) -> None:
-            if value:
-                act(value)
-
-        return click.Option(
-            names.split(), help=about, expose_value=False, callback=callback, **more
+def _parameter(declared: Declared) -> click.Parameter:
+    choices, metavar = declared.choices, declared.metavar
+    if declared.key == "format":
+        choices = tuple(dict.fromkeys((*FORMATS, *choices)))
+        metavar = "|".join(choices)
+    complete = completion.completer(declared.kind, metavar or declared.label, choices)
+    if declared.is_argument:
+        count = -1 if declared.many else 1
+        return click.Argument(
+            [declared.key], required=declared.required, nargs=count, shell_complete=complete
         )
+    names = [declared.label, *_ALIASES.get(declared.label, ())]
+    if declared.type is bool:
+        return click.Option(names, is_flag=True, help=declared.description)
+    return click.Option(
+        names,
+        type=declared.type,
+        multiple=declared.many,
+        nargs=declared.width,
+        metavar=metavar,
+        help=declared.description,
+        shell_complete=complete,
+    )
 
-    def setter(name: str, fixed: object = None) -> Callable[[Any], None]:
-        return lambda value: setattr(flags, name, fixed or value)
 
+def _global_options(flags: Flags, taken: set[str]) -> list[click.Parameter]:
     def version(_: object) -> None:
-        raise VersionWanted
+        raise Wanted(None)
 
-    formats, colors = click.Choice(["json", "text"]), click.Choice(["never", "always", "auto"])
-    return [
-        option(
-            "--format", "Default: text on a terminal, else json.", setter("format"), type=formats
-        ),
-        option("--json", "The same as --format json.", setter("format", "json"), is_flag=True),
-        option("--color", "Default: auto.", setter("color"), type=colors),
-        option("--no-color", "The same as --color never.", setter("color", "never"), is_flag=True),
-        option("-v --verbose", "Report every step.", setter("verbose"), is_flag=True),
-        option("-q --quiet", "Report only errors.", setter("quiet"), is_flag=True),
-        option("--version", "Show the version.", version, is_flag=True, is_eager=True),
-    ]
+    def fields(texts: tuple[str, ...]) -> None:
+        flags.fields += tuple(name.strip() for text in texts for name in text.split(","))
+
+    acts: dict[str, Callable[[Any], None]] = {
+        "--format": lambda value: setattr(flags, "format", value),
+        "--json": lambda _: setattr(flags, "format", "json"),
+        "--fields": fields,
+        "--page": lambda value: setattr(flags, "page", value),
+        "--allow-path": lambda values: setattr(flags, "allowed", flags.allowed + values),
+        "--color": lambda value: setattr(flags, "color", value),
+        "--no-color": lambda _: setattr(flags, "color", "never"),
+        "--verbose": lambda _: setattr(flags, "verbose", True),
+        "--quiet": lambda _: setattr(flags, "quiet", True),
+        "--version": version,
+    }
+    shared = (each for each in GLOBAL_OPTIONS if taken.isdisjoint(each.names))
+    return [*(_option(each, acts[each.names[-1]]) for each in shared), _help_option()]
+
+
+def _help_option() -> click.Option:
+    def show(_: object) -> None:
+        raise Wanted(click.get_current_context().get_help())
+
+    return _option(GlobalOption(("-h", "--help"), "Show this message."), show)
+
+
+def _completion_option() -> click.Option:
+    def show(shell: str) -> None:
+        raise Wanted(completion.script(click.get_current_context().command, shell))
+
+    about = "Print the script with which a shell completes commands."
+    return _option(GlobalOption(("--completion",), about, choices=completion.SHELLS), show)
+
+
+def _option(declared: GlobalOption, act: Callable[[Any], None]) -> click.Option:
+    name, metavar = declared.names[-1], declared.metavar or "|".join(declared.choices)
+
+    def callback(context: click.Context, _: click.Parameter, value: object) -> None:
+        if value is None or value is False or value == () or context.resilient_parsing:
+            return
+        if declared.choices:
+            require_choice(str(value), declared.choices, name)
+        act(value)
+
+    more: dict[str, Any] = {"is_flag": True}
+    if metavar:
+        kind = "path" if metavar == "DIR" else "name"
+        more = {
+            "metavar": metavar,
+            "type": int if metavar == "N" else str,
+            "multiple": name in ("--fields", "--allow-path"),
+            "shell_complete": completion.completer(kind, metavar, declared.choices),
+        }
+    return click.Option(
+        declared.names,
+        help=declared.description,
+        expose_value=False,
+        callback=callback,
+        is_eager=name in ("--help", "--version"),
+        **more,
+    )

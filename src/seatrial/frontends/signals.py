@@ -4,7 +4,9 @@ import signal
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from types import FrameType
+from typing import TypeVar
 
+_Result = TypeVar("_Result")
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 received: list[int] = []
@@ -23,11 +25,11 @@ def interruptible() -> Iterator[None]:
         yield
 
 
-def run_until_signal(work: Callable[[], Awaitable[object]]) -> object:
+def run_until_signal(work: Callable[[], Awaitable[_Result]]) -> _Result:
     """The first signal cancels the work, which then cleans up. A third one ends it at once."""
     import asyncio
 
-    async def guarded() -> object:
+    async def guarded() -> _Result:
         loop, task = asyncio.get_running_loop(), asyncio.current_task()
 
         def cancel(number: int, _: FrameType | None) -> None:

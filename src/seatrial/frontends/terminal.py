@@ -13,9 +13,12 @@ from seatrial.commands.context import Failure
 from seatrial.core import events as ev
 from seatrial.core.operator import Level
 from seatrial.core.state import State
+from seatrial.frontends.calls import Answer
+from seatrial.frontends.envelopes import encoded, plain
 from seatrial.frontends.mode import Mode, is_terminal
 from seatrial.frontends.output import Output
 from seatrial.frontends.safety import safe
+from seatrial.frontends.selection import rows
 from seatrial.frontends.signals import interruptible
 
 if TYPE_CHECKING:
@@ -85,10 +88,18 @@ class Terminal(Output):
             if status:
                 status.show()
 
+    def answer(self, answer: Answer) -> None:
+        if answer.fields:
+            self._lines(
+                sys.stdout, [(row, None) for row in rows(plain(answer.data), answer.fields)]
+            )
+        elif answer.bare:
+            self.write(sys.stdout, encoded(plain(answer.data), indented=True))
+        else:
+            self.data(answer.data)
+        self.tell_of_more(answer.pagination)
+
     def data(self, data: object) -> None:
-        if isinstance(data, dict):
-            self._lines(sys.stdout, [(" ".join(data.values()), None)])
-            return
         from seatrial.frontends.screens import screen, summary
 
         self._lines(sys.stdout, screen(data))
