@@ -45,6 +45,11 @@ def alternatives(annotation: Any) -> tuple[Any, ...]:
     return get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
 
 
+def is_list(annotation: Any) -> bool:
+    origin = get_origin(annotation)
+    return isinstance(origin, type) and issubclass(origin, list)
+
+
 class _Writer:
     def __init__(self, names: dict[type, str]) -> None:
         self._names = names
@@ -68,7 +73,7 @@ class _Writer:
         if origin is tuple and ... not in inner:
             items = [self.schema(each) for each in inner]
             return {"type": "array", "prefixItems": items, "minItems": len(items), "items": False}
-        if origin in (list, tuple):
+        if origin is tuple or is_list(annotation):
             return {"type": "array", "items": self.schema(inner[0])}
         if annotation in (str, int, float, bool, NoneType):
             return msgspec.json.schema(annotation)

@@ -1,6 +1,6 @@
 """The commands that describe or serve this installation."""
 
-from seatrial.commands import parameters
+from seatrial.commands import parameters, schema_parameters
 from seatrial.commands.table.command import Command
 
 COMMANDS = (
@@ -16,5 +16,28 @@ COMMANDS = (
             ),
         },
         reaches_outside=True,
+    ),
+    Command(
+        "describe",
+        "List the commands and their traits, and say how output is set for you.",
+        schema_parameters.Describe,
+        "describe:describe",
+        {
+            "describe": "See the commands, and the format and colour that you get.",
+            "describe --json": "The same, for a program.",
+        },
+        bare=True,
+    ),
+    Command(
+        "schema",
+        "Print what commands take and give, as JSON Schema or as tools for a model.",
+        schema_parameters.Schema,
+        "schema:schema",
+        {
+            "schema runs list": "One command's parameters, output, exit codes and examples.",
+            "schema --json": "Every command, and the errors.",
+            "schema workflow --format anthropic": "A group's commands, as tools for Claude.",
+        },
+        bare=True,
     ),
 )
