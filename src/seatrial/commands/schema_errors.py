@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct, defstruct
 
+from seatrial.audit.cli.report import Outcome
 from seatrial.commands.cite import CitationFinding
 from seatrial.commands.schema_records import DIALECT, Schema, printed
 from seatrial.commands.schemas import Timestamp
@@ -24,7 +25,8 @@ from seatrial.workflow.witness import Step
 class Extras(Struct, frozen=True, kw_only=True):
     """What a `Failure` may put beside `message`."""
 
-    findings: tuple[Problem | CitationFinding | Finding, ...] | None
+    findings: tuple[Problem | CitationFinding | Finding | Outcome, ...] | None
+    other_checks: tuple[Outcome, ...] | None
     changed: tuple[str, ...] | None
     # Of a run.
     run_id: str | None

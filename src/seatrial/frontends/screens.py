@@ -4,6 +4,7 @@ import json
 import textwrap
 from collections.abc import Iterable
 
+from seatrial.audit.cli.report import CliAudit, Outcome
 from seatrial.builder.plan import Declaration
 from seatrial.commands.authoring import Linted, NewSkill
 from seatrial.commands.calling import FirstRequest
@@ -39,6 +40,7 @@ from seatrial.core.operator import Level
 from seatrial.core.problem import Problem
 from seatrial.core.text import names, shorten
 from seatrial.frontends import (
+    audit_screens,
     cite_screens,
     new_screens,
     skill_review,
@@ -80,6 +82,8 @@ def screen(data: object) -> list[Line]:
             return new_screens.lines(data)
         case Reported():
             return [(data.output, None)]
+        case CliAudit():
+            return audit_screens.lines(data.checks)
         case CitationsChecked():
             return cite_screens.lines(data)
         case NewWorkflow():
@@ -187,6 +191,9 @@ def summary(data: object, passed: tuple[str, ...] = ()) -> list[tuple[Level, str
             return [("ok", f"copied to `{data.path}`")]
         case Reported():
             return [("ok", "wrote the report; open it in a browser")]
+        case CliAudit():
+            clean = not (data.failed or data.not_checked)
+            return [("ok" if clean else "warn", audit_screens.outcome(data))]
         case CitationsChecked():
             return [("ok", cite_screens.outcome(data))]
         case DryRun():
@@ -221,6 +228,8 @@ def failure_lines(failure: Failure) -> list[Line]:
         match findings:
             case (Finding(), *_):
                 lines += skill_screens.findings(findings)
+            case (Outcome(), *_) if isinstance(others := extras["other_checks"], tuple):
+                lines += audit_screens.lines((*findings, *others))
             case (CitationFinding(), *_):
                 lines += cite_screens.findings(findings)
             case _:

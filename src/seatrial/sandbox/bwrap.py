@@ -97,7 +97,7 @@ class Bwrap:
             with memory_file(b"".join(os.fsencode(word) + b"\0" for word in options)) as file:
                 wrapped = [self._program, "--args", str(file.fileno()), "--", *command]
                 launch = Launch(argv=wrapped, env={}, cwd="/", scratch=scratch, wrappers=WRAPPERS)
-                inherit += (file.fileno(), seccomp.fileno())
+                inherit += (file.fileno(), seccomp.fileno(), *policy.descriptors)
                 return await supervise(launch, policy.access, timeout, inherit)
 
 

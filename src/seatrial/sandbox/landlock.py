@@ -86,7 +86,7 @@ class Landlock:
                 scratch=scratch,
                 landlock=(self._handled, self._scoped, grants, self._filter),
             )
-            return await supervise(launch, policy.access, timeout)
+            return await supervise(launch, policy.access, timeout, policy.descriptors)
 
 
 def find_landlock() -> Landlock:

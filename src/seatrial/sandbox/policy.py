@@ -29,6 +29,8 @@ class Policy(Struct, frozen=True, kw_only=True):
     """Variables set on top of the fixed environment."""
     access: Access = DEFAULT
     """No grant opens `workspace` or `hidden`. Denials are not applied to `stage`."""
+    descriptors: tuple[int, ...] = ()
+    """Open pipes or terminals that the command inherits, under the same numbers."""
 
 
 class Completed(Struct, frozen=True):

@@ -70,7 +70,7 @@ class Seatbelt:
             inside = ["/usr/bin/env", "-i", *(f"{name}={value}" for name, value in env.items())]
             wrapped = [self._program, "-p", text, *options, "--", *inside, *command]
             launch = Launch(argv=wrapped, env={}, cwd=view.stage, scratch=scratch)
-            return await supervise(launch, policy.access, timeout)
+            return await supervise(launch, policy.access, timeout, policy.descriptors)
 
 
 def find_seatbelt() -> Seatbelt:

@@ -36,4 +36,4 @@ class Unconfined:
         with private_folders(view) as scratch:
             env = variables(policy, view, cwd=view.stage, scratch=scratch)
             launch = Launch(argv=command, env=env, cwd=view.stage, scratch=scratch)
-            return await supervise(launch, policy.access, timeout)
+            return await supervise(launch, policy.access, timeout, policy.descriptors)

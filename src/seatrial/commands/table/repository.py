@@ -1,14 +1,31 @@
 """The commands that serve any repository."""
 
 from seatrial.commands.cite_parameters import CiteCheck
+from seatrial.commands.cli_audit_parameters import AuditCli
 from seatrial.commands.table.command import Command
 
 COMMANDS = (
+    Command(
+        "cli audit",
+        "Run a command-line tool in the sandbox, and check how well agents can drive it.",
+        AuditCli,
+        "cli_audit:audit_tool",
+        {
+            "cli audit --only utf8 -- git": "Run one check.",
+            "cli audit --data 'config --list' --write 'init new' --fail-on never --json -- git": (
+                "Report on every check, with sample commands."
+            ),
+        },
+    ),
     Command(
         "cite check",
         "Check that the lines which documents cite have not changed.",
         CiteCheck,
         "cite:check",
-        ("cite check", "cite check docs --fix --update --json"),
+        {
+            "cite check": "Fail if cited lines have changed.",
+            "cite check docs --fix --update --json": "Renumber what moved, and anchor the rest.",
+        },
+        writes=True,
     ),
 )

@@ -1,0 +1,1 @@
+"""Audits any command-line program by running it in the sandbox."""

@@ -1,0 +1,41 @@
+"""What `cli audit` takes."""
+
+from typing import Annotated, Literal
+
+from seatrial.commands.options import Parameters, argument, option
+
+
+class AuditCli(Parameters, frozen=True, kw_only=True):
+    command: Annotated[tuple[str, ...], argument("What starts the tool, after `--`.", "text")]
+    data: Annotated[
+        tuple[str, ...], option("Arguments that print data. May be repeated.", "CMD")
+    ] = ()
+    write: Annotated[
+        tuple[str, ...], option("Arguments that create something. May be repeated.", "CMD")
+    ] = ()
+    destructive: Annotated[
+        tuple[str, ...], option("Arguments that delete something. May be repeated.", "CMD")
+    ] = ()
+    takes_path: Annotated[
+        tuple[str, ...], option("Arguments with {path} where a file goes. May be repeated.", "CMD")
+    ] = ()
+    seed: Annotated[
+        str | None, option("A folder that each call gets a copy of. Default: an empty one.", "DIR")
+    ] = None
+    repository: Annotated[
+        str | None, option("Where AGENTS.md is. Default: here, if the tool comes from here.", "DIR")
+    ] = None
+    allow_read: Annotated[
+        tuple[str, ...], option("More that the tool needs to read. May be repeated.", "PATH")
+    ] = ()
+    only: Annotated[
+        tuple[str, ...], option("Run just this check, such as A6. May be repeated.", "CHECK")
+    ] = ()
+    fail_on: Annotated[
+        Literal["blocker", "critical", "major", "never"],
+        option("The lowest severity that makes the audit fail. Default: major.", "SEVERITY"),
+    ] = "major"
+    strict: Annotated[bool, option("Fail for what could not be checked, too.")] = False
+    timeout: Annotated[str, option("The time that one call may take. Default: 30s.", "TIME")] = (
+        "30s"
+    )
