@@ -188,7 +188,7 @@ def shell():
         subprocess.run(["sh", "-n"], input=text.encode(), check=True)
         for command in re.split(r"\n| && | \| ", text.replace("\\\n", "")):
             if found := re.match(r"(?:\w+=\S+ )*(?:\S+/)?seatrial (.*)", command):
-                require_valid(shlex.split(found[1], comments=True))
+                require_valid(shlex.split(found[1].partition(" < ")[0], comments=True))
             elif found := re.match(r"python3? (benchmarks/.*)", command):
                 assert all((TOP / p).exists() for p in re.findall(r"benchmarks/\S+", found[1]))
 

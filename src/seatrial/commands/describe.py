@@ -1,7 +1,7 @@
 """`describe`: what this tool is and who it thinks is reading. It imports no other handler."""
 
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -23,10 +23,10 @@ class Traits(Struct, frozen=True, kw_only=True):
     destructive: bool
     writes: bool
     reaches_outside: bool
-    needs: str | None
+    needs: Literal["terminal", "client"] | None
 
 
-class Summary(Traits, frozen=True, kw_only=True):
+class Summary(Traits, frozen=True):
     name: str
     description: str
 

@@ -20,7 +20,7 @@ class Example(Struct, frozen=True):
     description: str
 
 
-class CommandSchema(Traits, frozen=True, kw_only=True):
+class CommandSchema(Traits, frozen=True):
     """`arguments` are the parameters given by position. Any other, `a_b`, is the option `--a-b`."""
 
     command: str

@@ -19,6 +19,8 @@ def as_tool(command: Command, vendor: Vendor) -> Schema:
             function = head | {"parameters": _strict(parameters), "strict": True}
             return {"type": "function", "function": function}
         case "gemini":
+            if not parameters["properties"]:  # its API has refused an object that has none
+                return head
             return head | {"parameters": _for_gemini(parameters)}
         case "mcp":
             return head | {"inputSchema": parameters, "annotations": annotations(command)}

@@ -29,7 +29,7 @@ COMMANDS = (
         {
             "workflow check refunds": "Check an agent folder's workflow.",
             "workflow check flow.json --actor pay --strict --json": (
-                "Name an actor of the host's, and fail on warnings."
+                "Name an actor that the host supplies, and fail on warnings."
             ),
         },
     ),

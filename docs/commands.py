@@ -1,0 +1,81 @@
+"""Write commands.md from the command table: `python docs/commands.py`."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from seatrial.commands.global_options import GLOBAL_OPTIONS
+from seatrial.commands.options import CallParameters, Declared, declarations
+from seatrial.commands.schema import entry
+from seatrial.commands.table import COMMANDS, Command
+
+PAGE = Path(__file__).with_suffix(".md")
+HEAD = """# Commands
+
+`python docs/commands.py` writes this page from the command table.
+[The command line](cli.md) has the envelopes and the exit codes.
+[Schemas](schema.md) explains the traits."""
+MODEL_OPTIONS = declarations(CallParameters)
+
+
+def page() -> str:
+    index = (
+        (f"[`{each.name}`](#{each.name.replace(' ', '-')})", each.description, _traits(each))
+        for each in COMMANDS
+    )
+    everywhere = (
+        (_label(", ".join(each.names), each.metavar or "|".join(each.choices)), each.description)
+        for each in GLOBAL_OPTIONS
+    )
+    blocks = [HEAD, _table(("Command", "Does", "Traits"), index)]
+    blocks += ["## Options of every command", _table(("Option", "Meaning"), everywhere)]
+    blocks += ["## Model options", _parameters(MODEL_OPTIONS)]
+    blocks += (block for command in COMMANDS for block in _section(command))
+    return "\n\n".join(blocks) + "\n"
+
+
+def _section(command: Command) -> Iterator[str]:
+    own = declarations(command.parameters)
+    calls = issubclass(command.parameters, CallParameters)
+    yield f"## {command.name}"
+    yield command.description + " It takes the [model options](#model-options)." * calls
+    if own := [each for each in own if not (calls and each in MODEL_OPTIONS)]:
+        yield _parameters(sorted(own, key=lambda each: not each.is_argument))
+    lines = (f"# {each.description}\n{each.command}\n" for each in entry(command).examples)
+    yield f"```sh\n{''.join(lines)}```"
+
+
+def _traits(command: Command) -> str:
+    traits = {
+        "writes": command.writes,
+        "destructive": command.destructive,
+        "not idempotent": not command.idempotent,
+        "reaches outside": command.reaches_outside,
+        f"needs a {command.needs}": command.needs,
+    }
+    return ", ".join(name for name, holds in traits.items() if holds)
+
+
+def _parameters(declared: Iterable[Declared]) -> str:
+    return _table(("Parameter", "Meaning"), ((_usage(p), p.description) for p in declared))
+
+
+def _usage(parameter: Declared) -> str:
+    if not parameter.is_argument:
+        return _label(parameter.label, "|".join(parameter.choices) or parameter.metavar)
+    name = parameter.label if parameter.required else f"[{parameter.label}]"
+    return _label(name + "..." * parameter.many, None)
+
+
+def _label(name: str, value: str | None) -> str:
+    return f"`{name} {value}`" if value else f"`{name}`"
+
+
+def _table(head: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> str:
+    lines = [" | ".join(cell.replace("|", r"\|") for cell in row) for row in (head, *rows)]
+    return "\n".join(
+        [f"| {lines[0]} |", "|---" * len(head) + "|", *(f"| {x} |" for x in lines[1:])]
+    )
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")
