@@ -5,7 +5,6 @@ from pathlib import Path
 
 from seatrial.commands.global_options import GLOBAL_OPTIONS
 from seatrial.commands.options import CallParameters, Declared, declarations
-from seatrial.commands.schema import entry
 from seatrial.commands.table import COMMANDS, Command
 
 PAGE = Path(__file__).with_suffix(".md")
@@ -40,7 +39,7 @@ def _section(command: Command) -> Iterator[str]:
     yield command.description + " It takes the [model options](#model-options)." * calls
     if own := [each for each in own if not (calls and each in MODEL_OPTIONS)]:
         yield _parameters(sorted(own, key=lambda each: not each.is_argument))
-    lines = (f"# {each.description}\n{each.command}\n" for each in entry(command).examples)
+    lines = (f"# {about}\nseatrial {line}\n" for line, about in command.examples.items())
     yield f"```sh\n{''.join(lines)}```"
 
 

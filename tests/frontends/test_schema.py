@@ -26,6 +26,7 @@ from seatrial.commands.schema_records import printed
 from seatrial.commands.schema_shapes import as_tool
 from seatrial.commands.schemas import output_schema, parameters_schema
 from seatrial.commands.table import COMMANDS
+from seatrial.core.problem import Problem
 from seatrial.folder.schema import subschemas
 from seatrial.frontends.calls import Answer
 from seatrial.frontends.envelopes import plain, success
@@ -182,6 +183,7 @@ def test_a_record_is_described_as_it_is_printed():
         printed(object)
 
 
+@pytest.mark.slow
 def test_every_extra_of_an_error_is_declared():
     passed = set()
     for file in (TOP / "src/seatrial").rglob("*.py"):
@@ -191,6 +193,15 @@ def test_every_extra_of_an_error_is_declared():
             passed |= {keyword.arg for call in calls for keyword in call.keywords}
     assert passed - {"ending", None} | {"exit"} == set(Extras.__struct_fields__)
     assert error_schema()["properties"]["error"]["additionalProperties"] is False
+
+
+@pytest.mark.slow
+def test_every_kind_of_finding_is_declared():
+    """A field of the type `Problem` may hold a subclass, which prints more."""
+    for command in COMMANDS:
+        command.load()
+    titles = {part.get("title") for _, part in subschemas(error_schema())}
+    assert titles >= {kind.__name__ for kind in Problem.__subclasses__()} != set()
 
 
 def require_typed_dict(kind, tool):

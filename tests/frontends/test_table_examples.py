@@ -230,6 +230,8 @@ def shake_hands(words):
             [{"result": "damaged"}],
             "waiting",
         ),
+        ("workflow check unsafe.json", (), "findings verdicts"),
+        ("cli audit --only describe -- git", (), "findings other_checks"),
         ("skill lint broken", (), "findings"),
         ("cite check", (), "findings"),
     ],
@@ -237,6 +239,7 @@ def shake_hands(words):
 )
 def test_a_real_error_fits_the_error_schema(cli, project, line, script, extras, any_backend):
     files = {"broken/SKILL.md": "x", "docs/guide.md": "See `calc.py:2`.\n"}
+    files["unsafe.json"] = json.dumps(flow({"paid": FINAL}, properties=[{"never": "paid"}]))
     plant(project.work, files | {"failing.json": json.dumps({"input": CLAIM})})
     project.server.plays(*script)
     outcome = cli(*shlex.split(line))

@@ -75,7 +75,7 @@ def entry(command: Command) -> CommandSchema:
         output_schema=output_schema(command),
         exit_codes=_exit_codes(),
         examples=tuple(
-            Example(f"{TOOL} {line}", about) for line, about in _explained(command).items()
+            Example(f"{TOOL} {line}", about) for line, about in command.examples.items()
         ),
         **traits(command),
     )
@@ -97,8 +97,3 @@ def _catalogue(commands: list[Command]) -> Catalogue:
 
 def _exit_codes() -> dict[str, str]:
     return {str(status): meaning for status, meaning in STATUSES.items()}
-
-
-def _explained(command: Command) -> dict[str, str]:
-    lines = command.examples
-    return lines if isinstance(lines, dict) else dict.fromkeys(lines, command.description)

@@ -18,6 +18,7 @@ from seatrial.core.problem import Problem
 from seatrial.core.replay import Difference
 from seatrial.skills.lint import Finding
 from seatrial.trial.scores import Attempt, Score
+from seatrial.workflow.check import Unproved
 from seatrial.workflow.explore import Verdict
 from seatrial.workflow.witness import Step
 
@@ -25,7 +26,7 @@ from seatrial.workflow.witness import Step
 class Extras(Struct, frozen=True, kw_only=True):
     """What a `Failure` may put beside `message`."""
 
-    findings: tuple[Problem | CitationFinding | Finding | Outcome, ...] | None
+    findings: tuple[Problem | Unproved | CitationFinding | Finding | Outcome, ...] | None
     other_checks: tuple[Outcome, ...] | None
     changed: tuple[str, ...] | None
     # Of a run.

@@ -29,7 +29,7 @@ class Command(Struct, frozen=True, eq=False):
     description: str
     parameters: type[Parameters]
     handler: str
-    examples: dict[str, str] | tuple[str, ...]
+    examples: dict[str, str]
     writes: bool = False
     idempotent: bool = True
     destructive: bool = False
