@@ -10,7 +10,7 @@ def test_entries_are_listed_shown_and_forgotten_by_agent_and_scope(server, work,
     agent(server.plays(remember(), "Done.")).run_sync("go")
     team(work, db=entry(days=3))
     own = ("--agent", "library")
-    assert [e["scope"] for e in cli("memory", "list").data["entries"]] == ["team"]
+    assert [e["scope"] for e in cli("memory", "list").data] == ["team"]
     listed = cli("memory", "list", *own, "--format", "text").stdout.splitlines()
     assert listed[0].startswith("private/db") and "3 days ago" in listed[1]
     assert cli("memory", "show", "db", *own).error["hint"].endswith("--scope private")
@@ -25,7 +25,7 @@ def test_entries_are_listed_shown_and_forgotten_by_agent_and_scope(server, work,
 def test_a_name_is_never_a_path(work, cli):
     plant(work, {".seatrial/kept.md": entry(), f"{TEAM}/a.md": entry()})
     assert cli("memory", "forget", "../kept", "--yes").error["code"] == "INVALID_ARGUMENT"
-    assert cli("memory", "forget", "kept", "--yes").error["code"] == "NOT_FOUND"
+    assert cli("memory", "forget", "kept", "--yes").data == {"name": "kept", "deleted": False}
     assert (work / ".seatrial/kept.md").exists()
 
 
@@ -45,7 +45,7 @@ def test_edited_files_load_and_each_broken_one_is_named_once_with_its_line(work,
     }
     team(work, **{place.partition(":")[0]: text for place, text in broken.items()})
     outcome = cli("memory", "list")
-    found = {e["name"]: e["description"] for e in outcome.data["entries"]}
+    found = {e["name"]: e["description"] for e in outcome.data}
     assert (sorted(found), found["edited"]) == (["documented", "edited"], "Fix: #4")
     warnings = [json.loads(line)["diagnostic"]["message"] for line in outcome.stderr.splitlines()]
     places = ("{}:{}".format(*re.search(r"([^/]+)\.md:(\d+)`", w).groups()) for w in warnings)

@@ -128,8 +128,7 @@ async def _ask_kind(order: Order, asker: Asker, authors: bool) -> str:
             "a vocabulary job needs a compiler, which only a strong model can write; name one "
             "with `--model`, and leave out `--scripts never`"
         )
-        hint = shlex.join(["seatrial", "new", sentence, "--model", "PROVIDER/NAME"])
-        raise SeatrialError("INVALID_ARGUMENT", message, hint=hint)
+        raise SeatrialError("INVALID_ARGUMENT", message, hint="seatrial new --help")
     kinds = ["answer", *(_AUTHORED if authors else ["files"])]
     if order.contract:
         kinds.remove("files")

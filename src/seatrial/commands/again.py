@@ -5,12 +5,13 @@ from functools import partial
 from msgspec.structs import replace
 
 from seatrial.commands import parameters
-from seatrial.commands.calling import driven
+from seatrial.commands.calling import FirstRequest, driven, first_request, resumed
 from seatrial.commands.choices import limits, reconnect
-from seatrial.commands.context import Context
+from seatrial.commands.context import Context, DryRun
 from seatrial.core.problem import SeatrialError
 from seatrial.runtime import launch
 from seatrial.runtime.aftercare import seed_from
+from seatrial.runtime.asking import WouldSend
 from seatrial.runtime.job import Options
 from seatrial.runtime.past import read_run
 from seatrial.runtime.recipe import Recipe
@@ -18,7 +19,7 @@ from seatrial.runtime.result import Result
 from seatrial.store.runs import find_run
 
 
-async def resume(given: parameters.RunsResume, context: Context) -> Result:
+async def resume(given: parameters.RunsResume, context: Context) -> Result | DryRun:
     past = read_run(find_run(given.run_id))
     recipe = past.recipe
     options = _options(given, recipe)
@@ -37,12 +38,11 @@ async def resume(given: parameters.RunsResume, context: Context) -> Result:
     if past.is_final:
         message = f"the run has ended as `{past.status}`; `runs fork` starts anew from its work"
         context.operator.note("warn", "ALREADY_ENDED", message)
-    context.take_up(past.started, past.state)
     go_on = partial(launch.resume, past.folder, job, connection)
-    return await driven(go_on, connection, options, context, resumed=past.folder.id)
+    return await resumed(go_on, past, connection, options, context)
 
 
-async def fork(given: parameters.RunsFork, context: Context) -> Result:
+async def fork(given: parameters.RunsFork, context: Context) -> Result | FirstRequest:
     past = read_run(find_run(given.run_id))
     if past.started.workflow:
         message = "a workflow's run cannot be forked, since that would repeat its steps' effects"
@@ -57,11 +57,16 @@ async def fork(given: parameters.RunsFork, context: Context) -> Result:
     )
     connection = reconnect(given, recipe, context)
     message = f"the fork starts from the work of `{past.folder.id}`; no conversation survives"
-    context.operator.note("ok", "FORKED", message)
+    if not given.dry_run:
+        context.operator.note("ok", "FORKED", message)
     start = partial(launch.execute, job, past.started.task if task is None else task, connection)
-    return await driven(start, connection, options, context)
+    try:
+        return await driven(start, connection, options, context)
+    except WouldSend as would:
+        return first_request(would)
 
 
 def _options(given: parameters.RunAgain, recipe: Recipe) -> Options:
     permissions = replace(recipe.permissions, trust=given.trust)
-    return replace(recipe.options(), apply=recipe.apply or given.apply, permissions=permissions)
+    apply = recipe.apply or given.apply
+    return replace(recipe.options(), apply=apply, permissions=permissions, dry_run=given.dry_run)

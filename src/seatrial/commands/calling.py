@@ -14,7 +14,8 @@ from seatrial.models.connection import Connection, Preview
 from seatrial.runtime.asking import WouldSend
 from seatrial.runtime.host_grant import Ungranted
 from seatrial.runtime.job import Options
-from seatrial.runtime.past import read_run
+from seatrial.runtime.launch import WouldResume
+from seatrial.runtime.past import PastRun, read_run
 from seatrial.runtime.result import Result, result_of
 from seatrial.store.runs import find_run
 
@@ -58,6 +59,27 @@ async def driven(
         message = "the checks passed before any work, so they do not show that the task was done"
         context.operator.note("warn", "ALREADY_PASSING", message)
     return result
+
+
+async def resumed(
+    go_on: Callable[[Options], Awaitable[Result]],
+    past: PastRun,
+    connection: Connection,
+    options: Options,
+    context: Context,
+) -> Result | DryRun:
+    run_id = past.folder.id
+    if not options.dry_run:
+        context.take_up(past.started, past.state)
+        return await driven(go_on, connection, options, context, resumed=run_id)
+    try:
+        await go_on(replace(options, operator=context.operator))
+    except Ungranted as error:
+        raise Failure(replace(error.problem, hint=context.again("--trust"))) from None
+    except WouldResume:
+        action = f"resume {run_id} on {connection.model.name}"
+        return DryRun((action,), f"the run would go on after turn {past.state.turns}")
+    return DryRun((), f"the run has ended as `{past.status}`, so nothing would be done")
 
 
 def first_request(would: WouldSend) -> FirstRequest:

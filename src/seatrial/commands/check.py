@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from seatrial.commands import parameters, workflow_parameters
-from seatrial.commands.context import Context, Failure
+from seatrial.commands.context import Context, DryRun, Failure
 from seatrial.commands.workflow_check import check_workflow
 from seatrial.core.operator import Operator
 from seatrial.core.problem import Problem, SeatrialError
@@ -16,7 +16,7 @@ from seatrial.trial.proof import Proof, prove
 from seatrial.workflow.check import Report
 
 
-async def check(given: parameters.Check, context: Context) -> Proof | Report:
+async def check(given: parameters.Check, context: Context) -> Proof | Report | DryRun:
     """A folder with a workflow needs no checker. Where it has one with cases, both are proved."""
     path = Path(given.agent)
     folder = load_folder(path, with_cases=True)
@@ -25,11 +25,14 @@ async def check(given: parameters.Check, context: Context) -> Proof | Report:
         if not folder.cases:
             if given.record:
                 context.operator.note("warn", "NO_CASES", "without cases, nothing is recorded")
-            return report
+            return DryRun((), "the workflow passes its gates") if given.dry_run else report
         for each in report.findings:
             context.operator.note("warn", each.code, f"{each.path}: {each.message}")
     digest = folder_digest(folder, path)
     proof = await sound_proof(folder, path, context.again(), context.operator)
+    if given.dry_run:
+        actions = (f"write {path / fmt.EVIDENCE}",) * given.record
+        return DryRun(actions, "the checker passes its gates; nothing was written")
     if given.record:
         if digest_of(path) != digest:
             message = f"`{path}` was edited during the proof, so nothing was recorded"

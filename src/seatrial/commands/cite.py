@@ -15,6 +15,7 @@ from seatrial.audit.citations.lock import LOCK, read_lock
 from seatrial.audit.citations.review import Review, review
 from seatrial.audit.citations.trees import Tree
 from seatrial.commands.cite_parameters import CiteCheck
+from seatrial.commands.confinement import require_inside
 from seatrial.commands.context import Context, DryRun, Failure
 from seatrial.core.problem import Problem, SeatrialError
 from seatrial.core.text import printable
@@ -52,6 +53,8 @@ async def check(given: CiteCheck, context: Context) -> CitationsChecked | DryRun
     if not os.path.isdir(base):
         raise SeatrialError("NOT_FOUND", f"the workspace `{given.workspace}` is not a folder")
     root = base.resolve() if given.workspace else scope.find_root(base.resolve())
+    for named in given.path:
+        require_inside(str(base / named), context.setting.roots)  # these start at the workspace
     documents = scope.documents_in(root, [base / path for path in given.path])
     recorded = read_lock(root)
     origins = scope.origins(root, recorded.sources, given.source, given.version)
@@ -66,7 +69,7 @@ async def check(given: CiteCheck, context: Context) -> CitationsChecked | DryRun
         files[LOCK] = lock.encoded()
     fixed = tuple(f"{_place(each)}: {each.reason}" for each in done.fixed)
     anchored = tuple(f"{_place(each)}: was {each.outcome}" for each in done.anchored)
-    if given.dry_run and (given.update or given.fix):
+    if given.dry_run and (given.update or given.fix or not done.open):
         actions = [f"renumber {each}" for each in fixed] + [f"anchor {each}" for each in anchored]
         left = f"; {_counts(done)} would remain" if done.open else ""
         return DryRun((*actions, *(f"write {f}" for f in files)), f"nothing was written{left}")

@@ -87,7 +87,7 @@ _ENDINGS = {
 
 def status_of(code: str, ending: Exit | None = None) -> int:
     """Once a run has started, its ending decides, except that a conflict is always one."""
-    by_code = CODES.get(code, CODES["INTERNAL_ERROR"]).status
+    by_code = CODES[code].status
     if code == "CONFLICT":
         return by_code
     return next((status for status, exits in _ENDINGS.items() if ending in exits), by_code)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from seatrial.commands.codes import status_of
+from seatrial.commands.codes import CODES, status_of
 from seatrial.core.events import Event, Started
 from seatrial.core.exits import Exit
 from seatrial.core.operator import Operator
@@ -98,6 +98,8 @@ class Failure(Exception):
 
     def __init__(self, problem: Problem, ending: Exit | None = None, **extras: object) -> None:
         super().__init__(problem.message)
+        if problem.code not in CODES:  # a workflow's steps have codes of their own, without end
+            extras["cause"], problem = problem.code, replace(problem, code="WORKFLOW_FAILED")
         self.problem = problem
         self.extras = {"exit": ending, **extras}
         self.status = status_of(problem.code, ending)

@@ -31,21 +31,23 @@ class MemoryDetails(MemoryRecord, frozen=True):
     content: str
 
 
-class Memories(Struct, frozen=True):
-    agent: str
-    entries: tuple[MemoryRecord, ...]
+class Memories(list[MemoryRecord]):
+    """A screen can tell what this lists, even when it is empty."""
 
 
 class Forgotten(Struct, frozen=True):
+    """`deleted` is false for an entry that was not there, which has no scope and no path."""
+
     name: str
-    scope: Scope
-    path: str
+    deleted: bool
+    scope: Scope | None = None
+    path: str | None = None
 
 
-async def list_entries(given: parameters.MemoryList, context: Context) -> Memories:
+async def list_entries(given: parameters.MemoryList, context: Context) -> list[MemoryRecord]:
     store, scopes = _store(given, context), _scopes(given)
     records = (_record(entry, store) for entry in store.entries() if entry.scope in scopes)
-    return Memories(_agent(given), tuple(records))
+    return Memories(records)
 
 
 async def show(given: parameters.MemoryShow, context: Context) -> MemoryDetails:
@@ -60,14 +62,22 @@ async def show(given: parameters.MemoryShow, context: Context) -> MemoryDetails:
 
 async def forget(given: parameters.MemoryForget, context: Context) -> Forgotten | DryRun:
     store = _store(given, context)
-    scope, name = _locate(given, store, context)
+    try:
+        scope, name = _locate(given, store, context)
+    except SeatrialError as error:
+        if error.problem.code != "NOT_FOUND":
+            raise
+        context.operator.note("warn", "NOTHING_TO_FORGET", error.problem.message)
+        if given.dry_run:
+            return DryRun((), "nothing would be deleted")
+        return Forgotten(given.name.rpartition("/")[2], deleted=False)
     path, summary = store.path(scope, name), f"`{scope}/{name}` would be deleted for good"
     if given.dry_run:
         return DryRun((f"delete {path}",), summary)
     if not (given.yes or context.operator.confirm(f"{summary}. Go on?")):
         raise SeatrialError("MISSING_ARGUMENT", summary, hint=context.again("--yes"))
     path.unlink(missing_ok=True)
-    return Forgotten(name, scope, str(path))
+    return Forgotten(name, True, scope, str(path))
 
 
 def _agent(given: parameters.MemoryList) -> str:
@@ -82,9 +92,7 @@ def _store(given: parameters.MemoryList, context: Context) -> Store:
 
 
 def _scopes(given: parameters.MemoryList) -> list[Scope]:
-    if not (scopes := [scope for scope in SCOPES if given.scope in (None, scope)]):
-        raise SeatrialError("INVALID_ARGUMENT", "`--scope` is `private` or `team`")
-    return scopes
+    return [scope for scope in SCOPES if given.scope in (None, scope)]
 
 
 def _locate(given: parameters.MemoryShow, store: Store, context: Context) -> tuple[Scope, str]:

@@ -90,8 +90,13 @@ TrustOption = Annotated[
     bool, option("Trust the workspace's hooks and grants and the agent's hosts, as they are now.")
 ]
 WorkspaceOption = Annotated[str, option("The folder to work on. Default: this one.", "DIR")]
+ApiOption = Annotated[
+    Literal["openai-chat", "openai-responses", "anthropic", "gemini"] | None,
+    option("openai-chat, openai-responses, anthropic or gemini.", "API"),
+]
 ModeOption = Annotated[
-    str | None, option("default, acceptEdits, plan, dontAsk or bypassPermissions.", "MODE")
+    Literal["default", "manual", "acceptEdits", "plan", "dontAsk", "bypassPermissions"] | None,
+    option("default, acceptEdits, plan, dontAsk or bypassPermissions.", "MODE"),
 ]
 AllowOption = Annotated[
     tuple[str, ...], option("Allow such calls. May be repeated.", "RULE", "text")
@@ -104,7 +109,8 @@ AllowHostOption = Annotated[
     tuple[str, ...], option("A host that commands may reach. May be repeated.", "HOST")
 ]
 OnAskOption = Annotated[
-    str, option("With nobody to ask: deny the call, or wait for `runs resume`.", "deny|wait")
+    Literal["deny", "wait"],
+    option("With nobody to ask: deny the call, or wait for `runs resume`.", "deny|wait"),
 ]
 RegistryOption = Annotated[
     str | None, option("The skill registry, or off. Default: skills.sh.", "URL")
@@ -123,13 +129,13 @@ class CallParameters(Parameters, frozen=True, kw_only=True):
         str | None, option("provider/name, local, or a bare name with --base-url.", "MODEL")
     ] = None
     base_url: Annotated[str | None, option("The address of a server of your own.", "URL")] = None
-    api: Annotated[
-        str | None, option("openai-chat, openai-responses, anthropic or gemini.", "API")
-    ] = None
+    api: ApiOption = None
     fallback_model: Annotated[
         str | None, option("The model that takes over if the first one fails.", "MODEL")
     ] = None
-    reasoning: Annotated[str | None, option("low, medium or high.", "EFFORT")] = None
+    reasoning: Annotated[
+        Literal["low", "medium", "high"] | None, option("low, medium or high.", "EFFORT")
+    ] = None
     window: Annotated[int | None, option("The model's context window.", "TOKENS")] = None
     price: Annotated[
         str | None, option("USD a million tokens: in,out[,cache read[,cache write]].", "USD,USD")

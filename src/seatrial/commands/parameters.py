@@ -8,6 +8,7 @@ from seatrial.commands.options import (
     AgentArgument,
     AllowHostOption,
     AllowOption,
+    ApiOption,
     ApplyOption,
     AskOption,
     CallParameters,
@@ -95,6 +96,7 @@ class WorkflowNew(ModelParameters, frozen=True, kw_only=True):
 class Check(Parameters, frozen=True, kw_only=True):
     agent: AgentArgument
     record: Annotated[bool, option("Write the result to the folder's evidence.json.")] = False
+    dry_run: Annotated[bool, option("Prove the checker, and write nothing.")] = False
 
 
 class Run(WorkParameters, frozen=True, kw_only=True):
@@ -121,7 +123,7 @@ class Chat(CallParameters, frozen=True, kw_only=True):
 
 
 class RunsList(Parameters, frozen=True, kw_only=True):
-    limit: Annotated[int, option("How many runs to show. Default: 50.", "N"), Meta(ge=1)] = 50
+    limit: Annotated[int, option("How many runs a page holds. Default: 50.", "N"), Meta(ge=1)] = 50
     all: Annotated[bool, option("Also show subagents, and the questions of `new`.")] = False
 
 
@@ -129,15 +131,20 @@ class OneRun(Parameters, frozen=True, kw_only=True):
     run_id: RunIdArgument
 
 
+MoveNothingOption = Annotated[bool, option("Name the files, and change none.")]
+
+
 class RunsApply(OneRun, frozen=True, kw_only=True):
     yes: Annotated[bool, option("Apply the changes of a run that failed.")] = False
     overwrite: OverwriteOption = False
+    dry_run: MoveNothingOption = False
 
 
 class RunAgain(CallParameters, frozen=True, kw_only=True):
     run_id: RunIdArgument
     apply: ApplyOption = False
     trust: TrustOption = False
+    dry_run: Annotated[bool, option("Say what would be done, and call no model.")] = False
 
 
 class RunsResume(RunAgain, frozen=True, kw_only=True):
@@ -164,12 +171,14 @@ class RunsFork(RunAgain, frozen=True, kw_only=True):
 
 class RunsCancel(OneRun, frozen=True, kw_only=True):
     yes: Annotated[bool, option("Not needed: a cancelled run can be resumed.")] = False
+    dry_run: Annotated[bool, option("Say whether the run would stop, and leave it.")] = False
 
 
 class RunsUndo(OneRun, frozen=True, kw_only=True):
     turn: Annotated[int, option("Go back only to the end of this turn.", "N"), Meta(ge=0)] = 0
     overwrite: OverwriteOption = False
     yes: Annotated[bool, option("Not needed: `runs apply` brings the changes back.")] = False
+    dry_run: MoveNothingOption = False
 
 
 class RunsPrune(Parameters, frozen=True, kw_only=True):
@@ -188,7 +197,9 @@ class MemoryList(Parameters, frozen=True, kw_only=True):
     agent: Annotated[str, option("An agent's name or folder. Default: general.", "AGENT")] = (
         "general"
     )
-    scope: Annotated[str | None, option("Only such entries.", "private|team")] = None
+    scope: Annotated[
+        Literal["private", "team"] | None, option("Only such entries.", "private|team")
+    ] = None
     workspace: Annotated[str, option("The folder worked on. Default: this one.", "DIR")] = "."
 
 
@@ -206,7 +217,5 @@ class Doctor(Parameters, frozen=True, kw_only=True):
         str | None, option("Look this model up in its server's catalogue.", "MODEL")
     ] = None
     base_url: Annotated[str | None, option("The address of a server of your own.", "URL")] = None
-    api: Annotated[
-        str | None, option("openai-chat, openai-responses, anthropic or gemini.", "API")
-    ] = None
+    api: ApiOption = None
     call: Annotated[bool, option("Also make one tiny call to the model, which is paid.")] = False

@@ -46,7 +46,9 @@ async def prune(given: parameters.RunsPrune, context: Context) -> Pruned | DryRu
     if given.dry_run:
         listed = [run.id for run in doomed] + [cached] * bool(answers)
         return DryRun(tuple(f"delete {each}" for each in listed), summary)
-    if (doomed or answers) and not (given.yes or context.operator.confirm(f"{summary}. Go on?")):
+    # A script that lacks `--yes` fails on its first day, and not when a run has first grown old.
+    must_ask = not given.yes and (doomed or answers or not context.operator.interactive)
+    if must_ask and not context.operator.confirm(f"{summary}. Go on?"):
         raise SeatrialError("MISSING_ARGUMENT", f"{summary} for good", hint=context.again("--yes"))
     for run in doomed:
         try:

@@ -1,10 +1,12 @@
 """`runs`: past and waiting runs."""
 
+from pathlib import Path
+
 from msgspec import DecodeError, Struct, json
 from msgspec.structs import asdict, replace
 
 from seatrial.commands import parameters
-from seatrial.commands.context import Context, Failure, Page
+from seatrial.commands.context import Context, DryRun, Failure, Page
 from seatrial.core.budget import Cost, Limits, Usage
 from seatrial.core.exits import Exit
 from seatrial.core.ledger import Account
@@ -135,36 +137,44 @@ async def diff(given: parameters.OneRun, context: Context) -> RunDiff:
     return RunDiff(run.folder.id, changed_paths(changes), not run.pending, text)
 
 
-async def apply(given: parameters.RunsApply, context: Context) -> Applied:
+async def apply(given: parameters.RunsApply, context: Context) -> Applied | DryRun:
     run = read_run(find_run(given.run_id))
     if run.started.workflow and not (run.state.concluded or run.is_final):
         message = "the workflow has not finished, and its changes are delivered only together"
         raise SeatrialError("INVALID_ARGUMENT", message, hint=f"seatrial runs diff {given.run_id}")
     finished = run.status in (Exit.COMPLETED, Exit.WAITING, "running") and not run.state.parked
-    if run.pending and not (finished or given.yes):
+    if run.pending and not (finished or given.yes or given.dry_run):
         ended = f"the run ended as `{run.status}`, so its changes may be wrong or unfinished"
         if not context.operator.confirm(f"{ended.capitalize()}. Apply them?"):
             raise SeatrialError("MISSING_ARGUMENT", ended, hint=context.again("--yes"))
     try:
-        changed, saved = apply_run(run.folder, given.overwrite)
+        changed, saved = apply_run(run.folder, given.overwrite, given.dry_run)
     except SeatrialError as error:
         raise _not_moved(error, given, context) from None
+    if given.dry_run:
+        return _would_move(changed, saved, "applied")
     return Applied(run.folder.id, changed, run.state.verified, str(saved) if saved else None)
 
 
-async def undo(given: parameters.RunsUndo, context: Context) -> Undone:
+async def undo(given: parameters.RunsUndo, context: Context) -> Undone | DryRun:
     folder = find_run(given.run_id)
     if given.turn and read_run(folder).started.workflow:
         raise SeatrialError("INVALID_ARGUMENT", "a workflow's changes are undone only as a whole")
     try:
-        changed, saved = undo_run(folder, given.turn, given.overwrite)
+        changed, saved = undo_run(folder, given.turn, given.overwrite, given.dry_run)
     except SeatrialError as error:
         raise _not_moved(error, given, context) from None
+    if given.dry_run:
+        return _would_move(changed, saved, "undone")
     return Undone(folder.id, changed, str(saved) if saved else None)
 
 
-async def cancel(given: parameters.RunsCancel, context: Context) -> Cancelled:
+async def cancel(given: parameters.RunsCancel, context: Context) -> Cancelled | DryRun:
     folder = find_run(given.run_id)
+    if given.dry_run:
+        if (status := read_run(folder).status) in ("running", "crashed", Exit.WAITING):
+            return DryRun((f"cancel {folder.id}",), "the run would end as `aborted`")
+        return DryRun((), f"the run has ended as `{status}`, so nothing would be done")
     return Cancelled(folder.id, await cancel_run(folder), read_run(folder).status)
 
 
@@ -178,6 +188,12 @@ async def replay(given: parameters.OneRun, context: Context) -> Replay:
         problem = Problem("REPLAY_DIFFERS", message, hint=f"seatrial runs show {run.folder.id}")
         raise Failure(problem, run_id=run.folder.id, difference=found)
     return Replay(run.folder.id, len(run.events), run.state.turns, run.status)
+
+
+def _would_move(changed: tuple[str, ...], saved: Path | None, how: str) -> DryRun:
+    actions = [f"keep your versions in {saved}"] * bool(saved) + [f"change {p}" for p in changed]
+    counted = f"{len(changed)} change{'s' * (len(changed) != 1)}"
+    return DryRun(tuple(actions), f"{counted} would be {how}")
 
 
 def _not_moved(

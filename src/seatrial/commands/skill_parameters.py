@@ -23,7 +23,8 @@ class SkillScope(Parameters, frozen=True, kw_only=True):
 
 class SkillList(SkillScope, frozen=True, kw_only=True):
     limit: Annotated[
-        Annotated[int, Meta(ge=1)] | None, option("How many skills to show. Default: all.", "N")
+        Annotated[int, Meta(ge=1)] | None,
+        option("How many skills a page holds. Default: all.", "N"),
     ] = None
 
 

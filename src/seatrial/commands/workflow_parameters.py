@@ -19,9 +19,12 @@ from seatrial.commands.options import (
     option,
 )
 from seatrial.workflow import MAX_STATES
+from seatrial.workflow.machine import Dialect
 
 FileArgument = Annotated[str, argument("The workflow's JSON, or the agent folder that has it.")]
-DialectOption = Annotated[str | None, option("Default: the file's, or current.", "current|july")]
+DialectOption = Annotated[
+    Dialect | None, option("Default: the file's, or current.", "current|july")
+]
 
 
 class WorkflowFile(Parameters, frozen=True, kw_only=True):

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from seatrial.checks.checker import Checker
 from seatrial.commands import parameters, workflow_parameters
-from seatrial.commands.calling import FirstRequest, driven, first_request
+from seatrial.commands.calling import FirstRequest, driven, first_request, resumed
 from seatrial.commands.choices import connect, limits, permissions, reconnect
 from seatrial.commands.context import TOOL, Context, DryRun, Failure
 from seatrial.commands.workflows import machine_from
@@ -72,7 +72,7 @@ async def start(
 
 async def resume(
     past: PastRun, job: Job, options: Options, given: parameters.RunsResume, context: Context
-) -> Result:
+) -> Result | DryRun:
     flow, recipe = flow_in(past, job), past.recipe
     if given.approve and given.reject:
         raise SeatrialError("INVALID_ARGUMENT", "`--approve` and `--reject` exclude each other")
@@ -93,9 +93,8 @@ async def resume(
     launch = Launch(flow, connection, overriding, partial(_tell, context))
     if past.is_final and reply is None:
         context.operator.note("warn", "ALREADY_ENDED", f"the run has ended as `{past.status}`")
-    context.take_up(past.started, past.state)
     go_on = partial(launch.resume, past.folder, reply, given.subject)
-    return await driven(go_on, connection, options, context, resumed=past.folder.id)
+    return await resumed(go_on, past, connection, options, context)
 
 
 def _adjusted(job: Job, given: workflow_parameters.WorkflowRun | parameters.Run) -> Job:

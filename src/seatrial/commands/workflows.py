@@ -2,7 +2,6 @@
 
 import shlex
 from pathlib import Path
-from typing import get_args
 
 from seatrial.commands import workflow_parameters
 from seatrial.commands.context import TOOL, Context, Failure
@@ -20,12 +19,8 @@ from seatrial.workflow.simulate import Script, Simulation, simulate
 
 def machine_from(given: workflow_parameters.WorkflowFile) -> m.Machine:
     """A workflow that cannot be built fails with its findings."""
-    dialect = next((each for each in get_args(m.Dialect) if each == given.dialect), None)
-    if given.dialect not in (None, dialect):
-        message = f"there is no dialect `{shorten(given.dialect or '', 40)}`"
-        raise SeatrialError("INVALID_ARGUMENT", f"{message}; write `current` or `july`")
     try:
-        return load_machine(Path(given.file), dialect)
+        return load_machine(Path(given.file), given.dialect)
     except InvalidWorkflow as error:
         raise _unbuilt(given, error) from None
 
@@ -109,6 +104,6 @@ async def explore_all(given: workflow_parameters.WorkflowExplore, context: Conte
 
 def _drawing(context: Context) -> str:
     """The same claims, as a picture."""
-    words = list(context.arguments)
+    words = list(context.without("--fields").arguments)
     words[words.index("explore")] = "draw"
     return shlex.join((TOOL, *words))

@@ -30,7 +30,7 @@ from seatrial.mcp_client.pool import Pool
 from seatrial.models.connection import Connection
 from seatrial.runtime.governance import Governance
 from seatrial.runtime.job import Job, Options, can_edit, rules_for
-from seatrial.runtime.launch import checked, reported
+from seatrial.runtime.launch import WouldResume, checked, reported
 from seatrial.runtime.past import read_run
 from seatrial.runtime.recipe import recipe_for
 from seatrial.runtime.redaction import Redactor
@@ -98,6 +98,8 @@ class Launch:
                 )
                 details = "Look at the changes, then resume with `--trust`."
                 raise SeatrialError("PERMISSION_DENIED", message, details=details)
+            if options.dry_run:
+                raise WouldResume
             folder.cancel_request.unlink(missing_ok=True)
             models = Models(self.flow, self.connection, self.overriding, options.operator)
             resumed = ev.Resumed(

@@ -48,7 +48,7 @@ def _run(arguments: list[str]) -> int:
     except (Exception, KeyboardInterrupt) as error:
         if os.environ.get("SEATRIAL_DEBUG"):
             sys.excepthook(type(error), error, error.__traceback__)
-        failure = as_failure(error, tuple(arguments), name)
+        failure = as_failure(error, tuple(arguments), name, flags.allowed)
     if signal.SIGTERM in signals.received and failure.status == 128 + signal.SIGINT:
         failure.status = 128 + signal.SIGTERM
     flags.format = flags.format or guess_format(arguments)

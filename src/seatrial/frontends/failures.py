@@ -12,10 +12,18 @@ from seatrial.core.text import shorten
 from seatrial.frontends import mistakes
 
 
-def as_failure(error: BaseException, arguments: tuple[str, ...], name: str = "") -> Failure:
-    """`arguments` are the call's words after the tool's name, and `name` is its command's."""
+def as_failure(
+    error: BaseException, arguments: tuple[str, ...], name: str = "", allowed: tuple[str, ...] = ()
+) -> Failure:
+    """`arguments` are the call's words after the tool's name, and `name` is its command's.
+
+    `allowed` are the values of `--allow-path`, without which a hint about such a path would fail.
+    """
     failure = _failure(error, arguments)
     hint = failure.problem.hint or " ".join(filter(None, (TOOL, name, "--help")))
+    if hint.startswith(f"{TOOL} ") and not (hint.endswith(" --help") or " --allow-path" in hint):
+        widening = (word for folder in allowed for word in ("--allow-path", folder))
+        hint = shlex.join((TOOL, *widening)) + hint.removeprefix(TOOL)
     failure.problem = replace(failure.problem, hint=runnable(hint))
     return failure
 

@@ -58,10 +58,8 @@ def checked(
         expected = shorten(_FIELD.sub("", str(error)), 200)
         raise SeatrialError("INVALID_ARGUMENT", f"`{label}` is wrong: {expected.lower()}") from None
     for parameter, value in singles:
-        if parameter.kind == "path" and isinstance(value, str):
-            require_inside(value, roots)
-            if "=" in (parameter.metavar or ""):
-                require_inside(value.partition("=")[2], roots)
+        for path in _paths_in(value, parameter) if isinstance(value, str) else ():
+            require_inside(path, roots)
     return parameters
 
 
@@ -111,6 +109,14 @@ def _singles(value: object, declared: Declared) -> list[object]:
         message = f"`{declared.label}` has more than {MAX_ITEMS:,} values"
         raise SeatrialError("INVALID_ARGUMENT", message)
     return [each for item in items for each in (item if isinstance(item, list | tuple) else [item])]
+
+
+def _paths_in(value: str, declared: Declared) -> list[str]:
+    if declared.metavar == "MODEL" and value.startswith("local/"):  # a file, or a hub's repository
+        return [value.removeprefix("local/")]
+    if declared.kind != "path":
+        return []
+    return [value, value.partition("=")[2]] if "=" in (declared.metavar or "") else [value]
 
 
 def _require_sound(value: object, declared: Declared) -> None:

@@ -8,6 +8,7 @@ import click
 import msgspec
 
 from seatrial.commands.context import TOOL
+from seatrial.commands.describe import ABOUT
 from seatrial.commands.global_options import FORMATS, GLOBAL_OPTIONS, GlobalOption
 from seatrial.commands.options import Declared, declarations
 from seatrial.commands.table import COMMANDS, GROUPS, Command
@@ -16,7 +17,6 @@ from seatrial.frontends.inputs import require_choice
 from seatrial.frontends.mode import Flags
 
 _SETTINGS = {"help_option_names": [], "max_content_width": 100}
-_ABOUT = "One sentence becomes an agent and the checker for its work."
 _FIRST_STEPS = ("new", "run", "do", "runs list")  # whose examples stand in the tool's own help
 _ALIASES = {"--yes": ("--force",)}
 _ASKED_FORMAT = re.compile(rf"\0--(json)(?=\0)|\0--format[\0=]({'|'.join(FORMATS)})(?=\0)")
@@ -56,8 +56,9 @@ class _Command(click.Command):
     """The options of every command stand apart in the help, after the command's own."""
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        options = [each for each in self.params if isinstance(each, click.Option)]
         for title, is_own in (("Options", True), ("Options of every command", False)):
-            rows = (p.get_help_record(ctx) for p in self.params if p.expose_value is is_own)
+            rows = (p.get_help_record(ctx) for p in options if p.expose_value is is_own)
             if listed := [row for row in rows if row]:
                 with formatter.section(title):
                     formatter.write_dl(listed)
@@ -71,7 +72,7 @@ def parse(arguments: list[str], flags: Flags) -> Call:
 
 
 def grammar(flags: Flags) -> click.Group:
-    root = _group(TOOL, _ABOUT, [c for c in COMMANDS if c.name in _FIRST_STEPS], flags)
+    root = _group(TOOL, ABOUT, [c for c in COMMANDS if c.name in _FIRST_STEPS], flags)
     root.params.insert(-1, _completion_option())
     for command in COMMANDS:
         noun, _, verb = command.name.rpartition(" ")
@@ -97,8 +98,9 @@ def _group(name: str, about: str, members: list[Command], flags: Flags) -> click
         if context.invoked_subcommand is None:
             raise Wanted(context.get_help())
 
-    for_programs = [each for member in members for each in member.examples if "--json" in each]
-    examples = [*(next(iter(member.examples)) for member in members[:4]), *for_programs[:1]]
+    every = {line: does for member in members for line, does in _described(member).items()}
+    first = [next(iter(member.examples)) for member in members[:4]]
+    examples = {line: every[line] for line in (*first, *[e for e in every if "--json" in e][:1])}
     return _Group(
         name,
         help=about,
@@ -128,15 +130,21 @@ def _command(name: str, command: Command, flags: Flags) -> click.Command:
         name,
         help=command.description + (f"\n\n\b\nArguments:\n{arguments}" if arguments else ""),
         short_help=command.description,
-        epilog=_examples(list(command.examples)),
+        epilog=_examples(_described(command)),
         params=[*map(_parameter, declared), *_global_options(flags, own)],
         context_settings=_SETTINGS,
         callback=call,
     )
 
 
-def _examples(examples: list[str]) -> str:
-    return "\b\nExamples:\n" + "".join(f"  {TOOL} {each}\n" for each in dict.fromkeys(examples))
+def _described(command: Command) -> dict[str, str]:
+    given = command.examples
+    return given if isinstance(given, dict) else dict.fromkeys(given, command.description)
+
+
+def _examples(examples: dict[str, str]) -> str:
+    shown = (f"  # {does}\n  {TOOL} {line}\n" for line, does in examples.items())
+    return "\b\nExamples:\n" + "".join(shown)
 
 
 def _parameter(declared: Declared) -> click.Parameter:

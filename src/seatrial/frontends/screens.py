@@ -10,7 +10,7 @@ from seatrial.commands.authoring import Linted, NewSkill
 from seatrial.commands.calling import FirstRequest
 from seatrial.commands.chat import Chatted
 from seatrial.commands.cite import CitationFinding, CitationsChecked
-from seatrial.commands.context import DryRun, Failure
+from seatrial.commands.context import DryRun, Failure, Page
 from seatrial.commands.doctor import Report
 from seatrial.commands.improve import Improved
 from seatrial.commands.memory import Forgotten, Memories, MemoryDetails
@@ -136,7 +136,7 @@ def screen(data: object) -> list[Line]:
         case Drawing():
             return [(line, None) for line in (data.output or data.mermaid).splitlines()]
         case Forgotten():
-            return [(data.path, None)]
+            return [(data.path, None)] if data.path else []
         case Cancelled() | Replay() | Chatted():
             return []
         case RunDetails():
@@ -201,9 +201,9 @@ def summary(data: object, passed: tuple[str, ...] = ()) -> list[tuple[Level, str
         case Pruned():
             spared = f"; {len(data.spared)} are unfinished and stay" if data.spared else ""
             return [("ok", f"deleted {len(data.deleted)}, {data.bytes / 1e6:.1f} MB{spared}")]
-        case Memories(entries=()):
-            return [("ok", f"the agent `{data.agent}` has no memories in this workspace")]
-        case Forgotten():
+        case Memories() if not data:
+            return [("ok", "the agent has no memories in this workspace")]
+        case Forgotten(deleted=True):
             return [("ok", f"forgot `{data.scope}/{data.name}`")]
         case NewSkill():
             return [("ok", f"started `{data.name}`; write its instructions in that file")]
@@ -215,7 +215,7 @@ def summary(data: object, passed: tuple[str, ...] = ()) -> list[tuple[Level, str
             return [("ok", workflow_screens.outcome(data))]
         case SkillRecords() if not data:
             return [("ok", "there are no skills here; `seatrial skill new NAME` starts one")]
-        case []:
+        case Page(total=0):
             return [("ok", "there are no runs yet")]
     return []
 
@@ -318,7 +318,7 @@ def _record(run: RunRecord) -> str:
 
 
 def _memories(data: Memories) -> list[Line]:
-    keyed = {f"{each.scope}/{each.name}": each for each in data.entries}
+    keyed = {f"{each.scope}/{each.name}": each for each in data}
     width = max(map(len, keyed), default=0)
     return [
         (f"{key:<{width}}  {each.type:<9}  {each.age:<19}  {shorten(each.description, 60)}", None)

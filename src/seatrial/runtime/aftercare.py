@@ -30,7 +30,7 @@ from seatrial.workspace.changes import (
     read_entry,
     remove,
 )
-from seatrial.workspace.promotion import conflicts, promote
+from seatrial.workspace.promotion import conflicts, promote, refuse_conflicts
 from seatrial.workspace.site import remove_scratch
 
 CANCEL_WAIT_S = 30  # a run stops within a second, unless a person is being asked
@@ -40,7 +40,7 @@ Moved = tuple[tuple[str, ...], Path | None]
 """The paths that changed in the workspace, and where files that were overwritten are kept."""
 
 
-def apply_run(folder: RunFolder, overwrite: bool) -> Moved:
+def apply_run(folder: RunFolder, overwrite: bool, dry_run: bool = False) -> Moved:
     """Promote what is pending."""
     with _taken(folder) as (past, run):
         if past.state.rules.promotion == "never":
@@ -48,6 +48,8 @@ def apply_run(folder: RunFolder, overwrite: bool) -> Moved:
                 "the run is a subagent's, so its changes reach the workspace through its parent"
             )
             raise SeatrialError("INVALID_ARGUMENT", message)
+        if dry_run:
+            return _rehearsed(past, past.state.promoted, past.state.revision, overwrite)
         moved = _move(past, run, past.state.promoted, past.state.revision, "apply", overwrite)
         if moved[0] and past.status == Exit.WAITING and past.state.answer is not None:
             run.record(ev.Ended(exit=Exit.COMPLETED))
@@ -56,7 +58,7 @@ def apply_run(folder: RunFolder, overwrite: bool) -> Moved:
     return moved
 
 
-def undo_run(folder: RunFolder, turn: int, overwrite: bool) -> Moved:
+def undo_run(folder: RunFolder, turn: int, overwrite: bool, dry_run: bool = False) -> Moved:
     """Put the workspace back to how the stage was after `turn`, or with 0 to before the run."""
     with _taken(folder) as (past, run):
         revision = past.state_after(turn).revision if turn else ev.UNCHANGED
@@ -69,6 +71,8 @@ def undo_run(folder: RunFolder, turn: int, overwrite: bool) -> Moved:
         if not overwrite and (paths := _edited_between(past, held, revision)):
             message = f"you edited {names(paths)} between that turn and a later one"
             raise SeatrialError("CONFLICT", message)
+        if dry_run:
+            return _rehearsed(past, held, revision, overwrite)
         return _move(past, run, held, revision, "undo", overwrite)
 
 
@@ -145,6 +149,18 @@ def _move(
     return changed_paths(changes), kept
 
 
+def _rehearsed(past: PastRun, held: str, revision: str, overwrite: bool) -> Moved:
+    """What `_move` would give or raise, with nothing written."""
+    if not (changes := changes_between(held, revision, past.folder.blobs)):
+        return (), None
+    workspace, kept = _workspace(past), None
+    if overwrite and (paths := conflicts(changes, workspace)):
+        kept = past.folder.overwritten()
+        changes = [_rebased(c, workspace, None) if c.path in paths else c for c in changes]
+    refuse_conflicts(changes, workspace)
+    return changed_paths(changes), kept
+
+
 def _edited_between(past: PastRun, held: str, revision: str) -> list[str]:
     """In a chat, a file that the user edits has their version as its original from then on."""
     now, then = (load_revision(each, past.folder.blobs) for each in (held, revision))
@@ -159,12 +175,12 @@ def _workspace(past: PastRun) -> Path:
     return workspace
 
 
-def _rebased(change: Change, workspace: Path, kept: Path) -> Change:
+def _rebased(change: Change, workspace: Path, kept: Path | None) -> Change:
     """The same change, from the file as it is now. Anything but a file stays a conflict."""
     current, data = read_entry(workspace / change.path)
     if current and current.kind != "file":
         return change
-    if current:
+    if current and kept:
         (kept / change.path).parent.mkdir(parents=True, exist_ok=True)
         (kept / change.path).write_bytes(data)
     return Change(change.path, current, change.after)

@@ -42,6 +42,10 @@ from seatrial.workspace.ignore import is_secret
 from seatrial.workspace.survey import require_workspace
 
 
+class WouldResume(Exception):
+    """In a dry run: nothing stands in the way of going on."""
+
+
 async def execute(job: Job, task: str, connection: Connection, options: Options) -> Result:
     """One whole run. Bad arguments raise `SeatrialError`; every ending after that is a value.
 
@@ -91,6 +95,8 @@ async def resume(folder: RunFolder, job: Job, connection: Connection, options: O
             lines = ", ".join(map(str, past.damaged[:10]))
             message = f"damaged lines of the journal are passed over: {lines}"
             options.operator.note("warn", "JOURNAL_DAMAGED", message)
+        if options.dry_run:
+            raise WouldResume
         folder.cancel_request.unlink(missing_ok=True)
         recipe = recipe_for(job, connection, options)
         before = [e.recipe for e in past.events if isinstance(e, ev.Started | ev.Resumed)][-1]

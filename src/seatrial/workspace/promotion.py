@@ -22,7 +22,7 @@ def conflicts(changes: list[Change], workspace: Path) -> list[str]:
 
 def promote(changes: list[Change], workspace: Path, blobs: Blobs) -> None:
     """Any failure, Ctrl-C included, puts everything back. After a kill, a second call finishes."""
-    _refuse_conflicts(changes, workspace)
+    refuse_conflicts(changes, workspace)
     changes = _sparing_folders(changes, workspace)
     todo = [change for change in changes if _current(workspace, change.path) != change.after]
     holding = workspace / f".seatrial-{secrets.token_hex(4)}"
@@ -33,7 +33,7 @@ def promote(changes: list[Change], workspace: Path, blobs: Blobs) -> None:
         for index, change in enumerate(todo):
             if change.after and change.after != FOLDER:
                 _prepare(holding / f"new{index}", change.after, workspace / change.path, blobs)
-        _refuse_conflicts(changes, workspace)
+        refuse_conflicts(changes, workspace)
         _swap(todo, workspace, holding, undo.append)
     except BaseException:
         try:
@@ -114,7 +114,7 @@ def _prepare(file: Path, entry: Entry, target: Path, blobs: Blobs) -> None:
         os.fsync(stream.fileno())
 
 
-def _refuse_conflicts(changes: list[Change], workspace: Path) -> None:
+def refuse_conflicts(changes: list[Change], workspace: Path) -> None:
     if paths := conflicts(changes, workspace):
         raise SeatrialError(
             "CONFLICT", f"{names(paths)} changed in the workspace meanwhile", path=paths[0]

@@ -1,0 +1,76 @@
+"""A dry run of a command on past runs says what the real one does, and changes nothing."""
+
+import json
+
+import pytest
+from flows import FINAL, flow, on, saved
+from scripted import error, write
+from trees import plant, snapshot
+
+
+@pytest.fixture
+def rehearse(cli, server, isolated):
+    def run(*arguments):
+        before, asked = snapshot(isolated), len(server.requests)
+        outcome = cli(*arguments, "--dry-run")
+        assert (snapshot(isolated), len(server.requests)) == (before, asked)
+        assert outcome.status or json.loads(outcome.stdout)["metadata"]["dry_run"]
+        return outcome
+
+    return run
+
+
+@pytest.mark.slow
+def test_apply_and_undo(cli, rehearse, server, work, any_backend):
+    server.plays(write("a", "theirs"), "Done.")
+    run_id = cli("do", "x", *server.options).error["run_id"]
+    apply, undo = ("runs", "apply", run_id), ("runs", "undo", run_id)
+    assert rehearse(*apply).data["actions"] == ["change a"]
+    assert rehearse(*undo).data["actions"] == []
+    assert rehearse("runs", "fork", run_id).data["request"]["body"]["model"] == "scripted"
+
+    plant(work, {"a": "mine"})
+    assert rehearse(*apply).error["message"] == cli(*apply).error["message"]
+    actions = rehearse(*apply, "--overwrite").data["actions"]
+    kept = cli(*apply, "--overwrite").data["overwritten"]
+    assert actions == [f"keep your versions in {kept}", "change a"]
+    assert rehearse(*apply).data["actions"] == cli(*apply).data["changed"] == []
+
+    assert rehearse(*undo).data["actions"] == ["change a"]
+    assert [cli(*undo).data["changed"] for _ in range(2)] == [["a"], []]
+
+
+@pytest.mark.slow
+def test_resume(cli, rehearse, server, any_backend):
+    run_id = cli("do", "x", *server.plays(error(400)).options).error["run_id"]
+    resume = ("runs", "resume", run_id)
+    assert rehearse(*resume, "--trust").data["actions"] == [f"resume {run_id} on scripted"]
+    assert rehearse(*resume, "--approve").status == 2
+    server.plays("Done.")
+    assert cli(*resume).status == 0
+    assert rehearse(*resume).data["actions"] == []
+
+
+def test_a_waiting_workflow(cli, rehearse, work):
+    file = saved(work, flow({"rest": on(GO="end"), "end": FINAL}))
+    run_id = cli("workflow", "run", file, "{}").error["run_id"]
+    assert rehearse("runs", "resume", run_id, "--event", "GO").data["actions"]
+    assert rehearse("runs", "resume", run_id, "--event", "NO").status == 2
+    cancel = ("runs", "cancel", run_id)
+    assert rehearse(*cancel).data["actions"] == [f"cancel {run_id}"]
+    assert [cli(*cancel).data["cancelled"] for _ in range(2)] == [True, False]
+    assert rehearse(*cancel).data["actions"] == []
+
+
+@pytest.mark.slow
+def test_check(cli, rehearse, work, any_backend):
+    cli("new", "--from", "delivery-note", "--dir", "a")
+    (work / "a/evidence.json").unlink(missing_ok=True)
+    assert rehearse("check", "a", "--record").data["actions"] == ["write a/evidence.json"]
+
+
+@pytest.mark.parametrize("variable", ["AI_AGENT", "AGENT", "CI"])
+def test_no_variable_implies_yes(cli, monkeypatch, variable):
+    monkeypatch.setenv(variable, "1")
+    assert cli("runs", "prune").error["code"] == "MISSING_ARGUMENT"
+    assert cli("runs", "prune", "--force").data["deleted"] == []
