@@ -1,6 +1,7 @@
 """Text reaches a listener while it is decoded."""
 
 import asyncio
+import json
 
 import pytest
 from dialects import DIALECTS, respond
@@ -44,3 +45,27 @@ def test_only_the_text_is_heard_and_a_failed_attempts_is_taken_back(api, server,
 
     asyncio.run(ask())
     assert (ear.lost, ear.heard) == ("lost", ["ke", "pt"])
+
+
+@pytest.mark.parametrize(
+    ("api", "event"),
+    [
+        ("openai-chat", {"choices": [{"delta": {"reasoning": "hm"}}]}),
+        ("openai-responses", {"type": "response.reasoning_summary_text.delta", "delta": "hm"}),
+        ("gemini", {"candidates": [{"content": {"parts": [{"text": "hm", "thought": True}]}}]}),
+        ("anthropic", None),
+    ],
+)
+def test_reasoning_reaches_a_listener_that_wants_it(api, event, server):
+    body, kind = respond(api, "said", stream=True, reasoning=None if event else ("hm", "signed"))
+    server.plays(Raw(f"data: {json.dumps(event)}\n\n" * bool(event) + body, content_type=kind))
+    model, ear, thoughts = Model("scripted", base_url=server.url, api=api), Ear(), []
+    ear.overhear = thoughts.append
+
+    async def ask():
+        async with Connection(model, [], Operator(), False) as connection:
+            with listening(ear):
+                await connection.complete(Request("", (User("hi"),)))
+
+    asyncio.run(ask())
+    assert ("".join(thoughts), "".join(ear.heard)) == ("hm", "said")

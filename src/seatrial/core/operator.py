@@ -5,6 +5,8 @@ from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
 from typing import Literal
 
+from seatrial.core.consent import Answer, Question
+
 Level = Literal["info", "ok", "warn"]
 
 PAUSE: ContextVar[Callable[[], AbstractContextManager[None]]] = ContextVar(
@@ -35,3 +37,7 @@ class Operator:
     def ask(self, question: str, subject: object = None) -> str:
         """A line of text, which may be empty."""
         return ""
+
+    async def consult(self, question: Question) -> Answer | None:
+        """For a person who must be awaited. With `None`, the methods above ask instead."""
+        return None

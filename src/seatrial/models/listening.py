@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 
 class Listener(Protocol):
@@ -14,6 +14,12 @@ class Listener(Protocol):
 
     def take_back(self) -> None:
         """The attempt failed, so nothing that was heard of it stands."""
+
+
+@runtime_checkable
+class ThoughtListener(Listener, Protocol):
+    def overhear(self, piece: str) -> None:
+        """More of the reasoning, where a provider shows any."""
 
 
 # Subagents share their parent's connection, so a listener belongs to a task and not to that.

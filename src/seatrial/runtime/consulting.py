@@ -5,6 +5,7 @@ import hashlib
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from seatrial.core import events as ev
@@ -35,6 +36,28 @@ def plan_question(file: Path) -> Question:
     return Question(kind="plan", subject=subject, text=text, path=str(file))
 
 
+class Approval(Struct, frozen=True):
+    """A kind of yes. Its `grant` holds for the run, or if it is `lasting` for the project."""
+
+    grant: str | None = None
+    lasting: bool = False
+
+    def given(self, question: Question, workspace: Path) -> Answer:
+        if self.grant and self.lasting:
+            remember_grant(workspace, self.grant)
+        return Answer(subject=question.subject, approved=True, by=person(), grant=self.grant)
+
+
+def approvals(question: Question) -> dict[str, Approval]:
+    """An allow rule lifts only the last step of the ladder, so elsewhere none is offered."""
+    grants = question.decision.grants if question.decision and question.decision.step == "3" else ()
+    return {
+        "Yes": Approval(),
+        **{f"Yes, and allow {grant} in this run": Approval(grant) for grant in grants},
+        **{f"Yes, and always allow {g} in this project": Approval(g, True) for g in grants[-1:]},
+    }
+
+
 class Consulting:
     """`given` is an answer that came with the command to resume."""
 
@@ -63,7 +86,7 @@ class Consulting:
         )
         if not self._operator.interactive:
             return ev.Parked()
-        return ev.Answered(answer=self._ask(question))
+        return ev.Answered(answer=await self._operator.consult(question) or self._ask(question))
 
     def _ask(self, question: Question) -> Answer:
         operator, subject, by = self._operator, question.subject, person()
@@ -71,18 +94,9 @@ class Consulting:
             text = operator.ask("Your answer", question)
             chosen = dict(enumerate(question.options, 1)).get(int(text) if text.isdecimal() else 0)
             return Answer(subject=subject, approved=bool(text), by=by, text=chosen or text)
-        choices: dict[str, tuple[str | None, bool]] = {"Yes": (None, False)}
-        # An allow rule lifts only the last step of the ladder, so elsewhere none is offered.
-        grants = (
-            question.decision.grants if question.decision and question.decision.step == "3" else ()
-        )
-        choices |= {f"Yes, and allow {grant} in this run": (grant, False) for grant in grants}
-        choices |= {f"Yes, and always allow {g} in this project": (g, True) for g in grants[-1:]}
+        choices = approvals(question)
         asked = "Carry out this plan?" if question.kind == "plan" else "Allow this call?"
         if (picked := operator.choose(asked, list(choices), question)) is None:
             text = operator.ask("What should be done instead (Enter for nothing)")
             return Answer(subject=subject, approved=False, by=by, text=text)
-        grant, lasting = choices[picked]
-        if grant and lasting:
-            remember_grant(self._workspace, grant)
-        return Answer(subject=subject, approved=True, by=by, grant=grant)
+        return choices[picked].given(question, self._workspace)

@@ -1,6 +1,6 @@
 """A chat: one run, which is taken up again for each message of the user's."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import aclosing, suppress
 
 import msgspec
@@ -8,10 +8,12 @@ from msgspec.structs import replace
 
 from seatrial.core import events as ev
 from seatrial.core.exits import Exit
+from seatrial.core.permissions import Mode
 from seatrial.core.problem import SeatrialError
 from seatrial.core.state import State
 from seatrial.core.text import encodable
 from seatrial.hooks import HookEvent, HookRunner
+from seatrial.mcp_client.entry import Entry
 from seatrial.mcp_client.pool import Pool
 from seatrial.models.connection import Connection
 from seatrial.models.listening import Listener
@@ -35,7 +37,7 @@ class Conversation:
     """The run begins with the first message. `state` is as of the latest reply's end.
 
     It owns `connection` and the MCP servers. `connect` gives the connection that follows one, for a
-    model's name.
+    model's name. `servers` are the operator's own, beside those that files configure.
     """
 
     def __init__(
@@ -44,6 +46,7 @@ class Conversation:
         connection: Connection,
         options: Options,
         connect: Callable[[Connection, str], Connection],
+        servers: Sequence[Entry] = (),
     ) -> None:
         self.job, self.connection, self._connect = job, connection, connect
         given = options.workspace
@@ -57,15 +60,24 @@ class Conversation:
             files=options.settings,
             record=True,
         )
-        self._governance = with_servers(self._ruled, job, self._options)
-        self.planning = self._governance.policy.mode == "plan"
+        self._servers = servers
+        self._governance = with_servers(self._ruled, job, self._options, servers)
+        self.planning = False
+        self._mode: Mode = "default"  # which holds outside plan mode
+        self.mode = self._governance.policy.mode
         self.folder: RunFolder | None = None
         self.state = State()
         self._in_session = False  # the hooks have heard of its start
 
     @property
-    def mode(self) -> str:
-        return self._leg_options(Leg()).permissions.mode or "default"
+    def mode(self) -> Mode:
+        """A change holds from the next message on."""
+        return "plan" if self.planning else self._mode
+
+    @mode.setter
+    def mode(self, mode: Mode) -> None:
+        self.planning = mode == "plan"
+        self._mode = self._mode if self.planning else mode
 
     async def say(self, text: str, watch: Watch, listener: Listener) -> None:
         """Drive the run until the reply ends, in whichever way. A cancellation goes on after."""
@@ -110,7 +122,7 @@ class Conversation:
         await self._end_session("resume")
         if (job.servers, job.folder) != (self.job.servers, self.job.folder):
             await self._pool.aclose()
-            self._governance = with_servers(self._ruled, job, self._options)
+            self._governance = with_servers(self._ruled, job, self._options, self._servers)
         self.job, self.folder, self.state = job, past.folder, past.state
         return past
 
@@ -161,9 +173,8 @@ class Conversation:
             self.folder, self.state = None, State()
 
     def _leg_options(self, leg: Leg) -> Options:
-        governance, policy = self._governance, self._governance.policy
-        if self.planning or policy.mode == "plan":
-            policy = replace(policy, mode="plan" if self.planning else "default")
+        governance = self._governance
+        policy = replace(governance.policy, mode=self.mode)
         return replace(
             self._options,
             leg=leg,

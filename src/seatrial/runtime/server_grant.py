@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
 
@@ -60,8 +61,13 @@ class Candidate:
         trust.record_server(self.entry.folder, self.entry.label, self._fingerprint)
 
 
-def with_servers(governance: Governance, job: Job, options: Options) -> Governance:
-    """With those that the job or a hook names. In a dry run, new trust is not recorded."""
+def with_servers(
+    governance: Governance, job: Job, options: Options, given: Sequence[Entry] = ()
+) -> Governance:
+    """With those that the job or a hook names. In a dry run, new trust is not recorded.
+
+    Those `given` by the operator need no trust, and take the place of others of their names.
+    """
     hooks = (*governance.hooks, *chain(*governance.subagent_hooks.values()))
     hooked = {label_of(h.handler.server) for h in hooks if isinstance(h.handler, McpCall)}
     if not (options.settings and (job.servers or hooked)):
@@ -73,19 +79,21 @@ def with_servers(governance: Governance, job: Job, options: Options) -> Governan
         denied = is_wholly_denied(governance.policy, f"mcp__{label}__*")
         return label in hooked or (needs(job.servers, label) and not denied)
 
-    found, note = configured(options.workspace, job.folder, wanted), options.operator.note
+    own = {entry.label: entry for entry in given if wanted(entry.label)}
+    found = configured(options.workspace, job.folder, lambda at: at not in own and wanted(at))
+    note = options.operator.note
     for problem in found.problems:
         note("warn", problem.code, problem.message)
     if unknown := [c for c in job.servers if c.split("__")[1] not in (*asked, "*")]:
         note("warn", "MCP_TOOL_MISSING", f"no MCP server is configured for {names(unknown)}")
     candidates = []
-    for entry in found.entries:
+    for entry in (*own.values(), *found.entries):
         try:
             candidates.append(Candidate(entry))
         except SeatrialError as error:
             why = Expansion(entry).in_failure(str(error))
             note("warn", "MCP_CONFIG", f"{entry.title} is left out: {printable(why)}")
-    waiting = [each for each in candidates if not each.is_trusted]
+    waiting = [each for each in candidates if not (each.entry.label in own or each.is_trusted)]
     withheld = waiting if waiting and not _granted(waiting, options) else []
     allowed = [each for each in candidates if each not in withheld]
     return replace(

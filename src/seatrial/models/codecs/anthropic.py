@@ -183,6 +183,7 @@ class _Decoder(Gatherer):
                 if field := _GROWING_FIELD.get(document["delta"]["type"]):
                     self._blocks[document["index"]].extend(field, document["delta"][field])
                     self._tell(document["delta"].get("text"))
+                    self._tell_thought(document["delta"].get("thinking"))
             case "message_delta":
                 self._finish = document["delta"].get("stop_reason") or self._finish
                 self._take_usage(document.get("usage"))

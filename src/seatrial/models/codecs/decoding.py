@@ -14,7 +14,7 @@ from seatrial.core.text import shorten
 from seatrial.models.codecs.encoding import mended
 from seatrial.models.codecs.errors import fault_of
 from seatrial.models.codecs.names import own_names
-from seatrial.models.listening import LISTENER
+from seatrial.models.listening import LISTENER, ThoughtListener
 from seatrial.models.wire import Fault, Kind, Reply
 
 MOST_TOKENS = 1 << 40  # beyond any real count, yet a sum of them still fits a float
@@ -100,6 +100,10 @@ class Gatherer(ABC):
     def _tell(self, piece: Json) -> None:
         if self._listener and piece and isinstance(piece, str):
             self._listener.hear(piece)
+
+    def _tell_thought(self, piece: Json) -> None:
+        if piece and isinstance(piece, str) and isinstance(self._listener, ThoughtListener):
+            self._listener.overhear(piece)
 
     def _made(
         self, text: str, calls: list[Call], opaque: dict[str, Json], *, cut_off: bool

@@ -153,8 +153,8 @@ class _Decoder(Gatherer):
         for candidate in (document.get("candidates") or [])[:1]:
             for part in (candidate.get("content") or {}).get("parts") or ():
                 self._parts.append(part)
-                if self._listener and not part.get("thought"):
-                    self._tell(part.get("text"))
+                if self._listener:
+                    (self._tell_thought if part.get("thought") else self._tell)(part.get("text"))
             self._finish = candidate.get("finishReason") or self._finish
         self.done = bool(self._finish and usage)
 

@@ -49,6 +49,7 @@ class ChatDecoder(Gatherer):
             self._take_message(choice.get("delta") or choice.get("message") or {}, whole)
 
     def _take_message(self, message: Json, whole: bool) -> None:
+        self._tell_thought(message.get("reasoning_content") or message.get("reasoning"))
         content = message.get("content") or message.get("refusal") or []
         for part in [{"text": content}] if isinstance(content, str) else content:
             self._take_part(part)
@@ -75,6 +76,8 @@ class ChatDecoder(Gatherer):
         pieces = part["thinking"] if kind == "thinking" else [part]
         for piece in [{"text": pieces}] if isinstance(pieces, str) else pieces:
             self._content[-1].extend("text", piece.get("text") or "")
+            if kind == "thinking":
+                self._tell_thought(piece.get("text"))
         if kind == "text":
             self._tell(part["text"])
         elif part.get("signature"):

@@ -130,6 +130,8 @@ class _Decoder(Gatherer):
             self._items.append(document["item"])
         elif event == "response.output_text.delta":
             self._tell(document.get("delta"))
+        elif event in ("response.reasoning_summary_text.delta", "response.reasoning_text.delta"):
+            self._tell_thought(document.get("delta"))
         elif event in _LAST_EVENTS:
             self.done = True
             self._take_response(document["response"], event.removeprefix("response."))
