@@ -72,6 +72,7 @@ FORMS = [
     ("json", r'\A\{\s*"(permissions|hooks|sandbox)"', "settings_file"),
     ("json", r'\A\{\s*"(hookSpecificOutput|decision|continue)"', "hook_reply"),
     ("json", r'\A\{\s*"mcpServers"', "server_file"),
+    ("json", r'\A\{\s*"agent_servers"', "editor_file"),
     ("json", r'"initial":', "workflow"),
     ("json", r'"reference":', "case"),
     ("json", r'\A\{\s*"error"', "error_envelope"),
@@ -288,6 +289,17 @@ def server_file(work):
     def check(text):
         found = configured(plant(work, {".mcp.json": text}), None)
         assert [entry.name for entry in found.entries] == list(json.loads(text)["mcpServers"])
+        for entry in (each for each in found.entries if each.command.endswith("seatrial")):
+            require_valid(list(entry.args))
+
+    return check
+
+
+@pytest.fixture
+def editor_file():
+    def check(text):
+        (entry,) = json.loads(text)["agent_servers"].values()
+        require_valid(entry["args"])
 
     return check
 

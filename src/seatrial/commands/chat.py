@@ -1,6 +1,7 @@
 """`chat`: a conversation at a terminal."""
 
 import shlex
+from collections.abc import Sequence
 from contextlib import aclosing
 from functools import partial
 from pathlib import Path
@@ -14,6 +15,7 @@ from seatrial.commands.context import TOOL, Context
 from seatrial.core.budget import Cost
 from seatrial.core.problem import SeatrialError
 from seatrial.folder.load import load_folder, require_free_loop
+from seatrial.mcp_client.entry import Entry
 from seatrial.models.connection import Connection
 from seatrial.models.model import Model
 from seatrial.models.providers import EMBEDDED
@@ -38,6 +40,25 @@ async def chat(given: parameters.Chat, context: Context) -> Chatted:
         raise SeatrialError("INVALID_ARGUMENT", message, hint="seatrial do --help")
     if given.agent and given.resume:
         raise SeatrialError("INVALID_ARGUMENT", "a chat that is resumed keeps its own agent")
+    conversation = conversation_for(given, context)
+    connection = conversation.connection
+    async with aclosing(conversation):
+        await connection.prepare()
+        if given.resume:
+            await conversation.resume(given.resume)
+        try:
+            await context.converse(conversation)
+        finally:  # also after a signal or a fault
+            if run := conversation.folder:
+                again = _again(given, run.id, connection, conversation.connection)
+                context.operator.note("ok", "CHAT_KEPT", f"to go on: {again}")
+    run, state = conversation.folder, conversation.state
+    return Chatted(run.id if run else None, state.changed, state.turns, state.cost.rounded())
+
+
+def conversation_for(
+    given: parameters.Chat, context: Context, servers: Sequence[Entry] = ()
+) -> Conversation:
     path = None if given.agent is None else Path(given.agent)
     folder = load_folder(path) if path else None
     if path:
@@ -54,19 +75,7 @@ async def chat(given: parameters.Chat, context: Context) -> Chatted:
         operator=context.operator,
         permissions=permissions(given),
     )
-    conversation = Conversation(job, connection, options, partial(switched, context=context))
-    async with aclosing(conversation):
-        await connection.prepare()
-        if given.resume:
-            await conversation.resume(given.resume)
-        try:
-            await context.converse(conversation)
-        finally:  # also after a signal or a fault
-            if run := conversation.folder:
-                again = _again(given, run.id, connection, conversation.connection)
-                context.operator.note("ok", "CHAT_KEPT", f"to go on: {again}")
-    run, state = conversation.folder, conversation.state
-    return Chatted(run.id if run else None, state.changed, state.turns, state.cost.rounded())
+    return Conversation(job, connection, options, partial(switched, context=context), servers)
 
 
 def _again(given: parameters.Chat, run_id: str, first: Connection, last: Connection) -> str:

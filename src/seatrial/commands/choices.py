@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from seatrial.commands.context import Context
 from seatrial.commands.options import CallParameters, ModelParameters
 from seatrial.commands.parameters import Chat, WorkParameters
+from seatrial.commands.server_parameters import Server
 from seatrial.commands.trial_parameters import OnCases
 from seatrial.commands.workflow_parameters import WorkflowRun
 from seatrial.core.budget import Limits, Price
@@ -75,7 +76,7 @@ def limits(given: CallParameters, otherwise: Limits) -> Limits:
 
 
 def permissions(
-    given: WorkParameters | Chat | WorkflowRun | OnCases, on_ask: str = "deny"
+    given: WorkParameters | Chat | WorkflowRun | OnCases | Server, on_ask: str = "deny"
 ) -> Permissions:
     return Permissions(
         mode=given.mode,

@@ -16,6 +16,7 @@ from seatrial.core.problem import Problem
 from seatrial.core.state import State
 
 if TYPE_CHECKING:
+    from seatrial.commands.server_parameters import Acp, Mcp
     from seatrial.runtime.conversation import Conversation
 
 TOOL = "seatrial"
@@ -45,6 +46,7 @@ class Context(Struct, frozen=True):
 
     `take_up` is told of a run's past, before `watch` sees it go on.
     `converse` lets a person talk until they leave, where there is one.
+    `serve` answers a client on stdin and stdout until it leaves.
     """
 
     arguments: tuple[str, ...]
@@ -53,6 +55,7 @@ class Context(Struct, frozen=True):
     take_up: Callable[[Started, State], None]
     stdin: Callable[[], str | None]
     converse: "Callable[[Conversation], Awaitable[None]] | None" = None
+    serve: "Callable[[Acp | Mcp, Context], Awaitable[None]] | None" = None
     setting: Setting = Setting()
     page: int = 1
 

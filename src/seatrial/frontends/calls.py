@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from seatrial.commands.context import Context, DryRun, Page
 from seatrial.commands.metadata import PER_PAGE, Pagination
-from seatrial.commands.options import declarations
+from seatrial.commands.options import Parameters, declarations
 from seatrial.commands.table import Command
 from seatrial.core.problem import SeatrialError
 from seatrial.frontends import selection
@@ -26,13 +26,17 @@ class Answer(msgspec.Struct, frozen=True):
 
 async def perform(
     command: Command,
-    values: Mapping[str, object],
+    values: Mapping[str, object] | Parameters,
     context: Context,
     fields: tuple[str, ...] = (),
     page: int | None = None,
 ) -> Answer:
-    """Whatever is wrong with the call is raised before the handler starts."""
-    given = checked(command, values, context.setting.roots)
+    """Whatever is wrong with the call is raised before the handler starts.
+
+    `values` that are `Parameters` have been through `checked` already.
+    """
+    roots = context.setting.roots
+    given = values if isinstance(values, Parameters) else checked(command, values, roots)
     handler = command.load()
     selection.require_known(fields, handler)
     if page is not None:

@@ -18,6 +18,7 @@ from seatrial.frontends.inputs import read_stdin, require_line, require_text
 from seatrial.frontends.mode import Flags, Mode, is_terminal, resolve
 from seatrial.frontends.output import Output
 from seatrial.frontends.parser import Call, Wanted, grammar, guess_format, parse
+from seatrial.frontends.serving import serve
 from seatrial.frontends.terminal import Terminal
 from seatrial.runtime import exporter
 
@@ -89,6 +90,7 @@ def _perform(call: Call, flags: Flags, arguments: list[str], output: Output) -> 
         output.take_up,
         read_stdin,
         converse=output.converse if isinstance(output, Terminal) and seated else None,
+        serve=serve,
         setting=_setting(mode, flags.allowed),
     )
     try:

@@ -1,5 +1,36 @@
 """The commands that serve other programs."""
 
+from seatrial.commands.server_parameters import Acp, Mcp
 from seatrial.commands.table.command import Command
 
-COMMANDS: tuple[Command, ...] = ()
+COMMANDS = (
+    Command(
+        "mcp",
+        "Serve these commands, or one agent, as MCP tools on stdin and stdout.",
+        Mcp,
+        "serve:mcp",
+        {
+            "mcp --max-usd 1": "Serve the commonest commands, at a dollar a call at most.",
+            "mcp --compact": "Serve every command through four tools.",
+            "mcp --agent support-email": "Serve one agent as one tool.",
+        },
+        writes=True,
+        idempotent=False,
+        reaches_outside=True,
+        needs="client",
+    ),
+    Command(
+        "acp",
+        "Be an editor's agent, over the Agent Client Protocol on stdin and stdout.",
+        Acp,
+        "serve:acp",
+        {
+            "acp --mode acceptEdits": "Serve the general agent, which edits without asking.",
+            "acp support-email": "Serve a built agent.",
+        },
+        writes=True,
+        idempotent=False,
+        reaches_outside=True,
+        needs="client",
+    ),
+)

@@ -1,0 +1,1 @@
+"""An agent inside an editor, over the Agent Client Protocol."""

@@ -1,0 +1,1 @@
+"""Our commands, or one agent, as the tools of an MCP server."""
