@@ -363,7 +363,7 @@ def memory_entry(cli, work):
     def check(text):
         plant(work, {".seatrial/memory/a.md": text})
         outcome = cli("memory", "list")
-        assert (len(outcome.data["entries"]), outcome.stderr) == (1, "")
+        assert (len(outcome.data), outcome.stderr) == (1, "")
 
     return check
 

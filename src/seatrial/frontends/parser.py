@@ -72,16 +72,17 @@ def parse(arguments: list[str], flags: Flags) -> Call:
 
 
 def grammar(flags: Flags) -> click.Group:
-    root = _group(TOOL, ABOUT, [c for c in COMMANDS if c.name in _FIRST_STEPS], flags)
+    shared = _global_options(flags)
+    root = _group(TOOL, ABOUT, [c for c in COMMANDS if c.name in _FIRST_STEPS], shared)
     root.params.insert(-1, _completion_option())
     for command in COMMANDS:
         noun, _, verb = command.name.rpartition(" ")
         if noun and noun not in root.commands:
             members = [each for each in COMMANDS if each.name.startswith(f"{noun} ")]
-            root.add_command(_group(noun, GROUPS[noun], members, flags))
+            root.add_command(_group(noun, GROUPS[noun], members, shared))
         group = root.commands[noun] if noun else root
         assert isinstance(group, click.Group)
-        group.add_command(_command(verb, command, flags))
+        group.add_command(_command(verb, command, shared, flags))
     return root
 
 
@@ -92,7 +93,9 @@ def guess_format(arguments: list[str]) -> str | None:
     return "".join(asked[-1]) if asked else None
 
 
-def _group(name: str, about: str, members: list[Command], flags: Flags) -> click.Group:
+def _group(
+    name: str, about: str, members: list[Command], shared: list[click.Parameter]
+) -> click.Group:
     @click.pass_context
     def help_without_command(context: click.Context) -> None:
         if context.invoked_subcommand is None:
@@ -106,14 +109,16 @@ def _group(name: str, about: str, members: list[Command], flags: Flags) -> click
         help=about,
         short_help=about,
         epilog=_examples(examples),
-        params=_global_options(flags, set()),
+        params=list(shared),
         context_settings=_SETTINGS,
         callback=help_without_command,
         invoke_without_command=True,
     )
 
 
-def _command(name: str, command: Command, flags: Flags) -> click.Command:
+def _command(
+    name: str, command: Command, shared: list[click.Parameter], flags: Flags
+) -> click.Command:
     declared = declarations(command.parameters)
     arguments = "".join(f"  {d.label}: {d.description}\n" for d in declared if d.is_argument)
     own = {each.label for each in declared}
@@ -131,7 +136,7 @@ def _command(name: str, command: Command, flags: Flags) -> click.Command:
         help=command.description + (f"\n\n\b\nArguments:\n{arguments}" if arguments else ""),
         short_help=command.description,
         epilog=_examples(_described(command)),
-        params=[*map(_parameter, declared), *_global_options(flags, own)],
+        params=[*map(_parameter, declared), *(o for o in shared if own.isdisjoint(o.opts))],
         context_settings=_SETTINGS,
         callback=call,
     )
@@ -172,7 +177,7 @@ def _parameter(declared: Declared) -> click.Parameter:
     )
 
 
-def _global_options(flags: Flags, taken: set[str]) -> list[click.Parameter]:
+def _global_options(flags: Flags) -> list[click.Parameter]:
     def version(_: object) -> None:
         raise Wanted(None)
 
@@ -191,8 +196,7 @@ def _global_options(flags: Flags, taken: set[str]) -> list[click.Parameter]:
         "--quiet": lambda _: setattr(flags, "quiet", True),
         "--version": version,
     }
-    shared = (each for each in GLOBAL_OPTIONS if taken.isdisjoint(each.names))
-    return [*(_option(each, acts[each.names[-1]]) for each in shared), _help_option()]
+    return [*(_option(each, acts[each.names[-1]]) for each in GLOBAL_OPTIONS), _help_option()]
 
 
 def _help_option() -> click.Option:
