@@ -183,7 +183,8 @@ def test_doing_nothing_is_not_verified_by_a_check_that_nothing_changed(server, w
 def test_verbose_says_what_became_of_each_corruption(cli, work):
     plant(work / "a", SUPPORT)
     done = cli("check", "a", "--verbose")
-    said = [json.loads(line)["diagnostic"] for line in done.stderr.splitlines()]
+    mode, *said = [json.loads(line)["diagnostic"] for line in done.stderr.splitlines()]
+    assert mode["code"] == "MODE"
     assert len(said) == done.data["corruptions"]
     assert sum(each["code"] == "REJECTED" for each in said) == done.data["rejected"]
     assert any("value invented (`order`)" in each["message"] for each in said)
