@@ -27,6 +27,7 @@ from seatrial.commands.runs import (
     RunRecord,
     Undone,
 )
+from seatrial.commands.scaffold import Scaffolded, ScaffoldPreview
 from seatrial.commands.skill_install import SkillPlan, SkillsAdded
 from seatrial.commands.skill_search import SkillsFound
 from seatrial.commands.skill_shipped import SkillInstalled
@@ -43,6 +44,7 @@ from seatrial.frontends import (
     audit_screens,
     cite_screens,
     new_screens,
+    scaffold_screens,
     skill_review,
     skill_screens,
     trial_screens,
@@ -86,6 +88,8 @@ def screen(data: object) -> list[Line]:
             return audit_screens.lines(data.checks)
         case CitationsChecked():
             return cite_screens.lines(data)
+        case Scaffolded() | ScaffoldPreview():
+            return scaffold_screens.lines(data)
         case NewWorkflow():
             proved = [verdict.claim for verdict in data.proof.verdicts]
             return _table(
@@ -196,6 +200,8 @@ def summary(data: object, passed: tuple[str, ...] = ()) -> list[tuple[Level, str
             return [("ok" if clean else "warn", audit_screens.outcome(data))]
         case CitationsChecked():
             return [("ok", cite_screens.outcome(data))]
+        case Scaffolded():
+            return [("ok", scaffold_screens.outcome(data))]
         case DryRun():
             return [("ok", data.summary)]
         case Pruned():

@@ -28,7 +28,8 @@ class Roles:
     """Follows the workspace's `.gitignore` files as they were at the start.
 
     `wanted` paths are tracked although git ignores them, with all that they hold, and `own` paths
-    without it. `omitted` ones are absent, as are those that `guard` hides.
+    without it. `omitted` ones are absent, as are those that `guard` hides. Without
+    `ask_git` no program is started, and a committed file that a rule ignores counts as ignored.
     """
 
     def __init__(
@@ -38,13 +39,15 @@ class Roles:
         omitted: Iterable[str],
         own: Iterable[str],
         guard: Guard,
+        *,
+        ask_git: bool = True,
     ) -> None:
         self.guard = guard
         self._workspace = workspace
         self._omitted = set(omitted)
         self._wanted = {str(PurePosixPath(path)) for path in wanted}
         self._kept: set[str] = set()
-        for path in (*self._wanted, *own, *_kept_by_git(workspace)):
+        for path in (*self._wanted, *own, *(_kept_by_git(workspace) if ask_git else ())):
             while path and path not in self._kept:
                 self._kept.add(path)
                 path = path.rpartition("/")[0]

@@ -2,9 +2,21 @@
 
 from seatrial.commands.cite_parameters import CiteCheck
 from seatrial.commands.cli_audit_parameters import AuditCli
+from seatrial.commands.scaffold_parameters import CliScaffold
 from seatrial.commands.table.command import Command
 
 COMMANDS = (
+    Command(
+        "cli scaffold",
+        "Write a repository's AGENTS.md, CLAUDE.md, SKILL.md and CONTRIBUTING.md.",
+        CliScaffold,
+        "scaffold:scaffold",
+        {
+            "cli scaffold": "Write those that are missing, and show what the others lack.",
+            "cli scaffold --new jot --json": "Start a Python command-line program in `jot`.",
+        },
+        writes=True,
+    ),
     Command(
         "cli audit",
         "Run a command-line tool in the sandbox, and check how well agents can drive it.",

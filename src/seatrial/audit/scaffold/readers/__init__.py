@@ -1,0 +1,1 @@
+"""One reader for each kind of manifest. A reader states only what a file gives evidence for."""
