@@ -110,7 +110,9 @@ def _outcome(check: Check, signs: list[Sign], bench: Bench) -> Outcome:
         how = unseen[0].how or (_PATIENCE if unseen[0].seen else check.needs[1])
         status, fix, said = "not_checked", how, [*dict.fromkeys(map(_sentence, unseen))]
     elif held:
-        status, said = "passed", [check.rule]
+        count = len({sign.seen.call for sign in held if sign.seen})
+        extent = f" ({count} {'call' if count == 1 else 'calls'})" if count else ""
+        status, said = "passed", [check.rule + extent]
     elif exempt:
         status, said = "not_applicable", [exempt[0].what]
     else:

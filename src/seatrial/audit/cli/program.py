@@ -59,7 +59,7 @@ class Program(Struct, frozen=True, kw_only=True):
         """
         for folder in self.readable:
             with suppress(OSError):
-                imported = any(folder.glob("*.py")) or any(folder.glob("*/__init__.py"))
+                imported = any(folder.glob("*.py")) or any(folder.glob("*/__*__.py"))
                 if mounts or not imported:
                     yield from (each for each in folder.iterdir() if is_secret(each.name))
 

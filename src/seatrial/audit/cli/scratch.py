@@ -69,7 +69,9 @@ def snapshot(top: Path) -> Snapshot:
 
 
 def changes(before: Snapshot, after: Snapshot) -> tuple[str, ...]:
-    return tuple(sorted({name for name, _ in before.items() ^ after.items()}))
+    """Hidden files come last, since they say least about what happened."""
+    changed = {name for name, _ in before.items() ^ after.items()}
+    return tuple(sorted(changed, key=lambda name: ("/." in name, name)))
 
 
 def _entries(top: Path, skipped: tuple[str, ...] = ()) -> Iterator[tuple[str, os.stat_result]]:

@@ -58,6 +58,16 @@ class Sample(Struct, frozen=True):
     def verb(self) -> str:
         return self.entry.name[-1] if self.entry else self.words[0] if self.words else ""
 
+    @property
+    def argument(self) -> int | None:
+        """The place of a value. An option's may be refused for not being one of its choices."""
+        words, start = self.words, len(self.entry.name) if self.entry else 1
+        end = words.index("--") if "--" in words else len(words)
+        values = [n for n in range(start, end) if not words[n].startswith("-")]
+        if not self.entry:  # where a noun may be followed by a verb
+            return values[-1] if values else None
+        return next((n for n in values if not words[n - 1].startswith("-")), None)
+
 
 class Unfinished(Exception):
     """A call that a check needs had to be stopped."""
@@ -95,6 +105,12 @@ class Subject:
         """The sample with other flags or surroundings, on the same files."""
         words, after = with_flags(sample.words, *flags), sample.seen.call.after
         return finished(await self.observe(words, env, terminal=terminal, after=after))
+
+    async def with_suffix(self, sample: Sample, suffix: str) -> Observation:
+        """The sample with a longer argument."""
+        call = sample.seen.call
+        words = [word + suffix * (n == sample.argument) for n, word in enumerate(call.words)]
+        return finished(await self.observe(words, after=call.after))
 
     async def names(self) -> set[str]:
         """What the tool may call itself."""
@@ -146,6 +162,11 @@ class Subject:
         words = [UNKNOWN_OPTION, *[UNKNOWN_COMMAND] * bool(await self.commands())]
         return [await self.run([word]) for word in words]
 
+    async def misses(self) -> list[Observation]:
+        """A data command that is asked for something which does not exist."""
+        samples = [s for s in await self.working_readers() if s.argument is not None][:1]
+        return [await self.with_suffix(sample, "-missing") for sample in samples]
+
     async def verbose_runs(self) -> list[Observation]:
         samples = [sample for sample in await self.working_readers() if sample.flag][:2]
         runs = [await self.vary(sample, *sample.flag, "--verbose") for sample in samples]
@@ -154,7 +175,7 @@ class Subject:
     async def corpus(self) -> list[Observation]:
         """The calls under an agent that the checks on all output read, whichever checks run."""
         found = [*await self.usage_errors(), *(sample.seen for sample in await self.samples())]
-        found += await self.verbose_runs()
+        found += [*await self.misses(), *await self.verbose_runs()]
         describe = await self.observe(["describe"])
         return [seen for seen in found if not seen.stopped] + [describe] * describe.ok
 
@@ -173,10 +194,10 @@ class Subject:
         for words in named:
             matching = [entry for entry in entries if words[: len(entry.name)] == entry.name]
             entry = max(matching, key=lambda each: len(each.name), default=None)
-            samples.append(await self._try(kind, _bare(words), entry, after, named=True))
+            samples.append(await self._try(kind, bare(words), entry, after, named=True))
         for entry in entries[: declared.MAX_COMMANDS]:
             if _kind(entry) == kind and entry.runnable and entry.name not in _SELF_DESCRIBING:
-                candidates = [*map(_bare, entry.examples[:_MAX_EXAMPLES])]
+                candidates = [*map(bare, entry.examples[:_MAX_EXAMPLES])]
                 candidates += [entry.name] * (not entry.required)
                 for words in dict.fromkeys(candidates):
                     samples.append(await self._try(kind, words, entry, after))
@@ -224,14 +245,13 @@ def _kind(entry: Entry) -> Kind:
     return "destructive" if entry.destructive else "write" if entry.writes else "data"
 
 
-def _bare(words: Words) -> Words:
+def bare(words: Words) -> Words:
     """Without the flags that the checks add themselves."""
     end = words.index("--") if "--" in words else len(words)
     kept: list[str] = []
     for word in words[:end]:
-        if (kept[-1:] == ["--format"] and word in ("json", "jsonl", "text")) or kept[-1:] == [
-            "--fields"
-        ]:
+        formatted = kept[-1:] == ["--format"] and word in ("json", "jsonl", "text")
+        if formatted or kept[-1:] == ["--fields"]:
             kept.pop()
         elif word not in ("--json", "--dry-run", "--yes", "--verbose", "--quiet"):
             kept.append(word)

@@ -65,7 +65,7 @@ CHECKS = (
     Check(
         errors.exit_codes,
         "blocker",
-        "exit codes are standard and documented",
+        "a wrong call exits 2, and no exit contradicts its error or schema",
         "Exit 2 for a wrong call, 3 not found, 4 denied, 5 conflict; list all in `schema`.",
         _ERROR,
     ),
@@ -226,7 +226,7 @@ CHECKS = (
         "major",
         "`mcp` serves the commands as tools",
         "Serve the commands with `TOOL mcp`, on stdio, until the end of input.",
-        ("the tool's commands could not be counted", "Add `describe` to the tool."),
+        ("there is no server, and help need not list every command", "Add `describe` to the tool."),
     ),
     Check(
         errors.diagnostics,

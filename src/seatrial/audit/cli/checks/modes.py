@@ -11,6 +11,7 @@ from seatrial.audit.cli.subject import (
     UNKNOWN_OPTION,
     Sample,
     Subject,
+    bare,
     finished,
     host_variables,
     with_flags,
@@ -36,9 +37,12 @@ async def agent_detection(subject: Subject) -> Signs:
 
 
 async def _on_terminal(subject: Subject) -> list[Observation]:
-    """What a person sees of some data commands, of an error and of the help."""
+    """What a person sees of some data commands, of errors and of the help."""
     samples = (await subject.working_readers())[:2]
     runs = [await subject.vary(sample, env=PERSON, terminal=True) for sample in samples]
+    for miss in await subject.misses():
+        words, after = bare(miss.call.words), miss.call.after
+        runs.append(finished(await subject.observe(words, PERSON, terminal=True, after=after)))
     for word in (UNKNOWN_OPTION, "--help"):
         runs.append(await subject.run([word], PERSON, terminal=True))
     return runs

@@ -2,7 +2,7 @@
 
 import re
 
-from seatrial.audit.cli.checks.signs import Exempt, Fault, Held, Signs, judged
+from seatrial.audit.cli.checks.signs import Exempt, Fault, Held, Signs
 from seatrial.audit.cli.observation import Call, Observation, Words, member
 from seatrial.audit.cli.scratch import OUTSIDE
 from seatrial.audit.cli.subject import Sample, Subject, finished, with_flags
@@ -95,28 +95,17 @@ async def idempotence(subject: Subject) -> Signs:
 
 async def control_characters(subject: Subject) -> Signs:
     samples = last_of_each(await subject.samples())
-    usable = [s for s in samples if s.seen.status != 2 and _argument(s) is not None]
+    usable = [s for s in samples if s.seen.status != 2 and s.argument is not None]
     for sample in sorted(usable, key=lambda each: not each.seen.ok)[:_TRIED_COMMANDS]:
-        place, call = _argument(sample), sample.seen.call
+        harmless = await subject.with_suffix(sample, "x")
         for name, control in _CONTROLS.items():
-            words = (word + f"{control}x" * (n == place) for n, word in enumerate(call.words))
-            seen = finished(await subject.observe(tuple(words), after=call.after))
+            seen = await subject.with_suffix(sample, f"{control}x")
             if seen.status != 2:
                 yield Fault(f"exits {seen.status} for {name} in an argument, not 2", seen)
-            else:
-                echoed = f"{control}x" in seen.stdout + seen.stderr
-                yield judged(seen, f"prints {name} back as it came" if echoed else None)
-
-
-def _argument(sample: Sample) -> int | None:
-    """The place of a value. An option's may be refused just for not being one of its choices."""
-    words, start = sample.words, len(sample.entry.name) if sample.entry else 1
-    end = words.index("--") if "--" in words else len(words)
-    values = [n for n in range(start, end) if not words[n].startswith("-")]
-    places = [n for n in values if not words[n - 1].startswith("-")]
-    if not sample.entry:  # where a noun may be followed by a verb
-        return values[-1] if values else None
-    return places[0] if places else None
+            elif f"{control}x" in seen.stdout + seen.stderr:
+                yield Fault(f"prints {name} back as it came", seen)
+            elif harmless.status != 2:  # or it refuses any other value alike
+                yield Held(seen)
 
 
 async def path_allow_list(subject: Subject) -> Signs:
