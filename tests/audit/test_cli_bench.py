@@ -69,6 +69,15 @@ def test_a_call_finds_only_the_files_of_those_it_comes_after():
     assert (fresh.stdout, later.stdout) == ("", "made\nshut\n")
 
 
+@pytest.mark.slow
+def test_a_very_deep_tree_is_cleared_away():
+    deep = Call(("-c", "import os\nfor _ in range(2500): os.mkdir('d'); os.chdir('d')"))
+    later = Call(("-c", "import os; print(os.listdir())"), after=(deep,))
+    fresh = Call(later.words)
+    runs = observe([sys.executable, "-S"], deep, later, fresh)
+    assert [seen.stdout for seen in runs] == ["", "['d']\n", "[]\n"]
+
+
 def test_a_flood_is_stopped(each_backend):
     [seen] = observe(["yes"])
     assert seen.stopped == "printed more than 8 MiB" and len(seen.raw_stdout) < 9 << 20

@@ -20,7 +20,6 @@ from seatrial.sandbox.environment import on_linux
 from seatrial.sandbox.policy import unavailable
 from seatrial.sandbox.process import interpreter_variables
 from seatrial.sandbox.unconfined import Unconfined
-from seatrial.workspace.changes import remove
 
 # Local time is far from UTC, so that a tool which confuses the two shows it.
 BASE_VARIABLES = {"TZ": "IST-5:30", "TERM": "xterm-256color"}
@@ -75,11 +74,11 @@ class Bench:
         if self._stopped >= MAX_STOPPED:
             raise GivenUp
         scene = await self._scene(call.after)
-        remove(self._stage)
+        scratch.remove(self._stage)
         scratch.copy(scene, self._stage)
         for name in ("work", "home", "tmp"):  # an earlier call may have removed it
             if not (self._stage / name).is_dir():
-                remove(self._stage / name)
+                scratch.remove(self._stage / name)
                 (self._stage / name).mkdir()
         before, began = scratch.snapshot(self._stage), time.time()
 
@@ -148,4 +147,4 @@ async def open_bench(program: Program, seed: Path | None, timeout: float) -> Asy
         scratch.lay_out(top / "seed", seed)
         yield Bench(program, sandbox, top, timeout)
     finally:
-        remove(top)
+        scratch.remove(top)

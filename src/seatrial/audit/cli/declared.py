@@ -14,7 +14,7 @@ MAX_COMMANDS = 100  # that are run; each costs a few calls
 _SHELL_OPERATOR = re.compile(r"\|\|?|&&?|;|\d?[<>].*")
 _PATH_NAME = re.compile(r"(?:.*_)?(?:path|file|dir|directory|folder)s?")
 _PATH_FORMATS = ("path", "file-path", "directory-path")
-_LISTED = re.compile(r"^[\s│|]{2,8}([a-z][a-z0-9-]*)(?:, [a-z-]+)*:?(?: {2,}|\t)[A-Za-z]", re.M)
+_LISTED = re.compile(r"^[ \t│|]{2,8}([a-z][a-z0-9-]*)(?:, [a-z-]+)*:?(?: {2,}|\t)[A-Za-z]", re.M)
 
 
 class Entry(Struct, frozen=True):

@@ -5,12 +5,15 @@ import os
 import re
 import shutil
 import stat
+import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
 from seatrial.core.problem import SeatrialError
+from seatrial.sandbox.environment import SYSTEM_PATH
+from seatrial.workspace import changes as workspace_changes
 
 # Readable and writable, so that only the tool itself can refuse it.
 OUTSIDE = "outside/elsewhere.txt"
@@ -19,6 +22,7 @@ OUTSIDE = "outside/elsewhere.txt"
 MAX_SEED_FILES, MAX_SEED_BYTES = 5000, 100 << 20
 # A tool that leaves more than this has changed something, which is all that the checks ask.
 _MAX_ENTRIES, _HASHED_BYTES = 4 * MAX_SEED_FILES, 1 << 20
+_MAX_PATH = 1000  # characters below the top, so that a copy stays within what the system takes
 _THROWAWAY = ("tmp", "home/.cache")
 _TIME = re.compile(rb"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?")
 
@@ -48,6 +52,17 @@ def copy(source: Path, target: Path) -> None:
                 (target / name).mkdir()
             elif stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
                 shutil.copy2(source / name, target / name, follow_symlinks=False)
+
+
+def remove(path: Path) -> None:
+    """Whatever a tool left there."""
+    try:
+        workspace_changes.remove(path)
+    except (RecursionError, OSError):  # a tree too deep for Python
+        script = 'chmod -R u+rwX -- "$0"; rm -rf -- "$0"'
+        subprocess.run(
+            ["/bin/sh", "-c", script, path], env={"PATH": SYSTEM_PATH}, capture_output=True
+        )
 
 
 def snapshot(top: Path) -> Snapshot:
@@ -81,6 +96,7 @@ def _entries(top: Path, skipped: tuple[str, ...] = ()) -> Iterator[tuple[str, os
         folder = pending.pop()
         with suppress(OSError), os.scandir(top / folder) as entries:
             for entry in entries:
-                if (name := os.path.join(folder, entry.name)) not in skipped:
+                name = os.path.join(folder, entry.name)
+                if name not in skipped and len(name) <= _MAX_PATH:
                     yield name, entry.stat(follow_symlinks=False)
                     pending += [name] * entry.is_dir(follow_symlinks=False)

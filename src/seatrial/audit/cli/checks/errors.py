@@ -16,7 +16,7 @@ _STANDARD_STATUS = {
     "PERMISSION_DENIED": 4,
     "CONFLICT": 5,
 }
-_CRASH = re.compile(r"^Traceback \(most recent|^panic: |' panicked at |^\s+at .*:\d+\)?$", re.M)
+_CRASH = re.compile(r"^Traceback \(most recent|^panic: |' panicked at |^[ \t]+at .*:\d+\)?$", re.M)
 _TAGS = ("[INFO]", "[OK]", "[WARN]", "[ERROR]")
 _PLACEHOLDER = re.compile(r"<[\w -]+>|\b[A-Z][A-Z_]+\b")
 _SHELL = re.compile(r"[|&;<>$`]")

@@ -6,6 +6,7 @@ import re
 from contextlib import suppress
 from datetime import datetime
 
+from seatrial.audit.cli.bench import BASE_VARIABLES
 from seatrial.audit.cli.checks.signs import Fault, Held, Signs, Unseen, judged, lacking
 from seatrial.audit.cli.observation import Observation, lines_of, loaded, member, walk
 from seatrial.audit.cli.subject import AGENT, JSON, PERSON, READING_VERBS, Subject
@@ -66,7 +67,8 @@ def _time_fault(place: str, text: str, seen: Observation) -> str | None:
         if _UTC.fullmatch(text):
             moment = datetime.fromisoformat(text).timestamp()
             off = max(seen.began - moment, moment - seen.ended) > _CLOCK_SLACK_SECONDS
-            return f"{said}, which is not the time in UTC" if off and place in _OWN_TIMES else None
+            wrong = f"{said}, which is not the time in UTC, under TZ={BASE_VARIABLES['TZ']}"
+            return wrong if off and place in _OWN_TIMES else None
     return f"{said}, not YYYY-MM-DDTHH:MM:SSZ"
 
 
