@@ -101,7 +101,7 @@ def _group(
         if context.invoked_subcommand is None:
             raise Wanted(context.get_help())
 
-    every = {line: does for member in members for line, does in _described(member).items()}
+    every = {line: does for member in members for line, does in member.examples.items()}
     first = [next(iter(member.examples)) for member in members[:4]]
     examples = {line: every[line] for line in (*first, *[e for e in every if "--json" in e][:1])}
     return _Group(
@@ -135,16 +135,11 @@ def _command(
         name,
         help=command.description + (f"\n\n\b\nArguments:\n{arguments}" if arguments else ""),
         short_help=command.description,
-        epilog=_examples(_described(command)),
+        epilog=_examples(command.examples),
         params=[*map(_parameter, declared), *(o for o in shared if own.isdisjoint(o.opts))],
         context_settings=_SETTINGS,
         callback=call,
     )
-
-
-def _described(command: Command) -> dict[str, str]:
-    given = command.examples
-    return given if isinstance(given, dict) else dict.fromkeys(given, command.description)
 
 
 def _examples(examples: dict[str, str]) -> str:
