@@ -70,7 +70,8 @@ def test_a_conversation_with_an_approval_and_a_cancellation(server, work, any_ba
             kinds = {option.kind for option in options}
             assert kinds == {"allow_once", "allow_always", "reject_once", "reject_always"}
             assert diffs(editor) == [(str(file), "old\n", "new\n")]
-            assert statuses(editor) == ["in_progress", "completed"] * 2
+            updates = editor.of("tool_call_update")
+            assert [update.status for update in updates] == ["in_progress", "completed"] * 2
             assert (editor.text(), editor.of("usage_update")[-1].size) == ("Changed.", 50000)
             assert done.usage.input_tokens == 300
 

@@ -31,7 +31,7 @@ class Updates:
         self._half = ""  # of a surrogate pair
         self._in_text = False  # the last update was a part of a message
         self._held = ev.UNCHANGED
-        self._finished: tuple[str, list[cards.Content]] | None = None
+        self._finished: s.ToolCallProgress | None = None  # it waits for its changes to land
 
     @property
     def call_id(self) -> str:
@@ -66,6 +66,7 @@ class Updates:
                 self.show(s.UserMessageChunk(content=s.TextContentBlock(text=said)))
                 said = ""
             self.watch(event)
+        self._finish([])
 
     def show(self, update: BaseModel) -> None:
         self._in_text = False
@@ -73,11 +74,13 @@ class Updates:
 
     def watch(self, event: ev.Event) -> None:
         self.state = fold(self.state, event)
+        if not isinstance(event, ev.Promoted | ev.Hooked):
+            self._finish([])
         match event:
             case ev.Started():
                 self._folder, self._held = find_run(event.run_id), event.revision
             case ev.Prompted():
-                self._held, self._finished = event.revision, None
+                self._held = event.revision
             case ev.Replied():
                 self._replied(event)
             case ev.CallStarted():
@@ -106,7 +109,7 @@ class Updates:
             self.take_back()
         if rest := text.removeprefix(self._heard):
             self._say(rest, apart=not self._heard)
-        self._heard, self._half, self._finished = "", "", None
+        self._heard, self._half = "", ""
         for call in self.state.pending:
             self._announce(call)
         self._usage()
@@ -116,27 +119,30 @@ class Updates:
         self.show(cards.opened(card))
 
     def _result(self, event: ev.CallFinished) -> None:
-        result, id = event.result, self._id(event.result.call_id)
-        content: list[cards.Content] = [cards.verbatim(clipped(result.text, _RESULT_BYTES))]
-        self._finished = id, content
-        self.show(
-            s.ToolCallProgress(
-                tool_call_id=id,
-                status="failed" if result.failed else "completed",
-                content=[*content],
-            )
+        result = event.result
+        self._finished = s.ToolCallProgress(
+            tool_call_id=self._id(result.call_id),
+            status="failed" if result.failed else "completed",
+            content=[cards.verbatim(clipped(result.text, _RESULT_BYTES))],
         )
+        if event.revision == self._held:
+            self._finish([])
+
+    def _finish(self, diffs: list[cards.Content]) -> bool:
+        """Whether a call was waiting to be shown as finished."""
+        finished, self._finished = self._finished, None
+        if finished:
+            finished.content = [*(finished.content or ()), *diffs]
+            self.show(finished)
+        return finished is not None
 
     def _changes(self, event: ev.Promoted) -> None:
         """Only now are they on disk. Those of a hook or an undo get a card of their own."""
         assert self._folder
-        blobs, finished = self._folder.blobs, self._finished
-        changes = changes_between(self._held, event.revision, blobs)
-        self._held, self._finished = event.revision, None
-        if not (diffs := cards.diffs(changes, blobs, self._workspace)):
-            return
-        if finished and event.by != "undo":
-            self.show(s.ToolCallProgress(tool_call_id=finished[0], content=[*finished[1], *diffs]))
+        blobs = self._folder.blobs
+        changes, self._held = changes_between(self._held, event.revision, blobs), event.revision
+        diffs = cards.diffs(changes, blobs, self._workspace)
+        if self._finish(diffs) or not diffs:
             return
         self.show(
             s.ToolCallStart(

@@ -135,6 +135,8 @@ def _arguments(command: Command, hidden: tuple[str, ...]) -> Schema:
         for key, part in whole["properties"].items()
         if is_open(command, key) and key not in hidden
     }
+    for cap in shown.keys() & {"max_usd", "max_turns"}:  # the usual default may not be this one's
+        shown[cap]["description"] = "A lower cap than the server's."
     shown |= {} if hidden and command.writes else {"fields": _VIEW["fields"]}
     shown |= {"page": _VIEW["page"]} if command.name.endswith(" list") else {}
     schema = whole | {"properties": shown}
