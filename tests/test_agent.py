@@ -231,3 +231,11 @@ def test_a_missing_key_is_an_ending():
 def test_bad_arguments_raise(make):
     with pytest.raises(SeatrialError):
         make()
+
+
+def test_the_form_of_the_answer_spells_out_each_definition_once(server):
+    node = {"properties": {"n": {"type": "integer"}, "next": {"$ref": "#/$defs/node"}}}
+    schema = {"properties": {"first": {"$ref": "#/$defs/node"}}, "$defs": {"node": node}}
+    Agent("List.", model=server.plays({}).model, output=schema).run_sync("Go")
+    system = server.requests[0]["messages"][0]["content"]
+    assert '{"first": node = {"n": integer, "next": node}}' in system

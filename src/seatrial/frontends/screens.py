@@ -207,7 +207,8 @@ def summary(data: object, passed: tuple[str, ...] = ()) -> list[tuple[Level, str
         case Pruned():
             spared = f"; {len(data.spared)} are unfinished and stay" if data.spared else ""
             cached = f" and {data.answers} cached answers" * bool(data.answers)
-            return [("ok", f"deleted {len(data.deleted)}{cached}, {data.bytes / 1e6:.1f} MB{spared}")]
+            size = f"{data.bytes / 1e6:.1f} MB"
+            return [("ok", f"deleted {len(data.deleted)}{cached}, {size}{spared}")]
         case Memories() if not data:
             return [("ok", "the agent has no memories in this workspace")]
         case Forgotten(deleted=True):

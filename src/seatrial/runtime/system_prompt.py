@@ -5,6 +5,7 @@ is the boundary of the cached prefix: whatever can change reaches the model as a
 """
 
 import json
+from functools import partial
 
 from seatrial.core.messages import Json
 from seatrial.core.text import names
@@ -37,19 +38,28 @@ def _sections(job: Job, state_schema: bool, access: Access, notes: str) -> dict[
     return sections
 
 
-def _outline(schema: Json) -> str:
-    """The answer's form in far fewer tokens than its schema."""
+def _outline(schema: Json, unused: dict[str, Json] | None = None) -> str:
+    """The answer's form in far fewer tokens than its schema.
+
+    A definition is spelt out where it is first used, which takes it from `unused`, then only named.
+    """
     if not isinstance(schema, dict):
         return "any"
-    if "properties" in schema:
-        fields = (f'"{name}": {_outline(part)}' for name, part in schema["properties"].items())
+    if unused is None:
+        unused = schema.get("$defs", {}) | schema.get("definitions", {})
+    inner = partial(_outline, unused=unused)
+    if isinstance(reference := schema.get("$ref"), str):
+        name = reference.rpartition("/")[2]
+        form = f"{name} = {inner(unused.pop(name))}" if name in unused else name
+    elif "properties" in schema:
+        fields = (f'"{name}": {inner(part)}' for name, part in schema["properties"].items())
         form = "{" + ", ".join(fields) + "}"
     elif "enum" in schema:
         form = " | ".join(json.dumps(option, ensure_ascii=False) for option in schema["enum"])
     elif "items" in schema:
-        form = f"[{_outline(schema['items'])}, ...]"
+        form = f"[{inner(schema['items'])}, ...]"
     elif options := schema.get("anyOf") or schema.get("oneOf"):
-        form = " | ".join(map(_outline, options))
+        form = " | ".join(map(inner, options))
     else:
         kind = schema.get("type", "any")
         form = kind if isinstance(kind, str) else " | ".join(kind)
