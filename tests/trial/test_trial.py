@@ -312,3 +312,11 @@ def test_a_subagent_stops_when_other_runs_have_spent_the_cap(cli, server, work):
     options = ("--jobs", "4", "--price", "1,1", "--max-usd", "5", *server.options)
     assert cli("trial", "d", *options).status == 7
     assert 5 <= len(paid) <= 5 + 3  # the cap, and the calls in flight
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("truth", [{"truth": TRUTH}, {}])
+def test_check_warns_of_a_case_that_only_the_checks_can_mark(cli, work, any_backend, truth):
+    given = {"input": "Square it", "reference": {"files": {"f.py": SQUARE}}} | truth
+    plant(work / "a", FILES | {"cases/1.json": json.dumps(given)})
+    assert ("NO_TRUTH" in cli("check", "a").stderr) == (not truth)

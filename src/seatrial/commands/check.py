@@ -8,10 +8,12 @@ from seatrial.commands.context import Context, DryRun, Failure
 from seatrial.commands.workflow_check import check_workflow
 from seatrial.core.operator import Operator
 from seatrial.core.problem import Problem, SeatrialError
+from seatrial.core.text import names
 from seatrial.folder import format as fmt
 from seatrial.folder.load import load_folder
 from seatrial.folder.save import folder_digest
 from seatrial.trial.evidence import digest_of, record_evidence
+from seatrial.trial.marking import needs_truth
 from seatrial.trial.proof import Proof, prove
 from seatrial.workflow.check import Report
 
@@ -30,6 +32,9 @@ async def check(given: parameters.Check, context: Context) -> Proof | Report | D
             context.operator.note("warn", each.code, f"{each.path}: {each.message}")
     digest = folder_digest(folder, path)
     proof = await sound_proof(folder, path, context.again(), context.operator)
+    if loose := [name for name, case in folder.cases.items() if needs_truth(case, folder.manifest)]:
+        message = f"a trial can mark {names(loose)} only by the agent's own checks; add a `truth`"
+        context.operator.note("warn", "NO_TRUTH", message)
     if given.dry_run:
         actions = (f"write {path / fmt.EVIDENCE}",) * given.record
         return DryRun(actions, "the checker passes its gates; nothing was written")

@@ -33,12 +33,11 @@ def compare(work: fmt.Work, case: fmt.Case, checker: Checker) -> Comparison:
         _answers(work.output, reference.output, (), checker, found)
     for path, wanted in reference.files.items():
         got = work.files.get(path, case.files.get(path))
-        is_data = format_of(path) in (*DATA_FORMATS, "toml")
         if got is None or wanted is None:
             found.compared += got != wanted or wanted is None
             if got != wanted:
                 found.differences.append(f"`{path}` {'is missing' if got is None else 'remains'}")
-        elif is_data and path not in checker.blind_spots:
+        elif is_data(path) and path not in checker.blind_spots:
             found.compared += 1
             found.differences += _data(path, got, wanted)
         elif got.rstrip().splitlines() == wanted.rstrip().splitlines():
@@ -52,6 +51,10 @@ def compare(work: fmt.Work, case: fmt.Case, checker: Checker) -> Comparison:
     )
     found.uncompared = list(dict.fromkeys(found.uncompared))
     return found
+
+
+def is_data(path: str) -> bool:
+    return format_of(path) in (*DATA_FORMATS, "toml")
 
 
 def _answers(got: Json, wanted: Json, place: Place, checker: Checker, found: Comparison) -> None:

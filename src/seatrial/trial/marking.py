@@ -7,7 +7,7 @@ from seatrial.core.text import shorten
 from seatrial.folder import format as fmt
 from seatrial.runtime.job import Job
 from seatrial.trial.bench import open_bench
-from seatrial.trial.comparison import Comparison, compare
+from seatrial.trial.comparison import Comparison, compare, is_data
 from seatrial.trial.scores import Basis
 
 _WHY_CHARACTERS = 300  # a line in a table; the run's journal has the rest
@@ -19,6 +19,14 @@ class Marked(Struct, frozen=True):
     basis: Basis
     fault: str | None = None
     uncompared: tuple[str, ...] = ()
+
+
+def needs_truth(case: fmt.Case, manifest: fmt.Manifest) -> bool:
+    """Whether the reference is a vocabulary, or only files that cannot be compared."""
+    reference = case.reference
+    only_files = bool(reference.files) and reference.output is None
+    loose = manifest.vocabulary or (only_files and not any(map(is_data, reference.files)))
+    return bool(loose) and case.truth is None
 
 
 async def mark(work: fmt.Work, case: fmt.Case, job: Job) -> Marked:

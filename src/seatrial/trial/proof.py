@@ -147,12 +147,14 @@ async def _try_case(
                 continue  # the file is protected, so the stage took the change back
             tally.tried[key] += 1
             first = None if verdict.passed else verdict.findings[0]
-            said = f"{first.message} {first.details or ''}" if first else "it passes"
-            told = f"`{where}`, {corruption.kind} (`{corruption.target}`): {shorten(said, 300)}"
+            said = ": ".join(filter(None, (first.message, first.details))) if first else "it passes"
+            known = key[0] == KNOWN_WRONG
+            what = f"wrong[{case.wrong.index(corruption.work)}]" if known else corruption.target
+            told = f"`{where}`, {corruption.kind} (`{what}`): {shorten(said, 300)}"
             tally.operator.note("info", "REJECTED" if first else "SURVIVED", told)
             sources = {each.source for each in verdict.findings if each.severity == "error"}
             tally.rejecting |= sources
-            tally.told_apart |= corruption.kind == KNOWN_WRONG and bool(sources - {SCHEMA})
+            tally.told_apart |= known and bool(sources - {SCHEMA})
             if verdict.passed:
                 tally.survived[key] += 1
                 waived = corruption.target in blind_spots and key[0] not in (EMPTY, KNOWN_WRONG)
