@@ -113,6 +113,6 @@ def test_a_copy_never_replaces_a_folder(cli, work):
 
 def test_an_unknown_example_lists_the_known_ones(cli):
     found = cli("new", "--from", "../refund").error
-    assert found["exit_code"] == 3 and found["hint"].endswith("--from refunds")
+    assert found["exit_code"] == 3 and found["hint"].endswith("--from refunds --dry-run")
     assert all(f"`{name}`" in found["message"] for name in SHIPPED)
     assert cli("new", SENTENCE, "--from", "refunds").error["exit_code"] == 2

@@ -1,6 +1,7 @@
 """A dry run of a command on past runs says what the real one does, and changes nothing."""
 
 import json
+import shlex
 
 import pytest
 from flows import FINAL, flow, on, saved
@@ -67,6 +68,30 @@ def test_check(cli, rehearse, work, any_backend):
     cli("new", "--from", "delivery-note", "--dir", "a")
     (work / "a/evidence.json").unlink(missing_ok=True)
     assert rehearse("check", "a", "--record").data["actions"] == ["write a/evidence.json"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "new --from refund --dir mine",
+        "new --from refund --dry-run",
+        "new --dry-run",
+        "skill new My_Skill",
+        "runs report {run} --output taken.mmd --dry-run",
+        "runs resume {run} --event NO --dry-run",
+        "workflow draw {file} --output taken.mmd",
+    ],
+)
+def test_a_guess_or_the_hint_of_a_dry_run_changes_nothing(cli, work, isolated, line):
+    file = saved(work, flow({"rest": on(GO="end"), "end": FINAL}))
+    plant(work, {"taken.mmd": "mine"})
+    run = "{run}" in line and cli("workflow", "run", file, "{}").error["run_id"]
+    hint = shlex.split(cli(*line.format(run=run, file=file).split()).error["hint"])
+    assert hint.count("--dry-run") == 1 and ("mine" in hint) == ("mine" in line)
+    if "SENTENCE" not in hint:
+        before = snapshot(isolated)
+        assert cli(*hint[1:]).status == 0
+        assert snapshot(isolated) == before
 
 
 @pytest.mark.parametrize("variable", ["AI_AGENT", "AGENT", "CI"])

@@ -12,7 +12,7 @@ from contextlib import asynccontextmanager
 import pytest
 from agents import SUPPORT, altered
 from editors import until
-from flows import FINAL, fields, flow, on
+from flows import FINAL, fields, flow, on, saved
 from mcp import Client, MCPError, StdioServerParameters
 from scripted import Raw, Reply, write
 from trees import plant
@@ -181,6 +181,7 @@ def test_the_operators_options_bind_every_call(cli, server, work, any_backend):
                 assert error(await client.call_tool(tool, arguments))["exit_code"] == 4, arguments
             assert error(await client.call_tool("do", {"task": "\x1b"}))["exit_code"] == 2
             assert not server.requests
+            assert [r["run_id"] for r in data(await client.call_tool("runs_list"))] == [looser]
 
             server.plays(write("secret.txt", "x"), write("b.txt", "x"), "Done.")
             call = {"task": "write", "apply": True, "on_ask": "wait"}
@@ -225,6 +226,96 @@ def test_a_callers_commands_meet_the_rules_for_bash(work, rules, key):
     assert getattr(leave(work).admitted(SERVED["do"], values), key) == ("true && rm a",)
     with pytest.raises(SeatrialError, match="the rules do not let"):
         leave(work, **rules).admitted(SERVED["do"], values)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "rule"),
+    [
+        ("cli_audit", {"command": ["git"], "write": ["push origin"]}, "Bash(git push *)"),
+        ("cli_audit", {"command": ["git"], "data": ["git push origin"]}, "Bash(git push *)"),
+        ("cli_audit", {"command": ["git"], "seed": "data"}, "Read(data/a.csv)"),
+        ("new", {"sentence": "x", "examples": "link.csv"}, "Read(data/**)"),
+        ("do", {"task": "x", "image": ["data/a.csv"]}, "Read(data/**)"),
+        ("new", {"from": "refunds", "dir": "data/b"}, "Edit(data/**)"),
+        ("trial", {"agent": "a", "junit": "data/b.xml"}, "Edit(data/**)"),
+    ],
+)
+@pytest.mark.parametrize("effect", ["deny", "ask"])
+def test_what_a_caller_names_meets_the_rules(work, name, values, rule, effect):
+    plant(work, {"data/a.csv": "x"})
+    (work / "link.csv").symlink_to("data/a.csv")
+    leave(work).admitted(SERVED[name], values)
+    with pytest.raises(SeatrialError, match="the rules do not let"):
+        leave(work, **{effect: (rule,)}).admitted(SERVED[name], values)
+
+
+def test_citations_are_checked_from_the_workspace_and_not_from_above_it(work):
+    assert leave(work).admitted(SERVED["cite_check"], {}).workspace == str(work)
+
+
+@slow
+def test_a_run_in_place_is_not_the_callers_to_fork(cli, server, work, any_backend):
+    run_id = cli("do", "x", "--in-place", *server.plays("Done.").options).data["run_id"]
+    with pytest.raises(SeatrialError, match="other rules"):
+        leave(work).admitted(SERVED["runs_fork"], {"run_id": run_id, "task": "y"})
+
+
+HUMAN = {"target": "end", "meta": {"actor": "human"}}
+
+
+@pytest.mark.parametrize(
+    "states",
+    [
+        {"rest": on(OK=HUMAN, PING="end")},
+        {"rest": on(PING="later"), "later": on(**{"OK.*": HUMAN, "OK": HUMAN})},
+        {"rest": on(PING="later"), "later": on(OK="end") | {"meta": {"interaction": {}}}},
+    ],
+)
+def test_a_persons_event_needs_the_operators_leave(cli, work, states):
+    file = saved(work, flow(states | {"end": FINAL}, actors={}))
+    run = {"run_id": cli("workflow", "run", file, "{}").error["run_id"]}
+    resume = SERVED["runs_resume"]
+    leave(work).admitted(resume, run | {"event": "PING"})
+    for reply, name in [
+        ({"event": "OK"}, "OK"),
+        ({"event": ' {"type": "OK"}'}, "OK"),
+        ({"answer": "yes"}, "agent.userInput"),
+    ]:
+        with pytest.raises(SeatrialError, match="to a person"):
+            leave(work, allow_event=("OTHER",)).admitted(resume, run | reply)
+        for allowed in (name, "*"):
+            leave(work, allow_event=(allowed,)).admitted(resume, run | reply)
+
+
+@slow
+def test_a_person_answers_at_a_shell_and_the_caller_gets_the_result(cli, server, work):
+    file = saved(work, flow({"rest": on(OK=HUMAN), "end": FINAL}, actors={}))
+
+    async def use():
+        async with client_of(server, "--agent", str(file)) as client:
+            waits = data(await client.call_tool("m", {}))
+            run = {"run_id": waits["run_id"]}
+            own = await client.call_tool("m", run | {"event": {"type": "OK"}})
+            assert error(own)["code"] == "PERMISSION_DENIED"
+            assert data(await client.call_tool("m", run))["exit"] == "waiting"
+            lead, _, line = waits["problem"]["hint"].partition("seatrial ")
+            assert lead == "ask the user to run: " and cli(*line.split()).status == 0
+            assert data(await client.call_tool("m", run))["exit"] == "completed"
+
+    asyncio.run(use())
+
+
+@slow
+def test_an_agents_server_starts_anywhere_and_prunes_only_its_own_runs(cli, work):
+    file = saved(work, flow({"end": FINAL}, actors={}))
+    (other := work.parent / "other").mkdir()
+    ours = cli("workflow", "run", file, "{}", "--workspace", str(other)).data["run_id"]
+    foreign = cli("workflow", "run", file, "{}").data["run_id"]
+    prune = {"command": "runs_prune", "arguments": {"keep": 0, "yes": True}}
+    sent = lines(("tools/call", {"name": "write", "arguments": prune}))
+    env = os.environ | {"AI_AGENT": "client"}
+    said = cli("mcp", "--compact", "--workspace", str(other), stdin=sent, env=env).stdout
+    assert ours in said and [run.id for run in all_runs()] == [foreign]
 
 
 @pytest.mark.parametrize(

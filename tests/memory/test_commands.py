@@ -16,6 +16,8 @@ def test_entries_are_listed_shown_and_forgotten_by_agent_and_scope(server, work,
     assert cli("memory", "show", "db", *own).error["hint"].endswith("--scope private")
     assert "port 5433" in cli("memory", "show", "private/db", *own, "--format", "text").stdout
 
+    guess = cli("memory", "forget", "db", *own, "--yes").error["hint"]
+    assert guess.endswith("--scope private --dry-run")
     forget = ("memory", "forget", "db", *own, "--scope", "private")
     assert cli(*forget).error["hint"].endswith("--yes") and private_files()
     assert cli(*forget, "--yes").data["scope"] == "private"

@@ -29,7 +29,7 @@ def test_new_never_writes_over_anything_or_outside_its_folder(work, cli):
     (work / ".claude/skills/c").symlink_to("gone")
     before = snapshot(work)
     assert [cli("skill", "new", name).status for name in "abc"] == [5, 5, 5]
-    assert cli("skill", "new", "../My Skill").error["hint"].endswith("skill new my-skill")
+    assert cli("skill", "new", "../My Skill").error["hint"].endswith("new my-skill --dry-run")
     assert snapshot(work) == before
 
 

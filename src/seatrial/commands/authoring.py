@@ -46,7 +46,7 @@ class Linted(Struct, frozen=True):
 async def new(given: skill_parameters.SkillNew, context: Context) -> NewSkill | DryRun:
     name = normalize("NFKC", given.name)
     if fault := name_fault(name):
-        hint = shlex.join((TOOL, "skill", "new", name_like(name), *_elsewhere(given)))
+        hint = shlex.join((TOOL, "skill", "new", name_like(name), *_elsewhere(given), "--dry-run"))
         message = printable(f"the name `{shorten(name, 80)}` {fault}")
         raise SeatrialError("INVALID_ARGUMENT", message, hint=hint)
     description = _DESCRIPTION if given.description is None else given.description.strip()

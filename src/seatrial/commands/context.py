@@ -1,7 +1,7 @@
 """What a frontend gives a command, and how a command fails."""
 
 import shlex
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeVar
 
@@ -30,6 +30,7 @@ class Setting(Struct, frozen=True, kw_only=True):
     """Who is calling, as the frontend has resolved it.
 
     Paths must lie in `roots`, unless that is `None`. `allowed` are the values of `--allow-path`.
+    With `own_runs`, the runs of other folders than `roots` are neither listed nor pruned.
     """
 
     profile: Profile = "pipe"
@@ -39,6 +40,13 @@ class Setting(Struct, frozen=True, kw_only=True):
     agent: str | None = None
     roots: tuple[Path, ...] | None = None
     allowed: tuple[str, ...] = ()
+    own_runs: bool = False
+
+
+def with_options(arguments: Sequence[str], *more: str) -> str:
+    """A command line of the tool's, with `more` after its other options."""
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    return shlex.join((TOOL, *arguments[:end], *more, *arguments[end:]))
 
 
 class Context(Struct, frozen=True):
@@ -61,8 +69,11 @@ class Context(Struct, frozen=True):
 
     def again(self, *more: str) -> str:
         """The same command, with more options."""
-        end = self.arguments.index("--") if "--" in self.arguments else len(self.arguments)
-        return shlex.join((TOOL, *self.arguments[:end], *more, *self.arguments[end:]))
+        return with_options(self.arguments, *more)
+
+    def rehearsal(self, *more: str) -> str:
+        """The same as a dry run, for a hint that guesses or destroys: it may be run unread."""
+        return self.again(*more, *["--dry-run"] * ("--dry-run" not in self.arguments))
 
     def without(self, option: str) -> "Context":
         """As if `option` and its value had not been given."""

@@ -111,7 +111,8 @@ def _locate(given: parameters.MemoryShow, store: Store, context: Context) -> tup
         raise SeatrialError("NOT_FOUND", f"there is no memory `{given.name}`{advice}", hint=listing)
     if len(found) > 1:
         message = f"`{name}` is both a private and a team entry"
-        raise SeatrialError("MISSING_ARGUMENT", message, hint=context.again("--scope", "private"))
+        again = context.rehearsal if isinstance(given, parameters.MemoryForget) else context.again
+        raise SeatrialError("MISSING_ARGUMENT", message, hint=again("--scope", "private"))
     return found[0], name
 
 

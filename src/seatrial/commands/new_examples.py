@@ -37,8 +37,7 @@ def examples_for(sentence: str, given: parameters.New, context: Context) -> Exam
     try:
         return read_examples(Path(given.examples), sentence, choices)
     except Refused as refused:
-        shows = () if given.dry_run else ("--dry-run",)  # a guess must not be built unread
-        hint = context.again(*refused.options, *shows)
+        hint = context.rehearsal(*refused.options)
         problem = Problem("INVALID_ARGUMENT", str(refused), given.examples, hint)
         findings = refused.findings if len(refused.findings) > 1 else None
         raise Failure(problem, findings=findings) from None

@@ -31,7 +31,7 @@ class CopiedAgent(Struct, frozen=True):
 def copy_example(
     name: str, folder: str | None, dry_run: bool, context: Context
 ) -> CopiedAgent | DryRun:
-    source = _example(name)
+    source = _example(name, context)
     target = Path(source.name if folder is None else folder)
     require_free(target, lambda free: context.again("--dir", str(free)))
     # An installer compiles the scripts that it finds, which are not part of the example.
@@ -56,13 +56,12 @@ def copy_example(
     )
 
 
-def _example(name: str) -> Path:
+def _example(name: str, context: Context) -> Path:
     known = {file.parent.name: file.parent for file in sorted(EXAMPLES.glob(f"*/{fmt.MANIFEST}"))}
     if name not in known:
         message = f"there is no example `{shorten(name, 60)}`; there are {names(known, len(known))}"
-        raise SeatrialError(
-            "NOT_FOUND", message, hint=f"seatrial new --from {nearest(name, known)}"
-        )
+        hint = context.without("--from").rehearsal("--from", str(nearest(name, known)))
+        raise SeatrialError("NOT_FOUND", message, hint=hint)
     return known[name]
 
 

@@ -9,13 +9,14 @@ from msgspec import Struct
 from seatrial.commands import parameters
 from seatrial.commands.choices import duration
 from seatrial.commands.context import Context, DryRun
+from seatrial.commands.runs import runs_for
 from seatrial.core.exits import Exit
 from seatrial.core.problem import SeatrialError
 from seatrial.runtime.aftercare import delete_run
 from seatrial.runtime.past import PastRun, read_run
 from seatrial.store.answers import unused_answers
 from seatrial.store.journal import is_being_written
-from seatrial.store.runs import RunFolder, all_runs, find_run
+from seatrial.store.runs import RunFolder, find_run
 
 DEFAULT_AGE = "30d"
 
@@ -35,11 +36,14 @@ class Pruned(Struct, frozen=True):
 async def prune(given: parameters.RunsPrune, context: Context) -> Pruned | DryRun:
     unstated = DEFAULT_AGE if given.keep is None else "0"
     age = duration("--older-than", unstated if given.older_than is None else given.older_than)
-    old = [run for run in all_runs()[given.keep or 0 :] if _idle_seconds(run) >= age]
+    runs = runs_for(context.setting, to_change=True)
+    old = [run for run in runs[given.keep or 0 :] if _idle_seconds(run) >= age]
     doomed = [run for run in old if _may_go(run, given.unfinished)]
     sizes = {run.id: _bytes(run) for run in doomed}
     # `--keep` counts runs, and says nothing of answers that were paid for.
     answers = unused_answers(duration("--older-than", given.older_than or DEFAULT_AGE))
+    if context.setting.own_runs:  # every project shares the answers
+        answers = {}
     cached = f"{len(answers)} cached answer{'s' * (len(answers) != 1)}"
     summary = f"{len(doomed)} run{'s' * (len(doomed) != 1)}"
     summary += f" and {cached}" * bool(answers) + " would be deleted"

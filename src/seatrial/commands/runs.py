@@ -6,7 +6,7 @@ from msgspec import DecodeError, Struct, json
 from msgspec.structs import asdict, replace
 
 from seatrial.commands import parameters
-from seatrial.commands.context import Context, DryRun, Failure, Page
+from seatrial.commands.context import Context, DryRun, Failure, Page, Setting
 from seatrial.core.budget import Cost, Limits, Usage
 from seatrial.core.exits import Exit
 from seatrial.core.ledger import Account
@@ -90,12 +90,32 @@ class Replay(Struct, frozen=True):
     exit: str
 
 
+class _Places(Struct):
+    workspace: str
+    folder: str | None = None
+
+
 class _Beginning(Struct):
     agent: str
+    recipe: _Places | None = None
+
+
+def belongs(run: RunFolder, roots: tuple[Path, ...], *, to_change: bool) -> bool:
+    """A trial's runs work in folders of their own, so to be read, their agent's place counts."""
+    if not ((first := _beginning(run)) and (recipe := first.recipe)):
+        return False
+    places = (recipe.workspace, None if to_change else recipe.folder)
+    return any(Path(place).is_relative_to(root) for place in places if place for root in roots)
+
+
+def runs_for(setting: Setting, *, to_change: bool = False) -> list[RunFolder]:
+    if not setting.own_runs:
+        return all_runs()
+    return [run for run in all_runs() if belongs(run, setting.roots or (), to_change=to_change)]
 
 
 async def list_runs(given: parameters.RunsList, context: Context) -> list[RunRecord]:
-    folders = [folder for folder in all_runs() if given.all or not _is_inner(folder)]
+    folders = [folder for folder in runs_for(context.setting) if given.all or not _is_inner(folder)]
     records: list[RunRecord] = []
     for folder in folders[(context.page - 1) * given.limit : context.page * given.limit]:
         try:
@@ -206,13 +226,18 @@ def _not_moved(
 
 
 def _is_inner(folder: RunFolder) -> bool:
-    """Whether it is a subagent's or the builder's, by the journal's first line alone."""
+    """Whether it is a subagent's or the builder's."""
+    first = _beginning(folder)
+    return first is not None and first.agent.startswith((BUILDER, SUBAGENT))
+
+
+def _beginning(folder: RunFolder) -> _Beginning | None:
+    """From the journal's first line alone."""
     try:
         with folder.journal.open("rb") as journal:
-            agent = json.decode(journal.readline(), type=_Beginning).agent
+            return json.decode(journal.readline(), type=_Beginning)
     except (OSError, DecodeError, UnicodeDecodeError, RecursionError):
-        return False  # whoever reads all of it says what is wrong
-    return agent.startswith((BUILDER, SUBAGENT))
+        return None  # whoever reads all of it says what is wrong
 
 
 def _record(run: PastRun) -> RunRecord:

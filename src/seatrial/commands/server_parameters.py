@@ -34,3 +34,9 @@ class Mcp(Server, frozen=True, kw_only=True):
     compact: Annotated[bool, option("List four tools, which reach every command.")] = False
     workspace: WorkspaceOption = "."
     apply: ApplyOption = False
+    allow_event: Annotated[
+        tuple[str, ...],
+        option(
+            "Let a caller send this event for a person; * is any. May be repeated.", "TYPE"
+        ),
+    ] = ()

@@ -114,7 +114,7 @@ async def _fetch(
             differing = changes(old.files, home) if old else None
         elif source.kind == "local" and place.is_relative_to(home):
             said = f"`{name}` would be installed inside its own source"
-            raise SeatrialError("INVALID_ARGUMENT", said, hint=context.again("--user"))
+            raise SeatrialError("INVALID_ARGUMENT", said, hint=context.rehearsal("--user"))
         else:
             label = str(entry["source"]) if source.kind == "local" else source.label
             pin = Pin(label, digests(landed.folder), tree.commit)

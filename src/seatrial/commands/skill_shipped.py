@@ -47,7 +47,7 @@ async def install_shipped(
             _make_writable(copy)
             delivery = Delivery(name, copy, place, Pin(_SOURCE, digests(copy)), None)
             if (why := install.obstacle(delivery)) and not given.overwrite:
-                hint = context.again("--overwrite", "--dry-run")
+                hint = context.rehearsal("--overwrite")
                 details = "`--overwrite` replaces it, and keeps a copy."
                 raise SeatrialError("CONFLICT", why, hint=hint, details=details)
             actions = _actions(delivery, to)

@@ -65,7 +65,7 @@ def _destination(name: str, overwrite: bool, context: Context) -> Path:
     require_place(file)
     if not (overwrite or is_free(file, _SEALS[file.suffix.lower()])):
         message = f"`{name}` is there already, and is not as this command drew it"
-        raise SeatrialError("CONFLICT", message, hint=context.again("--overwrite"), path=name)
+        raise SeatrialError("CONFLICT", message, hint=context.rehearsal("--overwrite"), path=name)
     return file
 
 

@@ -31,6 +31,7 @@ from seatrial.runtime.past import PastRun
 from seatrial.runtime.result import Result
 from seatrial.workflow.findings import InvalidWorkflow
 from seatrial.workflow.interpreter import Event
+from seatrial.workflow.machine import Machine
 
 
 async def run(
@@ -84,9 +85,8 @@ async def resume(
         raise SeatrialError("INVALID_ARGUMENT", message, hint=f"{TOOL} runs resume {given.run_id}")
     reply: waiting.Reply | None = words
     if given.event is not None:
-        text = (context.stdin() or "") if given.event == "-" else given.event.strip()
-        reply = waiting.event_of(
-            flow.machine, json_in(text, "event") if text[:1] in "{[" and text else text
+        reply = event_in(
+            flow.machine, (context.stdin() or "") if given.event == "-" else given.event
         )
     connection = reconnect(given, recipe, context)
     overriding = recipe.overriding or given.model is not None
@@ -95,6 +95,14 @@ async def resume(
         context.operator.note("warn", "ALREADY_ENDED", f"the run has ended as `{past.status}`")
     go_on = partial(launch.resume, past.folder, reply, given.subject)
     return await resumed(go_on, past, connection, options, context)
+
+
+def event_in(machine: Machine, text: str) -> Event:
+    """From a type, or from JSON."""
+    text = text.strip()
+    return waiting.event_of(
+        machine, json_in(text, "event") if text.startswith(("{", "[")) else text
+    )
 
 
 def _adjusted(job: Job, given: workflow_parameters.WorkflowRun | parameters.Run) -> Job:

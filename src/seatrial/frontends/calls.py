@@ -35,7 +35,8 @@ async def perform(
 
     `values` that are `Parameters` have been through `checked` already.
     """
-    roots = context.setting.roots
+    # A server's paths come from a client's settings, and it inherits that client's `AI_AGENT`.
+    roots = None if command.needs == "client" else context.setting.roots
     given = values if isinstance(values, Parameters) else checked(command, values, roots)
     handler = command.load()
     selection.require_known(fields, handler)

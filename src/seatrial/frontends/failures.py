@@ -3,10 +3,12 @@
 import shlex
 import shutil
 import sys
+from itertools import takewhile
 
 from msgspec.structs import replace
 
-from seatrial.commands.context import TOOL, Failure
+from seatrial.commands.context import TOOL, Failure, with_options
+from seatrial.commands.table import COMMANDS
 from seatrial.core.problem import Problem, SeatrialError
 from seatrial.core.text import shorten
 from seatrial.frontends import mistakes
@@ -21,6 +23,8 @@ def as_failure(
     """
     failure = _failure(error, arguments)
     hint = failure.problem.hint or " ".join(filter(None, (TOOL, name, "--help")))
+    if "--dry-run" in takewhile("--".__ne__, arguments):
+        hint = _rehearsed(hint)
     if hint.startswith(f"{TOOL} ") and not (hint.endswith(" --help") or " --allow-path" in hint):
         widening = (word for folder in allowed for word in ("--allow-path", folder))
         hint = shlex.join((TOOL, *widening)) + hint.removeprefix(TOOL)
@@ -34,6 +38,17 @@ def runnable(hint: str) -> str:
         return hint
     called = [sys.executable, "-m", TOOL] if sys.argv[0].endswith(".py") else sys.argv[:1]
     return shlex.join(called) + hint.removeprefix(TOOL)
+
+
+def _rehearsed(hint: str) -> str:
+    """The hint of a dry run changes nothing either."""
+    named = (each for each in COMMANDS if f"{hint} ".startswith(f"{TOOL} {each.name} "))
+    if not any(command.supports_dry_run for command in named):
+        return hint
+    words = shlex.split(hint)[1:]
+    if {"--dry-run", "--help"}.isdisjoint(takewhile("--".__ne__, words)):
+        return with_options(words, "--dry-run")
+    return hint
 
 
 def _failure(error: BaseException, arguments: tuple[str, ...]) -> Failure:

@@ -5,7 +5,7 @@ import shlex
 import click
 from msgspec.structs import replace
 
-from seatrial.commands.context import TOOL
+from seatrial.commands.context import TOOL, with_options
 from seatrial.commands.table import COMMANDS, GROUPS
 from seatrial.core.problem import Problem, SeatrialError
 from seatrial.core.text import printable, shorten
@@ -108,5 +108,4 @@ def _harmless(arguments: _Words) -> str | None:
     if command.needs:
         return f"{TOOL} {command.name} --help"
     rehearse = ("--dry-run",) * (command.supports_dry_run and not call.values.get("dry_run"))
-    end = arguments.index("--") if "--" in arguments else len(arguments)
-    return shlex.join((TOOL, *arguments[:end], *rehearse, *arguments[end:]))
+    return with_options(arguments, *rehearse)

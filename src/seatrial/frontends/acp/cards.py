@@ -68,9 +68,13 @@ def words(text: str) -> s.ContentToolCallContent:
     return s.ContentToolCallContent(content=s.TextContentBlock(text=text))
 
 
+def fence_for(text: str) -> str:
+    return "`" + max(("``", *re.findall("`+", text)), key=len)
+
+
 def verbatim(text: str, language: str = "") -> s.ContentToolCallContent:
     """An editor reads text as Markdown, which would fetch an image that a file names."""
-    fence = "`" + max(("``", *re.findall("`+", text)), key=len)
+    fence = fence_for(text)
     return words(f"{fence}{language}\n{text.rstrip()}\n{fence}")
 
 

@@ -1,6 +1,5 @@
 """What an editor sends, in our own terms: a message, a folder and MCP servers."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -9,6 +8,7 @@ from acp import schema as s
 
 from seatrial.core.problem import SeatrialError
 from seatrial.core.text import printable, shorten
+from seatrial.frontends.acp.cards import fence_for
 from seatrial.frontends.inputs import require_text
 from seatrial.mcp_client.entry import Entry
 from seatrial.prompts import prompt
@@ -41,7 +41,7 @@ def message_of(blocks: Sequence[object], workspace: Path) -> str:
                 words.append(f"`{name}`")
                 if isinstance(resource, s.TextResourceContents):
                     text = resource.text.removesuffix("\n")
-                    fence = "`" + max(("``", *re.findall("`+", text)), key=len)
+                    fence = fence_for(text)
                     attached.append(prompt("chat/attached", name=name, fence=fence, text=text))
             case _:
                 message = "a message can hold text and resources, but no image or sound"

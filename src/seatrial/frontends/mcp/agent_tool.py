@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from seatrial.commands.options import CallParameters, Parameters
+from seatrial.commands.parameters import RunAgain
 from seatrial.commands.schema_records import Schema, closed
 from seatrial.commands.table import Command
 from seatrial.commands.workflow_parameters import WorkflowFile
@@ -75,15 +76,17 @@ class AgentTool:
     def admitted(self, order: Order) -> Parameters:
         given = checked(order.command, order.values, None)
         assert isinstance(given, CallParameters)
-        if "run_id" in order.values:
-            past = read_run(find_run(order.values["run_id"]))
+        if isinstance(given, RunAgain):
+            past = read_run(find_run(given.run_id))
             if not (past.started.workflow and past.started.workflow.file == self._file):
                 raise SeatrialError("PERMISSION_DENIED", "the run is not one of this workflow's")
-            self._leave.require_own(past.folder.id, past.recipe)
+            self._leave.require_own(past, given)
         return self._leave.under_options(given)
 
     def wording(self, command: Command, values: Values) -> str | None:
         if not (self._file and command.name == "runs resume" and values.keys() <= {*_GOING_ON}):
+            return None
+        if not self._leave.may_reply(values):
             return None
         event = values.get("event", "")
         event = json.loads(event) if event.startswith("{") else event and {"type": event}

@@ -1,32 +1,33 @@
 """What a caller may set. The rest is for the operator, who started the server."""
 
-import os
-import shlex
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from seatrial.commands.choices import duration, permissions
+from seatrial.commands.cite_parameters import CiteCheck
 from seatrial.commands.confinement import require_inside
 from seatrial.commands.context import TOOL
 from seatrial.commands.options import CallParameters, Parameters, declarations
-from seatrial.commands.parameters import Doctor, RunAgain
+from seatrial.commands.parameters import Doctor, RunAgain, RunsResume
+from seatrial.commands.runs import belongs
 from seatrial.commands.server_parameters import Mcp
 from seatrial.commands.table import Command
 from seatrial.core.budget import Limits
 from seatrial.core.messages import Json
 from seatrial.core.operator import Operator
 from seatrial.core.permissions import Act, judge
-from seatrial.core.permissions.paths import is_sensitive
 from seatrial.core.problem import SeatrialError
 from seatrial.core.text import names, printable, shorten
 from seatrial.folder import format as fmt
 from seatrial.folder.load import load_folder
 from seatrial.frontends.inputs import checked
+from seatrial.frontends.mcp.acts import acts_of
+from seatrial.frontends.mcp.replies import require_callers
 from seatrial.runtime.caps import with_environment
 from seatrial.runtime.governance import govern
-from seatrial.runtime.past import read_run
+from seatrial.runtime.past import PastRun, read_run
 from seatrial.runtime.permissions import Permissions
 from seatrial.runtime.recipe import Recipe
 from seatrial.store.runs import find_run
@@ -44,11 +45,9 @@ _OPEN = frozenset(
         *("file", "input", "dialect", "before", "reach", "never", "finishes", "max_states"),
         *("query", "owner", "source", "skill", "content"),
         *("path", "update", "fix", "version", "no_excerpts"),
-        *("command", "data", "write", "destructive", "takes_path", "seed", "repository"),
-        *("only", "fail_on", "strict", "timeout", "new"),
+        "new",
     }
 )
-_WRITTEN = ("dir", "output", "junit", "report")
 _OF_THE_MODEL = ("model", "base_url", "api")
 
 
@@ -70,15 +69,12 @@ class Leave:
             message = f"only whoever starts the server may set {names(closed)}"
             raise SeatrialError("PERMISSION_DENIED", message)
         given = checked(command, values, self.roots)
-        for path in filter(None, map(values.get, _WRITTEN if command.writes else ())):
-            self._require_ordinary(path)
-        program = getattr(given, "command", ())
-        for word in program:  # the sandbox of an audit is opened to the files that it names
+        for word in getattr(given, "command", ()):  # an audit's sandbox is opened to such files
             require_inside(word, self.roots)
-        lines = (*getattr(given, "check", ()), *getattr(given, "advise", ()), shlex.join(program))
-        for line in filter(None, lines):
-            self._require_allowed(line)
+        self._require_allowed(acts_of(command, given))
         recipe = self._recipe(command, given) if "run_id" in values else None
+        if isinstance(given, CiteCheck):  # the repository's top may lie above the workspace
+            return replace(given, workspace=self._server.workspace)
         if isinstance(given, Doctor):
             return replace(given, **{key: getattr(self._server, key) for key in _OF_THE_MODEL})
         if not isinstance(given, CallParameters):
@@ -92,39 +88,46 @@ class Leave:
             given, **{k: v for k, v in stated.items() if v is not None and v is not False}
         )
 
-    def require_own(self, run_id: str, recipe: Recipe) -> None:
+    def require_own(self, past: PastRun, given: RunAgain) -> None:
         """A run goes on under the rules that it began with, which must be this server's."""
-        ours = _rules(permissions(self._server))
-        if recipe.workspace != self._server.workspace or _rules(recipe.permissions) != ours:
+        recipe, ours = past.recipe, _rules(permissions(self._server))
+        is_looser = recipe.in_place or _rules(recipe.permissions) != ours
+        if is_looser or recipe.workspace != self._server.workspace:
             message = "the run began in another folder or under other rules than this server's"
-            raise SeatrialError("PERMISSION_DENIED", message, hint=f"{TOOL} runs show {run_id}")
+            hint = f"{TOOL} runs show {past.folder.id}"
+            raise SeatrialError("PERMISSION_DENIED", message, hint=hint)
+        if isinstance(given, RunsResume):
+            require_callers(past, given.event, given.answer, self._server.allow_event)
+
+    def may_reply(self, values: Mapping[str, Json]) -> bool:
+        """Whether a hint's `event` or `answer`, if it has one, is the caller's to give."""
+        event, answer = values.get("event"), values.get("answer")
+        try:
+            if event is not None or answer is not None:
+                past = read_run(find_run(values["run_id"]))
+                require_callers(past, event, answer, self._server.allow_event)
+        except SeatrialError:
+            return False
+        return True
 
     def _recipe(self, command: Command, given: Parameters) -> Recipe:
-        """A trial's runs work in folders of their own, so their agent's place counts too."""
-        run_id = getattr(given, "run_id", "")
-        recipe = read_run(find_run(run_id)).recipe
-        places = [recipe.workspace, *filter(None, [recipe.folder] * (not command.writes))]
-        if not any(Path(place).is_relative_to(root) for place in places for root in self.roots):
-            message = f"the run `{run_id}` belongs to a folder outside this server's"
+        past = read_run(find_run(getattr(given, "run_id", "")))
+        if not belongs(past.folder, self.roots, to_change=command.writes):
+            message = f"the run `{past.folder.id}` belongs to a folder outside this server's"
             raise SeatrialError("PERMISSION_DENIED", message, hint=f"{TOOL} runs list")
         if isinstance(given, RunAgain):
-            self.require_own(run_id, recipe)
-        return recipe
+            self.require_own(past, given)
+        return past.recipe
 
-    def _require_allowed(self, line: str) -> None:
-        """A caller's command is a model's, so the rules for `Bash` hold for it."""
-        workspace, rules = Path(self._server.workspace), permissions(self._server)
-        policy = govern(workspace, rules, Operator(), files=True, record=False).policy
-        act = Act(tool="Bash", input={"command": line}, command=line, contained=True)
-        if (decision := judge(policy, act)).effect != "allow":
-            message = f"the rules do not let a caller run `{printable(shorten(line, 200))}`"
-            raise SeatrialError("PERMISSION_DENIED", message, details=decision.reason)
-
-    def _require_ordinary(self, path: str) -> None:
-        real = os.path.realpath(os.path.expanduser(path))
-        if is_sensitive(real, self._server.workspace):
-            message = f"`{printable(shorten(path, 200))}` is where programs keep their settings"
-            raise SeatrialError("PERMISSION_DENIED", message)
+    def _require_allowed(self, acts: Iterable[tuple[str, Act]]) -> None:
+        """A caller is a model, so the rules hold for what it names. No one is there to ask."""
+        policy = None
+        for deed, act in acts:
+            workspace, rules = Path(self._server.workspace), permissions(self._server)
+            policy = policy or govern(workspace, rules, Operator(), files=True, record=False).policy
+            if (decision := judge(policy, act)).effect != "allow":
+                message = f"the rules do not let a caller {printable(shorten(deed, 200))}"
+                raise SeatrialError("PERMISSION_DENIED", message, details=decision.reason)
 
     def _caps(
         self, command: Command, given: CallParameters, recipe: Recipe | None

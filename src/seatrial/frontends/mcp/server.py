@@ -39,7 +39,8 @@ async def serve_tools(given: Mcp, context: Context, wire: Wire) -> None:
     else:
         toolbox = AgentTool(Path(given.agent).expanduser().resolve(), leave)
     os.chdir(given.workspace)
-    tools = _Tools(toolbox, Setting(profile="agent", roots=leave.roots), context.operator)
+    setting = Setting(profile="agent", roots=leave.roots, own_runs=True)
+    tools = _Tools(toolbox, setting, context.operator)
     server = Server(
         TOOL,
         version=VERSION,

@@ -89,6 +89,8 @@ class TableTools:
         name = command.tool_name
         if name not in self._commands or not all(k in _VIEW or is_open(command, k) for k in values):
             return None
+        if not self._leave.may_reply(values):
+            return None
         if not self._compact:
             return worded(name, values)
         return worded(self._tool_for(command), {"command": name, "arguments": values})
