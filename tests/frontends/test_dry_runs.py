@@ -1,4 +1,4 @@
-"""A dry run of a command on past runs says what the real one does, and changes nothing."""
+"""A dry run says what the real call does, and changes nothing but the cache."""
 
 import json
 import shlex
@@ -11,10 +11,13 @@ from trees import plant, snapshot
 
 @pytest.fixture
 def rehearse(cli, server, isolated):
+    def files():
+        return {k: v for k, v in snapshot(isolated).items() if k.split("/")[0] != "cache"}
+
     def run(*arguments):
-        before, asked = snapshot(isolated), len(server.requests)
+        before, asked = files(), len(server.requests)
         outcome = cli(*arguments, "--dry-run")
-        assert (snapshot(isolated), len(server.requests)) == (before, asked)
+        assert (files(), len(server.requests)) == (before, asked)
         assert outcome.status or json.loads(outcome.stdout)["metadata"]["dry_run"]
         return outcome
 
@@ -50,6 +53,14 @@ def test_resume(cli, rehearse, server, any_backend):
     server.plays("Done.")
     assert cli(*resume).status == 0
     assert rehearse(*resume).data["actions"] == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("line", ["do x --trust", "trial a --junit j.xml", "improve a"])
+def test_a_model_command_under_an_agent(cli, rehearse, server, monkeypatch, any_backend, line):
+    monkeypatch.setenv("AI_AGENT", "tester")
+    cli("new", "--from", "sql-migration", "--dir", "a")
+    assert rehearse(*line.split(), *server.options).data["actions"]
 
 
 def test_a_waiting_workflow(cli, rehearse, work):

@@ -218,7 +218,8 @@ def test_only_an_untouched_drawing_is_replaced_unasked(cli, work, name):
     file.write_bytes(edited := plain.replace(b"review", b"mine"))
     error = cli(*command).error
     assert (error["code"], file.read_bytes()) == ("CONFLICT", edited)
-    assert cli(*shlex.split(error["hint"])[1:]).status == 0 and file.read_bytes() == plain
+    *meant, last = shlex.split(error["hint"])[1:]
+    assert last == "--dry-run" and cli(*meant).status == 0 and file.read_bytes() == plain
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,5 @@ class Mcp(Server, frozen=True, kw_only=True):
     apply: ApplyOption = False
     allow_event: Annotated[
         tuple[str, ...],
-        option(
-            "Let a caller send this event for a person; * is any. May be repeated.", "TYPE"
-        ),
+        option("Let a caller send this event for a person; * is any. May be repeated.", "TYPE"),
     ] = ()
