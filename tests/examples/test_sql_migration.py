@@ -235,6 +235,7 @@ def test_a_defect_is_named(check, work, task, up, down, said):
 
 
 @pytest.mark.parametrize(("task", "up", "down"), RIGHT, ids=[each[0][:40] for each in RIGHT])
+@pytest.mark.slow
 def test_right_work_passes(check, task, up, down):
     assert check(task, up, down) == ""
 

@@ -66,7 +66,7 @@ def test_doctor_names_keys_without_showing_them(cli, work):
 @pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.name)
 def test_every_command_has_help_and_examples_that_parse(command):
     assert callable(command.load())
-    assert any("--json" in example for example in command.examples) != (command.name == "chat")
+    assert any("--json" in example for example in command.examples) == (not command.needs)
     for example in command.examples:
         assert parse(shlex.split(example.partition(" <")[0]), Flags()).command is command
     with pytest.raises(Wanted) as wanted:
