@@ -1,6 +1,5 @@
 """Put a survey into words. The templates hold the prose, and the survey gives the lists."""
 
-import posixpath
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -57,7 +56,6 @@ def render(template: str, survey: Survey, agents: str, skill: str, skill_path: s
         "guides": "\n".join(f"- [{plain(path)}]({path})" for path in survey.guides),
         "gaps": "\n".join(f"- {gap}" for gap in gaps(survey)),
         "agents": agents,
-        "agents_link": posixpath.relpath(agents, posixpath.dirname(skill_path) or "."),
         "skill": quoted(skill),
         "skill_path": skill_path,
         "description": quoted(_description(survey)),

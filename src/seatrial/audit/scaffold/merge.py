@@ -26,8 +26,8 @@ def proposal(path: str, old: str, document: Document) -> str | None:
     clean = "".join(line.rstrip("\r\n").replace("\r", " ") + "\n" for line in lines)
     clean = clean.removeprefix("\ufeff")
     added = _additions(clean, document)
-    if old.startswith("\ufeff") and clean.strip():
-        added.pop(0, None)  # frontmatter could stand neither before the mark nor behind it
+    if old.startswith("\ufeff") and (top := added.pop(0, None)) and not clean.strip():
+        added[len(lines)] = top  # the mark must stay first, so nothing can go to the top
     if not added:
         return None
     return _diff(path, lines, added, "\r\n" if "\r\n" in old else "\n")
@@ -37,7 +37,7 @@ def _additions(old: str, document: Document) -> dict[int, list[str]]:
     """By the number of the lines that stay above them."""
     added, end = defaultdict[int, list[str]](list), old.count("\n")
     if not old.strip():
-        return {end: document.text.splitlines()}
+        return {0: document.text.splitlines()}
     if (head := _FRONTMATTER.match(document.text)) and not old.startswith("---"):
         added[0] += [*head[0].splitlines(), ""]
     lines, sections = old.split("\n"), _sections(old)
