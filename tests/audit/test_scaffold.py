@@ -155,6 +155,10 @@ def test_any_text_stays_text_in_markdown():
         ]
 
 
+def test_joiners_are_spelling_and_other_invisible_characters_are_shown():
+    assert plain("👩\u200d🔬 \u202e") == "👩\u200d🔬 \\\\u202e"
+
+
 def test_any_name_and_description_give_a_valid_skill(work):
     chance = random.Random(4)
     for number in range(30):
@@ -220,4 +224,4 @@ def test_a_new_program_passes_the_audit(cli, work, any_backend):
     launcher.write_text("from jot.cli import main\nraise SystemExit(main())\n")
     command = ("cli", "audit", "--strict", "--", sys.executable, str(launcher))
     checks = cli(*command, cwd=work / "jot").data["checks"]
-    assert {c["id"] for c in checks if c["status"] != "passed"} == {"mcp", "mcp-size"}
+    assert {c["code"] for c in checks if c["status"] != "passed"} == {"mcp", "mcp-size"}

@@ -6,12 +6,13 @@ from seatrial.core.text import printable
 
 # An underscore inside a word is no emphasis. `$` and braces are placeholders in a skill.
 _ACTIVE = re.compile(r"[\\`*\[\]<>|~&${}#]|(?<![^\W_])_|_(?![^\W_])")
+_NOT_JOINERS = re.compile(r"[^\u200c\u200d]+")  # Persian and emoji are spelled with those two
 _BLOCK_START = re.compile(r"^(\d*)((?<=\d)[.)](?= |$)|(?<!\d)[-+=])")
 
 
 def plain(text: str) -> str:
     """One line that renders as `text`. A word with `@` is code, or agents would import a file."""
-    words = printable(" ".join(text.split())).split(" ")
+    words = _NOT_JOINERS.sub(lambda run: printable(run[0]), " ".join(text.split())).split(" ")
     line = " ".join(code(w) if "@" in w else _ACTIVE.sub(r"\\\g<0>", w) for w in words)
     return _BLOCK_START.sub(r"\1\\\2", line)
 
