@@ -164,6 +164,7 @@ def test_only_a_hidden_test_catches_code_that_fools_the_gate(
     server.plays(write("f.py", DOUBLE), "Done.", write("f.py", "f = 1\n"), "Done.")
     agent, plain = cli("trial", "a", *server.options).data["attempts"]
     assert (agent["basis"], agent["mark"], plain["mark"]) == (basis, mark, "wrong")
+    assert "TypeError" in plain["why"]
     assert not (work / "f.py").exists()
     assert "f(3)" not in json.dumps(server.requests)
 

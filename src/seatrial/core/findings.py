@@ -5,6 +5,9 @@ import re
 from collections.abc import Iterable
 
 from seatrial.core.problem import Problem
+from seatrial.core.text import shorten
+
+LINE_CHARACTERS = 300  # a line in a table; the journal has the rest
 
 # Earlier codes tend to cause later ones, so feedback leads with them. Other codes come last.
 _PRIORITY = (
@@ -40,6 +43,11 @@ def by_priority(findings: Iterable[Problem]) -> tuple[Problem, ...]:
 def distinct(findings: Iterable[Problem]) -> list[Problem]:
     """Several checks may report one fault, such as a missing file. A reader needs it once."""
     return list({(finding.message, finding.details): finding for finding in findings}.values())
+
+
+def in_a_line(finding: Problem) -> str:
+    """A script's own words are in the details, and its message gives only its status."""
+    return shorten(": ".join(filter(None, (finding.message, finding.details))), LINE_CHARACTERS)
 
 
 def signature(findings: Iterable[Problem]) -> str:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from seatrial.checks.verifier import Verifier
 from seatrial.core.events import UNCHANGED, Verified
+from seatrial.core.findings import in_a_line
 from seatrial.folder.format import Case, Truth, Work
 from seatrial.runtime.job import Job
 from seatrial.sandbox import choose_sandbox
@@ -48,7 +49,7 @@ class Bench:
         if not self._job.checker.vocabulary:
             self._place(work.files)
         elif not (verdict := await self.judge(work)).passed:  # a pass leaves the artefacts
-            return verdict.findings[0].message
+            return in_a_line(verdict.findings[0])
         plant(self._site.stage.root, dict(truth.files))
         answer = self._site.shared / "answer.json"
         answer.write_text(json.dumps({"input": self._input, "output": work.output}))

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from seatrial.core.exits import Exit
-from seatrial.core.text import encodable, shorten
+from seatrial.core.findings import in_a_line
+from seatrial.core.text import encodable
 from seatrial.folder import format as fmt
 from seatrial.runtime.job import Job, Options
 from seatrial.runtime.purse import Purse
@@ -80,7 +81,7 @@ class Course:
         attempt = _unmarked(contestant, name, done)
         if result.exit is not Exit.COMPLETED:
             reason = result.findings[0] if result.findings else result.problem
-            return replace(attempt, why=reason and shorten(reason.message, 300))
+            return replace(attempt, why=reason and in_a_line(reason))
         marked = await mark(done.work, case, self.judge)
         return replace(
             attempt,

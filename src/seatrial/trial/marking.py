@@ -3,14 +3,13 @@
 from msgspec import Struct
 
 from seatrial.core.fields import WHOLE
+from seatrial.core.findings import LINE_CHARACTERS, in_a_line
 from seatrial.core.text import shorten
 from seatrial.folder import format as fmt
 from seatrial.runtime.job import Job
 from seatrial.trial.bench import open_bench
 from seatrial.trial.comparison import Comparison, compare, is_data
 from seatrial.trial.scores import Basis
-
-_WHY_CHARACTERS = 300  # a line in a table; the run's journal has the rest
 
 
 class Marked(Struct, frozen=True):
@@ -34,18 +33,18 @@ async def mark(work: fmt.Work, case: fmt.Case, job: Job) -> Marked:
     if case.truth:
         async with open_bench(job, case) as bench:
             fault = await bench.untrue(work, case.truth)
-        return Marked("truth", fault and shorten(fault, _WHY_CHARACTERS))
+        return Marked("truth", fault and shorten(fault, LINE_CHARACTERS))
     # Many vocabularies describe right work, so none is held against the reference.
     free = job.checker.vocabulary is not None
     found = Comparison(uncompared=[WHOLE]) if free else compare(work, case, job.checker)
     uncompared = tuple(found.uncompared)
     if found.differences:
-        fault = shorten("; ".join(found.differences), _WHY_CHARACTERS)
+        fault = shorten("; ".join(found.differences), LINE_CHARACTERS)
         return Marked("reference", fault, uncompared)
     if found.compared and not uncompared and not case.reference.files:
         return Marked("reference")
     # The checks see what the reference cannot: prose, code, and files that had to stay.
     async with open_bench(job, case) as bench:
         verdict = await bench.judge(work)
-    failed = None if verdict.passed else shorten(verdict.findings[0].message, _WHY_CHARACTERS)
+    failed = None if verdict.passed else in_a_line(verdict.findings[0])
     return Marked("reference" if found.compared else "checker", failed, uncompared)

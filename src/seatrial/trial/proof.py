@@ -8,9 +8,9 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from seatrial.checks.checker import SCHEMA
+from seatrial.core.findings import in_a_line
 from seatrial.core.operator import Operator
 from seatrial.core.problem import Problem
-from seatrial.core.text import shorten
 from seatrial.folder import format as fmt
 from seatrial.folder.load import load_subagent
 from seatrial.runtime.job import Job, folder_job
@@ -146,12 +146,11 @@ async def _try_case(
             if key[0] == INPUT_CHANGED and verdict.passed and not bench.differs_at(key[1]):
                 continue  # the file is protected, so the stage took the change back
             tally.tried[key] += 1
-            first = None if verdict.passed else verdict.findings[0]
-            said = ": ".join(filter(None, (first.message, first.details))) if first else "it passes"
+            said = "it passes" if verdict.passed else in_a_line(verdict.findings[0])
             known = key[0] == KNOWN_WRONG
             what = f"wrong[{case.wrong.index(corruption.work)}]" if known else corruption.target
-            told = f"`{where}`, {corruption.kind} (`{what}`): {shorten(said, 300)}"
-            tally.operator.note("info", "REJECTED" if first else "SURVIVED", told)
+            told = f"`{where}`, {corruption.kind} (`{what}`): {said}"
+            tally.operator.note("info", "SURVIVED" if verdict.passed else "REJECTED", told)
             sources = {each.source for each in verdict.findings if each.severity == "error"}
             tally.rejecting |= sources
             tally.told_apart |= known and bool(sources - {SCHEMA})
