@@ -46,8 +46,9 @@ def distinct(findings: Iterable[Problem]) -> list[Problem]:
 
 
 def in_a_line(finding: Problem) -> str:
-    """A script's own words are in the details, and its message gives only its status."""
-    return shorten(": ".join(filter(None, (finding.message, finding.details))), LINE_CHARACTERS)
+    """A script's message gives only its status, so the last line of what it said is added."""
+    last = (finding.details or "").strip().rpartition("\n")[2]
+    return shorten(": ".join(filter(None, (finding.message, last))), LINE_CHARACTERS)
 
 
 def signature(findings: Iterable[Problem]) -> str:
