@@ -27,6 +27,7 @@ from seatrial.runtime.driver import INTERRUPTED
 from seatrial.runtime.os_problem import os_problem
 from seatrial.runtime.run import Run
 from seatrial.runtime.setting import Setting
+from seatrial.runtime.slices import IsOver, SliceOver, own_slice
 from seatrial.runtime.watchdog import Halted, Watchdog
 from seatrial.workflow import machine as m
 from seatrial.workflow.interpreter import Event
@@ -82,7 +83,8 @@ class Driver:
             try:
                 async with watchdog.guard(timed=True):
                     await self._work.prepare()
-                    ended = await self._advance()
+                    with own_slice() as is_over:
+                        ended = await self._advance(is_over)
             finally:
                 await self._cancel_all()
             ended = ended or await conclude(
@@ -100,7 +102,7 @@ class Driver:
         if interruption:
             raise interruption
 
-    async def _advance(self) -> ev.Ended | None:
+    async def _advance(self, is_over: IsOver) -> ev.Ended | None:
         """Gives `None` once the machine is in a final state."""
         progress, work, first = self._progress, self._work, self._progress.steps
         while True:
@@ -144,6 +146,10 @@ class Driver:
             if progress.steps - first >= MAX_STEPS:
                 message = f"the workflow took {MAX_STEPS:,} steps without waiting or finishing"
                 self._stop = self._stop or Stopped(Exit.TIME_LIMIT, Problem("STEP_LIMIT", message))
+            # What a person said is in no journal until the step that it is for has taken it.
+            unspent = self.reply is not None or self._given or self._work.answered
+            if not (self._stop or unspent) and is_over():
+                self._stop = SliceOver()
 
     async def _answer(self, asked: Unanswered) -> None:
         """If there is no answer, work in flight may still finish, so its outcome is known."""

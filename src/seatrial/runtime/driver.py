@@ -11,6 +11,7 @@ from seatrial.core.state import State
 from seatrial.runtime.os_problem import os_problem
 from seatrial.runtime.performer import Performer
 from seatrial.runtime.run import Run
+from seatrial.runtime.slices import IsOver, SliceOver, own_slice
 from seatrial.runtime.tracing import Trace
 from seatrial.runtime.watchdog import Halted, Watchdog
 
@@ -21,10 +22,19 @@ async def drive(run: Run, performer: Performer, watchdog: Watchdog, trace: Trace
     """Perform steps until the run ends. Each event is stored before it is acted on.
 
     A cancelled run still answers its pending calls and records its exit, then lets the
-    cancellation go on.
+    cancellation go on. A slice ends before a call to the model, when no tool's call is pending.
     """
+    with own_slice() as is_over:
+        await _drive(run, performer, watchdog, trace, is_over)
+
+
+async def _drive(
+    run: Run, performer: Performer, watchdog: Watchdog, trace: Trace, is_over: IsOver
+) -> None:
     interruption: BaseException | None = None
     while not isinstance(step := steps.decide(run.state), ev.Ended):
+        if isinstance(step, steps.CallModel) and is_over():
+            raise SliceOver
         # Finished work is delivered even if time is up, and a person may take theirs.
         timed = not isinstance(step, steps.Promote | steps.Review | steps.Consult | steps.SkipCall)
         asks = isinstance(step, steps.Review | steps.Consult)
