@@ -40,6 +40,7 @@ FILES = BUGGY | {
     "main.py": "print(1)\n",
     "docs/guide.md": "No citation yet.\n",
     "email.txt": EMAIL,
+    "emails.csv": f"id,task\n1,{EMAIL}\n",
     "receipts.csv": "receipt,shop,total\nAldi: 12.50 paid,Aldi,12.50\nLidl: 3.20 paid,Lidl,3.20\n",
     "claim.json": json.dumps(CLAIM),
     "script.json": json.dumps({"input": CLAIM, "text": {"triage": ["other"]}}),
@@ -122,7 +123,9 @@ BEFORE = {
     "runs apply": Project.ran,
     "runs resume": lambda it: it.ran("--apply", script=[EDITS[0], error(503)]),
     "runs ": lambda it: it.ran("--apply"),
-    **dict.fromkeys(("run ", "trial ", "improve "), lambda it: it.server.plays(sort_email)),
+    **dict.fromkeys(
+        ("run ", "batch ", "trial ", "improve "), lambda it: it.server.plays(sort_email)
+    ),
 }
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from seatrial.commands.batch_parameters import Batch
 from seatrial.commands.context import Context
 from seatrial.commands.options import CallParameters, ModelParameters
 from seatrial.commands.parameters import Chat, WorkParameters
@@ -76,7 +77,7 @@ def limits(given: CallParameters, otherwise: Limits) -> Limits:
 
 
 def permissions(
-    given: WorkParameters | Chat | WorkflowRun | OnCases | Server, on_ask: str = "deny"
+    given: WorkParameters | Chat | WorkflowRun | OnCases | Batch | Server, on_ask: str = "deny"
 ) -> Permissions:
     return Permissions(
         mode=given.mode,

@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct, defstruct
 
 from seatrial.audit.cli.report import Outcome
+from seatrial.commands.batch_outcome import Batched
 from seatrial.commands.cite import CitationFinding
 from seatrial.commands.schema_records import DIALECT, Schema, printed
 from seatrial.commands.schemas import Timestamp
@@ -54,6 +55,8 @@ class Extras(Struct, frozen=True, kw_only=True):
     draft: str | None
     scores: tuple[Score, ...] | None
     attempts: tuple[Attempt, ...] | None
+    # Of a batch.
+    batch: Batched | None
 
 
 class Error(Extras, frozen=True, kw_only=True):

@@ -28,7 +28,7 @@ async def run(given: parameters.Run, context: Context) -> Result | FirstRequest 
     if has_workflow(path):
         from seatrial.commands import workflow_run
 
-        _warn_if_stale(path, context)
+        warn_if_stale(path, context)
         source = workflow_parameters.WorkflowFile(file=given.agent)
         return await workflow_run.start(source, given.task, given, context)
     folder = load_folder(path)
@@ -41,7 +41,7 @@ async def run(given: parameters.Run, context: Context) -> Result | FirstRequest 
                 hint=f"seatrial run {shlex.quote(given.agent)} TASK",
             )
         task = folder.manifest.purpose  # the workspace is such an agent's input
-    _warn_if_stale(path, context)
+    warn_if_stale(path, context)
     return await _work(folder, path, task or "", given, context)
 
 
@@ -54,7 +54,7 @@ async def do(given: parameters.Do, context: Context) -> Result | FirstRequest:
     )
 
 
-def _warn_if_stale(path: Path, context: Context) -> None:
+def warn_if_stale(path: Path, context: Context) -> None:
     if is_stale(path):
         message = (
             f"`{path}` was edited after its checker was proven; `check --record` proves it anew"

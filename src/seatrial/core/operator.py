@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
 from typing import Literal
 
+from seatrial.core.budget import Cost
 from seatrial.core.consent import Answer, Question
 
 Level = Literal["info", "ok", "warn"]
@@ -25,6 +26,9 @@ class Operator:
 
     def progress(self, label: str, done: int, total: int) -> None:
         """Report bytes done of a long job. The job is over when `done` reaches `total`."""
+
+    def count(self, done: int, total: int, verdicts: str, spent: Cost) -> None:
+        """Report how far a batch is. This may be called thousands of times a second."""
 
     def confirm(self, question: str, subject: object = None) -> bool:
         """Show `subject`, then ask. Without a person the answer is no."""

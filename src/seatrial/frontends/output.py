@@ -2,19 +2,23 @@
 
 import contextlib
 import sys
+import time
 from abc import ABC, abstractmethod
 from typing import TextIO
 
 from seatrial.commands.context import Failure
 from seatrial.commands.metadata import Pagination
 from seatrial.core import events as ev
+from seatrial.core.budget import Cost
 from seatrial.core.operator import Level, Operator
 from seatrial.core.state import State
 from seatrial.core.text import shorten
+from seatrial.frontends.amounts import usd
 from seatrial.frontends.calls import Answer
 from seatrial.frontends.mode import LEVELS, Mode
 
 _PROGRESS_STEPS = 10  # lines for one long job, where no bar can be drawn
+_LONGEST_SILENCE_S = 60  # of a batch that is getting on
 
 
 class Output(Operator, ABC):
@@ -22,6 +26,7 @@ class Output(Operator, ABC):
         self.mode = mode
         self.interactive = mode.interactive
         self._steps: dict[str, int] = {}
+        self._counted = -1, 0.0  # the step of a batch that was last told of, and when
 
     @abstractmethod
     def answer(self, answer: Answer) -> None: ...
@@ -57,6 +62,12 @@ class Output(Operator, ABC):
             self._steps[label] = step
             bar = "#" * step + "-" * (_PROGRESS_STEPS - step)
             self.note("ok", "PROGRESS", f"{label} [{bar}] {done / 1e9:.1f} of {total / 1e9:.1f} GB")
+
+    def count(self, done: int, total: int, verdicts: str, spent: Cost) -> None:
+        step, now = _PROGRESS_STEPS * done // total, time.monotonic()
+        if step != self._counted[0] or now - self._counted[1] > _LONGEST_SILENCE_S:
+            self._counted = step, now
+            self.note("ok", "PROGRESS", f"{done:,} of {total:,}: {verdicts}, {usd(spent)}")
 
     def watch(self, event: ev.Event) -> None:
         """A person sees each step. A program sees them only with `--verbose`."""

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from seatrial.audit.cli.report import CliAudit, Outcome
 from seatrial.builder.plan import Declaration
 from seatrial.commands.authoring import Linted, NewSkill
+from seatrial.commands.batch_outcome import Batched
 from seatrial.commands.calling import FirstRequest
 from seatrial.commands.chat import Chatted
 from seatrial.commands.cite import CitationFinding, CitationsChecked
@@ -84,6 +85,8 @@ def screen(data: object) -> list[Line]:
             return new_screens.lines(data)
         case Reported():
             return [(data.output, None)]
+        case Batched():
+            return [(path, None) for path in (data.output, data.files) if path]
         case CliAudit():
             return audit_screens.lines(data.checks)
         case CitationsChecked():
@@ -175,6 +178,8 @@ def summary(data: object, passed: tuple[str, ...] = ()) -> list[tuple[Level, str
             return [("ok", f"built `{data.path}` ({usd(data.cost)})")]
         case Trial() | Improved():
             return [("ok", trial_screens.outcome(data))]
+        case Batched():
+            return [("warn" if data.rows.unverified else "ok", _batched(data))]
         case Applied() if data.changed:
             kept = f"; your versions are in `{data.overwritten}`" if data.overwritten else ""
             return [("ok", f"applied, {'verified' if data.verified else 'not verified'}{kept}")]
@@ -250,6 +255,8 @@ def failure_lines(failure: Failure) -> list[Line]:
         lines += trial_screens.table(scores)
     if isinstance(attempts := extras.get("attempts"), tuple):
         lines += trial_screens.attempts(attempts)
+    if isinstance(batch := extras.get("batch"), Batched):
+        lines.append((f"  {batch.output}: {_batched(batch)}", None))
     if isinstance(trail := extras.get("trail"), list):
         lines += workflow_screens.trail(trail)
     if isinstance(question := extras.get("question"), Question):
@@ -258,6 +265,10 @@ def failure_lines(failure: Failure) -> list[Line]:
         lines.append((f"  not applied: {names(pending)}", None))
     lines += [(f"  {key}: {extras[key]}", None) for key in ("stage", "draft") if extras.get(key)]
     return [*lines, (f"  hint: {problem.hint}", "cyan")]
+
+
+def _batched(data: Batched) -> str:
+    return f"{data.rows.in_words()} ({usd(data.cost)})"
 
 
 def _diff(diff: str) -> list[Line]:

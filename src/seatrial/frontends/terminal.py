@@ -11,8 +11,10 @@ import click
 
 from seatrial.commands.context import Failure
 from seatrial.core import events as ev
+from seatrial.core.budget import Cost
 from seatrial.core.operator import Level
 from seatrial.core.state import State
+from seatrial.frontends.amounts import usd
 from seatrial.frontends.calls import Answer
 from seatrial.frontends.envelopes import encoded, plain
 from seatrial.frontends.mode import Mode, is_terminal
@@ -24,6 +26,7 @@ from seatrial.frontends.signals import interruptible
 if TYPE_CHECKING:
     from rich.progress import Progress
 
+    from seatrial.frontends.batch_bar import BatchBar
     from seatrial.frontends.screens import Line
     from seatrial.frontends.status import Status
     from seatrial.runtime.conversation import Conversation
@@ -36,6 +39,7 @@ class Terminal(Output):
         super().__init__(mode)
         self._bar: Progress | None = None
         self.status: Status | None = None
+        self._batch: BatchBar | None = None
         self._checks: tuple[str, ...] = ()
         self._passed = False
         self._earlier = State()
@@ -65,7 +69,7 @@ class Terminal(Output):
 
     def begin_status(self, state: State) -> None:
         """Show a live line below all else, where the terminal can redraw one."""
-        if not self.status and is_terminal(sys.stderr) and os.environ.get("TERM") != "dumb":
+        if not self.status and _can_redraw():
             from seatrial.frontends.status import Status
 
             self.status = Status(self.mode.color, state)
@@ -73,20 +77,21 @@ class Terminal(Output):
 
     def rest(self) -> None:
         self._end_bar()
-        if self.status:
-            self.status.hide()
-            self.status = None
+        if foot := self.status or self._batch:
+            foot.hide()
+        self.status = self._batch = None
 
     @contextmanager
     def aside(self) -> Iterator[None]:
         """Take what moves off the screen, while something is written that stays."""
         self._end_bar()
-        status = self.status if self.status and self.status.hide() else None
+        foot = self.status or self._batch
+        was_shown = foot and foot.hide()
         try:
             yield
         finally:
-            if status:
-                status.show()
+            if foot and was_shown:
+                foot.show()
 
     def answer(self, answer: Answer) -> None:
         if answer.fields:
@@ -150,14 +155,25 @@ class Terminal(Output):
             super().progress(label, done, total)
             return
         if self._bar is None:
-            if self.status:
-                self.status.hide()
+            if foot := self.status or self._batch:
+                foot.hide()
             self._bar = _new_bar(self.mode.color)
             self._bar.add_task(safe(label), total=total, completed=done)
             self._bar.start()
         self._bar.update(self._bar.task_ids[0], completed=done, total=total)
         if done >= total:
             self._end_bar()
+
+    def count(self, done: int, total: int, verdicts: str, spent: Cost) -> None:
+        if self._batch is None:
+            if not (self.mode.color and self.shows("ok") and _can_redraw()):
+                super().count(done, total, verdicts, spent)
+                return
+            from seatrial.frontends.batch_bar import BatchBar
+
+            self._batch = BatchBar(self.mode.color, done, total)
+            self._batch.show()
+        self._batch.done, self._batch.words = done, f"{verdicts}, {usd(spent)}"
 
     def _diagnostic(self, level: Level, code: str, message: str) -> None:
         """A step may tell of a failure, so `[OK]` is kept for a command's outcome."""
@@ -181,8 +197,12 @@ class Terminal(Output):
         if self._bar:
             self._bar.stop()
             self._bar = None
-            if self.status:
-                self.status.show()
+            if foot := self.status or self._batch:
+                foot.show()
+
+
+def _can_redraw() -> bool:
+    return is_terminal(sys.stderr) and os.environ.get("TERM") != "dumb"
 
 
 def _new_bar(color: bool) -> "Progress":

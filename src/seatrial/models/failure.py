@@ -79,6 +79,12 @@ def with_status(fault: Fault, status: int) -> Fault:
     return coded
 
 
+def is_rate_limit(fault: Fault) -> bool:
+    if isinstance(fault, CodedFault):
+        return fault.problem_code == "RATE_LIMITED"
+    return fault.kind == "transient" and bool(_RATE_LIMITED.search(str(fault)))
+
+
 def redirect_fault(status: int, location: str | None) -> Fault:
     """The query is left out, since it may hold a key."""
     target = f" to `{location.partition('?')[0]}`" if location else ""
@@ -101,7 +107,7 @@ def failure_of(fault: Fault, model: Model, server: str, key_source: str) -> Mode
     """`fault` must already be free of keys."""
     if isinstance(fault, CodedFault):
         code = fault.problem_code
-    elif fault.kind == "transient" and _RATE_LIMITED.search(str(fault)):
+    elif is_rate_limit(fault):
         code = "RATE_LIMITED"
     else:
         code = _ENDINGS[fault.kind][1]

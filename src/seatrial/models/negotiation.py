@@ -107,4 +107,4 @@ class Negotiator:
 
         for warning in encoded.warnings:
             self._notices.warn("REQUEST_ADJUSTED", warning)
-        return await with_retries(attempt, self._notices.retry)
+        return await with_retries(attempt, self._notices.retry, self._target.model)

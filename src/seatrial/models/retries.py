@@ -7,26 +7,32 @@ from collections.abc import Awaitable, Callable, Mapping
 from datetime import UTC, datetime
 from typing import TypeVar
 
+from seatrial.models.failure import is_rate_limit
+from seatrial.models.throttle import LONGEST_RETRY_AFTER_S, throttle_for
 from seatrial.models.wire import Fault
 
 ATTEMPTS = 4
 FIRST_WAIT_S, LONGEST_WAIT_S = 0.5, 20.0
-LONGEST_RETRY_AFTER_S = 120.0  # a longer one is an outage, which the operator should hear of
 
 T = TypeVar("T")
 
 _jitter = random.SystemRandom()  # processes that were seeded alike must not retry in step
 
 
-async def with_retries(attempt: Callable[[], Awaitable[T]], tell: Callable[[str], None]) -> T:
-    """Raises the last `Fault`. Each attempt starts afresh, so partial output is discarded."""
-    failures = 0
+async def with_retries(
+    attempt: Callable[[], Awaitable[T]], tell: Callable[[str], None], model: str = ""
+) -> T:
+    """Raises the last `Fault`. Each attempt starts afresh, so partial output is discarded.
+
+    Where runs share a throttle for `model`, rate limits are left to that.
+    """
+    failures, throttle = 0, throttle_for(model)
     while True:
         try:
-            return await attempt()
+            return await (throttle.call(attempt) if throttle else attempt())
         except Fault as fault:
             failures += 1
-            if (wait := wait_after(fault, failures)) is None:
+            if (throttle and is_rate_limit(fault)) or (wait := wait_after(fault, failures)) is None:
                 raise
             tell(f"{str(fault).rstrip('.')}; trying again in {wait:.1f} s")
         await asyncio.sleep(wait)

@@ -47,6 +47,8 @@ def apply_run(folder: RunFolder, overwrite: bool, dry_run: bool = False) -> Move
             message = (
                 "the run is a subagent's, so its changes reach the workspace through its parent"
             )
+            if past.recipe.batch:
+                message = "the run is a batch's, which delivers changed files beside its output"
             raise SeatrialError("INVALID_ARGUMENT", message)
         if dry_run:
             return _rehearsed(past, past.state.promoted, past.state.revision, overwrite)

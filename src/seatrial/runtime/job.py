@@ -175,6 +175,7 @@ class Options(Struct, frozen=True, kw_only=True):
     operator: Operator = field(default_factory=Operator)
     watch: Callable[[Event], None] | None = None
     admit: Callable[[], None] | None = None
+    batch: str | None = None  # its id; the changes of a batch's run never reach the workspace
 
 
 def split_tools(tools: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
@@ -190,7 +191,7 @@ def can_edit(builtins: Sequence[str], scripts: Sequence[fmt.ScriptTool]) -> bool
 def rules_for(job: Job, options: Options, governance: Governance) -> Rules:
     checker = job.checker
     promotion: Promotion = "ask"
-    if options.parent:
+    if options.parent or options.batch:
         promotion = "never"
     elif options.in_place:
         promotion = "in_place"

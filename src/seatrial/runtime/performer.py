@@ -131,7 +131,9 @@ class Performer:
                 said = f"the model was kept from changing {refused}; `--unprotect` would allow that"
                 options.operator.note("warn", "PROTECTED", said)
             if site:
-                site.close(keep=state.revision != state.promoted and not options.parent)
+                site.close(
+                    keep=state.revision != state.promoted and state.rules.promotion != "never"
+                )
 
     async def _prepare(self, state: State) -> ev.Prepared:
         setting, kit = self._setting, self._kit

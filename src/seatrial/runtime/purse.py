@@ -6,10 +6,8 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from seatrial.core.budget import Cost, Limits
-from seatrial.core.events import Event, Started
-from seatrial.core.fold import fold
+from seatrial.core.events import Charged, Event, Recalled, Replied, Summarised
 from seatrial.core.problem import SeatrialError
-from seatrial.core.state import State
 from seatrial.runtime.job import Options
 
 _LEAST = 1e-9  # a cap must be above zero
@@ -51,16 +49,13 @@ class Purse:
         return limits
 
     def paying(self, options: Options) -> Options:
-        """For one run at a time, from its start."""
-        state = State()
+        """For any number of runs, new or resumed."""
 
         def watch(event: Event) -> None:
-            nonlocal state
-            state = State() if isinstance(event, Started) else state
-            before, state = state.cost, fold(state, event)
-            if state.cost != before:
-                self.spent += (paid := Cost(state.cost.usd - before.usd, state.cost.estimated))
-                self.on_payment(paid)
+            bill = event.reply if isinstance(event, Summarised | Recalled) else event
+            if isinstance(bill, Replied | Charged) and bill.cost != Cost():
+                self.spent += bill.cost
+                self.on_payment(bill.cost)
             if options.watch:
                 options.watch(event)
 

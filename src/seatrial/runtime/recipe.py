@@ -74,6 +74,7 @@ class Recipe(Struct, frozen=True, kw_only=True, omit_defaults=True):
     chat: bool = False
     permissions: Permissions = Permissions()
     settings: bool = False
+    batch: str | None = None
 
     def job(self) -> Job:
         if self.functions:
@@ -117,6 +118,7 @@ class Recipe(Struct, frozen=True, kw_only=True, omit_defaults=True):
             chat=self.chat,
             permissions=self.permissions,
             settings=self.settings,
+            batch=self.batch,
         )
 
 
@@ -156,6 +158,7 @@ def recipe_for(job: Job, connection: Connection, options: Options) -> Json:
         chat=options.chat,
         permissions=msgspec.structs.replace(options.permissions, trust=False),
         settings=options.settings,
+        batch=options.batch,
     )
     return msgspec.json.decode(msgspec.json.encode(recipe))
 

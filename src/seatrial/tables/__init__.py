@@ -5,6 +5,6 @@ It streams, so memory does not grow with the file. A fault of the whole file rai
 """
 
 from seatrial.tables.reader import Table, open_table
-from seatrial.tables.rows import BadRow, Row, column_key
+from seatrial.tables.rows import BadRow, Row, column_key, labelled
 
-__all__ = ["BadRow", "Row", "Table", "column_key", "open_table"]
+__all__ = ["BadRow", "Row", "Table", "column_key", "labelled", "open_table"]

@@ -37,5 +37,10 @@ def column_key(name: str) -> str:
     return "_".join("".join(kept).split())
 
 
+def labelled(cells: dict[str, str]) -> str:
+    """Several cells as one task, each on a line after its column's name."""
+    return "\n".join(f"{key.replace('_', ' ').capitalize()}: {text}" for key, text in cells.items())
+
+
 def repeated(keys: Iterable[str]) -> str | None:
     return next((key for key, count in Counter(keys).items() if count > 1), None)

@@ -29,6 +29,7 @@ from seatrial.core.text import names
 from seatrial.folder import format as fmt
 from seatrial.folder.load import MAX_FILE_BYTES, check_case
 from seatrial.folder.schema import compile_schema
+from seatrial.tables import labelled
 
 _BLANK = fmt.Case(input="", reference=fmt.Work())
 
@@ -140,7 +141,7 @@ def _input(example: Example, keys: tuple[str, ...], faults: Faults) -> str:
         faults.add(example.origin, f"its input, {names(keys)}, is empty")
     if len(keys) == 1:
         return "".join(parts.values())
-    return "\n".join(f"{key.replace('_', ' ').capitalize()}: {text}" for key, text in parts.items())
+    return labelled(parts)
 
 
 def _assumed(columns: Columns, fields: list[Field], sentence: str) -> list[str]:

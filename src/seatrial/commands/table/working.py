@@ -1,6 +1,6 @@
 """The commands that put an agent to work."""
 
-from seatrial.commands import parameters, trial_parameters
+from seatrial.commands import batch_parameters, parameters, trial_parameters
 from seatrial.commands.table.command import EXAMPLE_RUN, Command
 
 COMMANDS = (
@@ -43,6 +43,22 @@ COMMANDS = (
         },
         writes=True,
         idempotent=False,
+        reaches_outside=True,
+    ),
+    Command(
+        "batch",
+        "Run an agent on many inputs, and write a row for each.",
+        batch_parameters.Batch,
+        "batch:batch",
+        {
+            "batch support-email emails.csv --output sorted.csv": (
+                "Sort every email. The same command goes on where it stopped."
+            ),
+            "batch support-email emails.csv --output sorted.jsonl --jobs 16 --max-usd 20 --json": (
+                "Sixteen at once, under one cap."
+            ),
+        },
+        writes=True,
         reaches_outside=True,
     ),
     Command(

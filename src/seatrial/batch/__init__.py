@@ -1,0 +1,1 @@
+"""One agent over many inputs, with one row of output for each."""

@@ -1,0 +1,253 @@
+"""One batch on disk: its ledger, its output and its files, kept in step under one lock."""
+
+import fcntl
+import os
+import secrets
+import shutil
+import sqlite3
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from seatrial.batch.delivery import delivered, folder_name
+from seatrial.batch.ledger import Drift, Entry, Header, Ledger
+from seatrial.batch.rows import Input, Row, Tally, invalid_row, row_of
+from seatrial.batch.sheet import SUFFIXES, Sheet
+from seatrial.core.budget import Cost
+from seatrial.core.exits import Exit
+from seatrial.core.operator import Operator
+from seatrial.core.problem import SeatrialError
+from seatrial.core.text import names, shorten
+from seatrial.runtime.past import read_run
+from seatrial.runtime.result import Result
+from seatrial.store.runs import find_run
+
+_ANOTHER = "name another file with `--output`"
+
+
+def ledger_of(output: Path) -> Path:
+    return output.with_name(f"{output.name}.ledger")
+
+
+def files_of(output: Path) -> Path:
+    return output.with_name(f"{output.name}.files")
+
+
+class Book:
+    """Use it from one thread. `id` stays the same for as long as the ledger does.
+
+    `spent` covers every run that the batch has had. Whoever drives the runs keeps it current.
+    `on_change` is told whenever that or `tally` has changed.
+    """
+
+    def __init__(self, output: Path, ledger: Ledger, operator: Operator) -> None:
+        self.output, self._ledger, self._operator = output, ledger, operator
+        self.on_change: Callable[[], None] = lambda: None
+        self.id, self.tally, self.spent = "", Tally(), Cost()
+        self._sheet = Sheet(output, ())
+
+    def pending(self) -> Iterator[Entry]:
+        """The inputs that need a run. A faulty one gets its row when it is reached."""
+        for entry in self._ledger.pending():
+            if entry.input.fault:
+                self.finish(entry, invalid_row(entry.input.id, entry.input.fault))
+            else:
+                yield entry
+
+    def unwritten(self) -> Iterator[Input]:
+        """Every input that has no row. Unlike `pending`, this writes nothing."""
+        return (entry.input for entry in self._ledger.pending())
+
+    def begin(self, entry: Entry, run_id: str) -> None:
+        """Call this before the run costs anything, so that a rerun finds it."""
+        self._ledger.started(entry, run_id)
+
+    def row_for(self, entry: Entry, result: Result) -> Row:
+        """A completed run's changed files are delivered, from the store in use."""
+        row = row_of(entry.input.id, result)
+        if result.exit is not Exit.COMPLETED or not result.pending:
+            return row
+        # A number may pass to another input when the file is edited, so it names no folder alone.
+        name = folder_name(row.id) + f"~{entry.key.hex()[:10]}" * (not entry.input.named)
+        return delivered(row, read_run(find_run(result.run_id)), files_of(self.output), name)
+
+    def finish(self, entry: Entry, row: Row) -> None:
+        """Once for an entry. One that is never finished stays pending for the next command."""
+        self._ledger.finished(entry, row)
+        self.tally.add(row.verdict)
+        self._sheet.append(row)
+        self.on_change()
+
+    def recount(self) -> None:
+        """Bring `spent` up to date from the journals of the runs that have no row."""
+        for key, run_id in self._ledger.unfinished():
+            with suppress(SeatrialError):  # it was pruned, and what was last known stands
+                self._ledger.billed(key, read_run(find_run(run_id)).state.cost)
+        self.spent = self._ledger.spent()
+
+    def first(self, *verdicts: str) -> Row | None:
+        return next((row for row in self._ledger.rows() if row.verdict in verdicts), None)
+
+    def load(self, header: Header, inputs: Iterable[Input], *, retry: bool, write: bool) -> None:
+        """Nothing changes unless all the inputs can be read, and the output is this batch's."""
+        ledger, earlier = self._ledger, self._header()
+        self._sheet = Sheet(self.output, (earlier or header).fields)
+        condition = self._sheet.condition(ledger.rows())
+        self._require_own(earlier, header, condition == "foreign")
+        self.id = earlier.id if earlier else secrets.token_hex(8)
+        ledger.begin(replace(header, id=self.id))
+        drift = ledger.take(inputs)
+        if not ledger.tally().inputs:
+            raise SeatrialError("INVALID_ARGUMENT", "there are no inputs")
+        if earlier:
+            self._compare(earlier, header, drift)
+        ledger.reopen("waiting", "error")
+        if retry:
+            ledger.discard("refused")
+        if retry or (earlier and earlier.digest != header.digest):
+            ledger.discard("invalid")
+        self.tally, self.spent = ledger.tally(), ledger.spent()
+        if condition == "missing" and self.tally.rows:
+            said = f"`{self.output}` is gone, so its rows come from `{ledger_of(self.output).name}`"
+            self._operator.note("warn", "OUTPUT_RESTORED", f"{said}; to start over, {_ANOTHER}")
+        if write:
+            if condition == "edited":
+                self._set_aside()
+            self.output.write_bytes(b"")  # which fits the ledger both before and after the commit
+            ledger.commit()
+            self._sheet = Sheet(self.output, header.fields)
+            self._sheet.write(ledger.rows())
+
+    def close(self) -> None:
+        """Someone may have saved over the output while the batch ran."""
+        self._sheet.close()
+        if (condition := self._sheet.condition(self._ledger.rows())) != "whole":
+            if condition in ("edited", "foreign"):
+                self._set_aside()
+            with closing(self._sheet):
+                self._sheet.write(self._ledger.rows())
+
+    def _header(self) -> Header | None:
+        try:
+            return self._ledger.header()
+        except (ValueError, LookupError, TypeError, msgspec.DecodeError) as error:
+            raise _unreadable(self.output, error) from None
+
+    def _require_own(self, earlier: Header | None, header: Header, is_foreign: bool) -> None:
+        output, files = self.output, files_of(self.output)
+        if is_foreign or not (earlier or _is_empty(output)):
+            message = f"`{output}` exists, and this batch did not write it"
+        elif not earlier and os.path.lexists(files):
+            message = f"`{files}` exists, and this batch did not write it"
+        elif earlier and earlier.agent != header.agent:
+            message = f"`{output}` belongs to a batch of the agent `{earlier.agent}`"
+        else:
+            return
+        raise SeatrialError("CONFLICT", f"{message}; {_ANOTHER}", path=str(output))
+
+    def _compare(self, earlier: Header, header: Header, drift: Drift) -> None:
+        if not drift.kept and drift.changed + drift.gone > 1:
+            message = f"`{self.output}` belongs to a batch of other inputs; {_ANOTHER}"
+            raise SeatrialError("CONFLICT", message, path=str(self.output))
+        note, stay = self._operator.note, "the rows that are finished stay as they are"
+        if drift.kept and earlier.digest != header.digest:
+            note("warn", "AGENT_CHANGED", f"the agent was edited since the batch last ran; {stay}")
+        if drift.kept and earlier.model != header.model:
+            note("warn", "MODEL_CHANGED", f"the batch last ran on `{earlier.model}`; {stay}")
+        if drift.changed:
+            which = f"{drift.changed:,}, such as `{shorten(drift.example or '', 60)}`"
+            note("warn", "INPUT_CHANGED", f"inputs that have changed are run again: {which}")
+        if drift.gone:
+            said = f"inputs that are gone or changed lose their old rows: {drift.gone:,}"
+            note("warn", "INPUT_GONE", said)
+
+    def _set_aside(self) -> None:
+        kept = self._sheet.set_aside()
+        said = f"`{self.output}` was saved by another program; that version is now `{kept.name}`"
+        self._operator.note("warn", "OUTPUT_EDITED", said)
+
+
+@contextmanager
+def open_book(
+    output: Path,
+    header: Header,
+    inputs: Iterable[Input],
+    operator: Operator,
+    *,
+    retry: bool = False,
+    dry_run: bool = False,
+) -> Iterator[Book]:
+    """With `retry`, refused inputs get new runs. A dry run works on a copy, and must only read."""
+    _require_place(output)
+    with ExitStack() as stack:
+        path = ledger_of(output).absolute()
+        if dry_run:
+            path = _copied(path, Path(stack.enter_context(tempfile.TemporaryDirectory())))
+        is_new = stack.enter_context(_locked(path, output))
+        try:
+            ledger = stack.enter_context(closing(Ledger(path)))
+            book = Book(output, ledger, operator)
+            try:
+                book.load(header, inputs, retry=retry, write=not dry_run)
+            except BaseException:
+                if is_new:
+                    ledger.close()
+                    path.unlink()
+                raise
+            if not dry_run:
+                stack.callback(book.close)
+            yield book
+        except sqlite3.DatabaseError as error:
+            raise _unreadable(output, error) from None
+
+
+def _require_place(output: Path) -> None:
+    if output.suffix.lower() not in SUFFIXES:
+        message = f"the name of `--output` must end in one of {names(SUFFIXES)}"
+        raise SeatrialError("INVALID_ARGUMENT", message)
+    if not output.parent.is_dir():
+        raise SeatrialError("NOT_FOUND", f"there is no folder `{output.parent}`")
+    for path in (output, ledger_of(output), files_of(output)):
+        odd = path != files_of(output) and path.exists() and not path.is_file()
+        if odd or (path != output and path.is_symlink()):
+            raise SeatrialError("CONFLICT", f"`{path}` is in the way; {_ANOTHER}", path=str(path))
+
+
+def _is_empty(file: Path) -> bool:
+    return not (file.exists() and file.stat().st_size)
+
+
+def _copied(ledger: Path, folder: Path) -> Path:
+    for name in (ledger.name, f"{ledger.name}-wal"):
+        with suppress(FileNotFoundError):
+            shutil.copyfile(ledger.with_name(name), folder / name)
+    return folder / ledger.name
+
+
+@contextmanager
+def _locked(ledger: Path, output: Path) -> Iterator[bool]:
+    """Whether the ledger is new. The lock ends with the process, however that ends."""
+    file = os.open(ledger, os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            is_ours = os.fstat(file).st_nlink > 0  # or its last holder has just deleted it
+        except BlockingIOError:
+            is_ours = False
+        if not is_ours:
+            raise SeatrialError("CONFLICT", f"another process is writing `{output}`")
+        yield not os.fstat(file).st_size
+    finally:
+        os.close(file)
+
+
+def _unreadable(output: Path, error: Exception) -> SeatrialError:
+    ledger = ledger_of(output)
+    if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
+        return SeatrialError("DISK_FULL", f"the disk is full at `{ledger}`", hint="df -h")
+    code = "IO_ERROR" if isinstance(error, sqlite3.OperationalError) else "UNREADABLE_RUN"
+    return SeatrialError(code, f"`{ledger}` cannot be used: {error}", path=str(ledger))

@@ -1,0 +1,102 @@
+"""Work through a batch's pending inputs in this process, a bounded number at once."""
+
+import asyncio
+import sqlite3
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from seatrial.batch.book import Book
+from seatrial.batch.errors import Breaker, raised
+from seatrial.batch.ledger import Entry
+from seatrial.batch.rows import Row, error_row, invalid_row
+from seatrial.batch.worker import Worker
+from seatrial.core.budget import Cost
+from seatrial.core.events import Event, Started
+from seatrial.core.exits import Exit
+from seatrial.core.problem import Problem, SeatrialError
+from seatrial.core.text import encodable, shorten
+from seatrial.models.throttle import Throttles
+from seatrial.runtime.job import Options
+from seatrial.runtime.os_problem import os_problem
+from seatrial.runtime.past import PastRun, read_run
+from seatrial.runtime.purse import Purse
+from seatrial.store.runs import find_run
+
+class Pool:
+    def __init__(self, book: Book, worker: Worker, options: Options, purse: Purse) -> None:
+        self._book, self._worker, self._options, self._purse = book, worker, options, purse
+        self._breaker = Breaker()
+
+    async def work(self, jobs: int) -> Problem | None:
+        """What stopped the batch, if anything did."""
+        book, purse = self._book, self._purse
+        book.recount()
+        purse.spent, purse.on_payment = book.spent, self._paid
+        try:
+            with Throttles(self._options.operator).shared():
+                await self._dispatch(book.pending(), jobs)
+        finally:
+            book.recount()
+        if fault := self._breaker.common_fault:
+            return fault
+        shortage = purse.shortage() if book.tally.rows < book.tally.inputs else None
+        return shortage.problem if shortage else None
+
+    async def _dispatch(self, entries: Iterator[Entry], jobs: int) -> None:
+        running: set[asyncio.Task[None]] = set()
+        ended: asyncio.Queue[asyncio.Task[None]] = asyncio.Queue()
+        try:
+            while True:
+                while len(running) < jobs and (entry := self._next(entries)):
+                    running.add(task := asyncio.create_task(self._take(entry)))
+                    task.add_done_callback(ended.put_nowait)
+                if not running:
+                    return
+                running.remove(task := await ended.get())
+                task.result()
+        finally:
+            for task in running:
+                task.cancel()
+            await asyncio.gather(*running, return_exceptions=True)
+
+    def _next(self, entries: Iterator[Entry]) -> Entry | None:
+        """With the purse empty, a run that was begun may still get to its end for nothing."""
+        if self._breaker.is_tripped:
+            return None
+        return next((each for each in entries if each.run_id or not self._purse.shortage()), None)
+
+    def _paid(self, cost: Cost) -> None:
+        self._book.spent += cost
+        self._book.on_change()
+
+    async def _take(self, entry: Entry) -> None:
+        try:
+            row, problem = await self._attempt(entry)
+        except sqlite3.Error:
+            raise  # without its ledger, the batch cannot go on
+        except Exception as error:
+            row, problem = raised(entry.input.id, error, entry.run_id)
+        if row:
+            self._breaker.take(row, problem)
+            self._book.finish(entry, row)
+
+    async def _attempt(self, entry: Entry) -> tuple[Row | None, Problem | None]:
+        """There is no row if the batch's cap held the run up."""
+        is_held = False
+
+        def admit() -> None:
+            nonlocal is_held
+            if shortage := self._purse.shortage():
+                is_held = True
+                raise shortage
+
+        def watch(event: Event) -> None:
+            if isinstance(event, Started):
+                self._book.begin(entry, event.run_id)
+
+        options = replace(self._purse.paying(replace(self._options, watch=watch)), admit=admit)
+        result = await self._worker.run(entry.input, entry.run_id, options)
+        if is_held and result.exit is not Exit.COMPLETED:
+            return None, None
+        return self._book.row_for(entry, result), result.problem

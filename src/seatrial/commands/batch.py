@@ -1,0 +1,46 @@
+"""`batch`: run an agent on many inputs, and write a row for each."""
+
+import asyncio
+
+from msgspec.structs import replace
+
+from seatrial.batch.pool import Pool
+from seatrial.batch.worker import Worker
+from seatrial.commands import batch_setup as setup
+from seatrial.commands.batch_outcome import (
+    INTERRUPTED,
+    Batched,
+    concluded,
+    rehearsed,
+    show_progress,
+)
+from seatrial.commands.batch_parameters import Batch
+from seatrial.commands.choices import connect
+from seatrial.commands.context import Context, DryRun
+from seatrial.commands.trial_setup import failing, jobs_for
+from seatrial.commands.work import warn_if_stale
+from seatrial.models.model import chosen_by_environment
+from seatrial.runtime.purse import Purse
+
+
+async def batch(given: Batch, context: Context) -> Batched | DryRun:
+    subject, cap = setup.subject_for(given), setup.cap_for(given)
+    warn_if_stale(subject.path, context)
+    connection = connect(given, subject.folder.manifest.model, context)
+    jobs, options = jobs_for(given.jobs, [connection]), setup.options_for(given, subject, context)
+    overriding = bool(given.model or chosen_by_environment())
+    worker = Worker(subject.job, subject.flow, connection, overriding)
+    with setup.book_for(given, subject, connection.model.name, context) as book:
+        async with connection:
+            if book.tally.rows < book.tally.inputs:
+                with failing(subject, context):
+                    await worker.prepare(options, context.operator)
+            if given.dry_run:
+                return rehearsed(book, connection.model.name, cap)
+            show_progress(book, context)
+            pool = Pool(book, worker, replace(options, batch=book.id), Purse(cap))
+            try:
+                stop = await pool.work(jobs)
+            except asyncio.CancelledError:
+                stop = INTERRUPTED
+        return concluded(book, stop, context)

@@ -1,0 +1,48 @@
+"""What `batch` takes."""
+
+from typing import Annotated
+
+from seatrial.commands.options import (
+    AgentArgument,
+    AllowHostOption,
+    AllowOption,
+    AskOption,
+    DenyOption,
+    ModelParameters,
+    ModeOption,
+    OnAskOption,
+    TrustOption,
+    argument,
+    option,
+)
+from seatrial.commands.trial_parameters import DEFAULT_JOBS
+from seatrial.core.budget import DEFAULT_USD
+
+
+class Batch(ModelParameters, frozen=True, kw_only=True):
+    agent: AgentArgument
+    inputs: Annotated[str, argument("A JSONL or CSV file, or a folder.")]
+    output: Annotated[str, option("The .jsonl or .csv file that gets the rows.", "FILE")]
+    input_column: Annotated[
+        tuple[str, ...],
+        option("A column that the agent reads. Default: task. May be repeated.", "NAME"),
+    ] = ()
+    id_column: Annotated[str | None, option("The column of ids. Default: id.", "NAME")] = None
+    jobs: Annotated[
+        int | None,
+        option(f"Runs at once. Default: {DEFAULT_JOBS}, or 1 on a model on this machine.", "N"),
+    ] = None
+    max_usd: Annotated[
+        float | None,
+        option(f"Cap on the whole batch's cost, across reruns. Default: {DEFAULT_USD:g}.", "USD"),
+    ] = None
+    max_time: Annotated[str | None, option("Cap on each run's time, such as 90s.", "TIME")] = None
+    retry_refused: Annotated[bool, option("Give the refused inputs new runs.")] = False
+    mode: ModeOption = None
+    allow: AllowOption = ()
+    ask: AskOption = ()
+    deny: DenyOption = ()
+    allow_host: AllowHostOption = ()
+    on_ask: OnAskOption = "deny"
+    trust: TrustOption = False
+    dry_run: Annotated[bool, option("Say what would be run, and call no model.")] = False
