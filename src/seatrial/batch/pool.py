@@ -9,19 +9,16 @@ from msgspec.structs import replace
 from seatrial.batch.book import Book
 from seatrial.batch.errors import Breaker, raised
 from seatrial.batch.ledger import Entry
-from seatrial.batch.rows import Row, error_row, invalid_row
+from seatrial.batch.rows import Row
 from seatrial.batch.worker import Worker
 from seatrial.core.budget import Cost
 from seatrial.core.events import Event, Started
 from seatrial.core.exits import Exit
-from seatrial.core.problem import Problem, SeatrialError
-from seatrial.core.text import encodable, shorten
+from seatrial.core.problem import Problem
 from seatrial.models.throttle import Throttles
 from seatrial.runtime.job import Options
-from seatrial.runtime.os_problem import os_problem
-from seatrial.runtime.past import PastRun, read_run
 from seatrial.runtime.purse import Purse
-from seatrial.store.runs import find_run
+
 
 class Pool:
     def __init__(self, book: Book, worker: Worker, options: Options, purse: Purse) -> None:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from seatrial.batch.rows import Input
 from seatrial.core.operator import Operator
+from seatrial.core.problem import SeatrialError
 from seatrial.flow.definition import Flow
 from seatrial.flow.history import flow_in
 from seatrial.flow.launch import Launch
@@ -17,21 +18,20 @@ from seatrial.runtime.job import Job, Options
 from seatrial.runtime.past import PastRun, read_run
 from seatrial.runtime.result import Result
 from seatrial.store.runs import find_run
-from seatrial.core.problem import SeatrialError
 
 
 @dataclasses.dataclass(frozen=True)
 class Worker:
-    """`flow` is the agent's workflow, if it has one. `overriding` is as in `Launch`."""
+    """`flow` is the agent's workflow, if it has one. `overriding` is as in `Launch`.
+
+    With `from_recipe`, a run goes on as the agent that began it, whatever became of its folder.
+    """
 
     job: Job
     flow: Flow | None
     connection: Connection
     overriding: bool
-
-    @property
-    def uses_workspace(self) -> bool:
-        return (self.flow or self.job).uses_workspace
+    from_recipe: bool = True
 
     async def prepare(self, options: Options, operator: Operator) -> None:
         """Raise now what every run would, and let `operator` decide on trust once for all."""
@@ -66,11 +66,14 @@ class Worker:
         return await launch.execute(self.job, input.task, self.connection, options)
 
     async def resume(self, past: PastRun, input: Input, options: Options) -> Result:
-        """As the agent that began it, with the limits of now."""
-        options = self._placed(input, options)
-        job = replace(past.recipe.job(), limits=self.job.limits)
-        if past.started.workflow:
-            again = Launch(flow_in(past, job), self.connection, self.overriding)
+        """Under the limits of now."""
+        options, job = self._placed(input, options), self.job
+        flow = self.flow and dataclasses.replace(self.flow, job=job)
+        if self.from_recipe:
+            job = replace(past.recipe.job(), limits=job.limits)
+            flow = flow_in(past, job) if past.started.workflow else None
+        if flow:
+            again = Launch(flow, self.connection, self.overriding)
             return await again.resume(past.folder, None, "", options)
         return await launch.resume(past.folder, job, self.connection, options)
 

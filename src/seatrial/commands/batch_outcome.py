@@ -44,12 +44,12 @@ def rehearsed(book: Book, model: str, cap: float | None) -> DryRun:
     for input in book.unwritten():
         faulty += bool(input.fault)
         first = first or (None if input.fault else input)
-    actions = [f"run the agent on {left - faulty:,} inputs, on {model}"] * (left > faulty)
+    actions = [f"run the agent on {_some(left - faulty, 'input')}, on {model}"] * (left > faulty)
     if first:
         task = shorten(first.workspace or first.task, 200)
         actions.append(f"start with `{shorten(first.id, 60)}`: {task}")
-    actions += [f"mark {faulty:,} inputs as invalid"] * bool(faulty)
-    actions += [f"write {left:,} rows to {book.output}"] * bool(left)
+    actions += [f"mark {_some(faulty, 'input')} as invalid"] * bool(faulty)
+    actions += [f"write {_some(left, 'row')} to {book.output}"] * bool(left)
     spent = f"; ${book.spent.usd:.4f} of ${cap:g} is spent" if cap else ""
     return DryRun(tuple(actions), f"{tally.rows:,} of {tally.inputs:,} inputs have a row{spent}")
 
@@ -64,6 +64,10 @@ def concluded(book: Book, stop: Problem | None, context: Context) -> Batched:
         return data
     problem = _stopped(stop, tally, context) if stop else _incomplete(book, context)
     raise Failure(problem, batch=data)
+
+
+def _some(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"
 
 
 def _stopped(stop: Problem, tally: Tally, context: Context) -> Problem:
