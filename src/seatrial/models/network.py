@@ -14,6 +14,7 @@ import httpx2
 
 from seatrial.core.problem import SeatrialError
 from seatrial.models.address import is_loopback
+from seatrial.models.direct import Direct
 
 CONNECT_S = 10.0
 
@@ -21,17 +22,23 @@ _CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE",
 _PORTS = {"http": 80, "https": 443}
 
 
-def client_for(base_url: str) -> httpx2.AsyncClient:
-    """Raises `SeatrialError` for a bad value in a variable that bears on this server."""
+def client_for(base_url: str, *, lean: bool = False) -> httpx2.AsyncClient:
+    """Raises `SeatrialError` for a bad value in a variable that bears on this server.
+
+    A `lean` client costs far less CPU, for callers that keep to the terms of `Direct`.
+    """
     try:
         url = httpx2.URL(base_url)
     except (httpx2.InvalidURL, ValueError) as error:
         raise SeatrialError("INVALID_ARGUMENT", f"the base URL is not valid: {error}") from None
-    via = proxy_for(url)
+    via, trust = proxy_for(url), _trust() if url.scheme == "https" else None
+    if lean and not via:
+        direct = Direct(url.raw_host.decode(), url.port or _PORTS[url.scheme], trust, CONNECT_S)
+        return httpx2.AsyncClient(transport=direct, trust_env=False)
     proxy = via and httpx2.Proxy(via, ssl_context=_trust() if via.scheme == "https" else None)
     return httpx2.AsyncClient(
         timeout=httpx2.Timeout(None, connect=CONNECT_S),
-        verify=_trust() if url.scheme == "https" else _no_trust(),
+        verify=trust or _no_trust(),
         proxy=proxy,
         trust_env=False,
     )

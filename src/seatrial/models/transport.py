@@ -49,7 +49,6 @@ class _Metered:
 class Transport:
     def __init__(self, codec: Codec, base_url: str) -> None:
         self.codec, self.base_url = codec, base_url
-        self._key: str | None = None
         self._client: httpx2.AsyncClient | None = None
 
     def encode(self, request: Request, target: Target) -> Encoded:
@@ -60,7 +59,8 @@ class Transport:
         return channel.Preview("POST", url, self._headers(placeholder), body)
 
     async def open(self, key: str | None) -> None:
-        self._key, self._client = key, client_for(self.base_url)
+        self._client = client_for(self.base_url, lean=True)
+        self._client.headers.update(self._headers(key))
 
     async def aclose(self) -> None:
         if self._client:
@@ -78,11 +78,11 @@ class Transport:
 
     async def _attempt(self, encoded: Encoded, decoder: Decoder) -> Reply:
         assert self._client, "the transport is open"
-        url, headers = join(self.base_url, encoded.path), self._headers(self._key)
+        url = join(self.base_url, encoded.path)
         try:
             async with (
                 asyncio.timeout(channel.IDLE_S) as idle,
-                self._client.stream("POST", url, headers=headers, content=encoded.body) as response,
+                self._client.stream("POST", url, content=encoded.body) as response,
             ):
                 if not response.is_success:
                     raise await self._refusal(response, len(encoded.body))
@@ -99,9 +99,8 @@ class Transport:
     async def get(self, path: str) -> tuple[int, bytes]:
         """The status and body of one attempt. Raises `Fault` if there are none."""
         assert self._client, "the transport is open"
-        url, headers = join(self.base_url, path), self._headers(self._key)
         try:
-            async with self._client.stream("GET", url, headers=headers) as response:
+            async with self._client.stream("GET", join(self.base_url, path)) as response:
                 return response.status_code, await _whole(response)
         except (httpx2.HTTPError, OSError) as error:
             raise _network_fault(error) from None
