@@ -145,7 +145,7 @@ def test_the_time_limit_and_a_cancel_stop_work_that_is_then_done_again():
     async def look(_):
         calls.append(len(calls))
         if len(calls) == 2:
-            all_runs()[0].cancel_request.touch()
+            all_runs()[0].request_cancel()
         await asyncio.sleep(60 * (len(calls) < 3))
 
     def workflow(seconds):

@@ -14,7 +14,7 @@ from seatrial.flow.launch import Launch
 from seatrial.flow.outcome import Done, Faulted, landed
 from seatrial.models.connection import Connection
 from seatrial.runtime.job import Options
-from seatrial.store.blobs import Blobs
+from seatrial.store.blobs import FileBlobs
 from seatrial.store.runs import all_runs
 from seatrial.workspace.changes import Change, Entry, save_revision
 
@@ -273,7 +273,7 @@ def test_an_agent_cannot_pass_by_editing_the_workflows_check(server, work, cli, 
 
 
 def test_work_that_runs_together_joins_its_changes_unless_they_clash(work):
-    blobs = Blobs(work)
+    blobs = FileBlobs(work)
 
     def revision(**files):
         made = ((path, Entry("file", blobs.put(text))) for path, text in files.items())

@@ -299,7 +299,7 @@ def _(scene):
 def _(scene):
     def cancel(_):
         (run,) = Path(scene.fixture("isolated"), "state", "runs").iterdir()
-        find_run(run.name).cancel_request.touch()
+        find_run(run.name).request_cancel()
         scene.server.plays("Done.")
         return Raw(": wait\n\n", content_type="text/event-stream", then=": wait\n\n")
 

@@ -4,7 +4,7 @@ import asyncio
 
 from seatrial.hooks import HookEvent
 from seatrial.sandbox import choose_sandbox
-from seatrial.store.blobs import Blobs
+from seatrial.store.blobs import FileBlobs
 from seatrial.workspace.judge import Judge
 from seatrial.workspace.site import Layout, Site
 
@@ -17,7 +17,7 @@ def test_a_projects_formatter_changes_the_revision_and_nothing_else(project, eac
 
     async def run():
         layout = Layout(workspace=project.workspace, judge=Judge(project.workspace, None))
-        blobs = Blobs(project.top / "blobs")
+        blobs = FileBlobs(project.top / "blobs")
         site = Site(layout, project.top / "scratch", blobs, await choose_sandbox())
         await site.fill()
         runner = project.runner(hooks, stage=site.stage.root, exposed=site.stage.exposed)

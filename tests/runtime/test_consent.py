@@ -236,7 +236,7 @@ def test_a_plan_that_is_rejected_unlocks_nothing(planned, cli, server, work):
 
 
 def test_a_plan_that_is_edited_must_be_approved_anew(planned, cli, server, work):
-    plan = find_run(planned).plan
+    plan = find_run(planned).plan_file()
     plan.write_text("Edited before.")
     assert cli("runs", "resume", planned, "--approve").error["question"]["text"] == "Edited before."
 

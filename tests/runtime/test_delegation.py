@@ -94,7 +94,7 @@ def test_a_subagent_that_has_finished_keeps_its_work_when_the_run_is_stopped(tea
     def slow(request):
         while not any(r.state.ended for r in map(read_run, all_runs()) if r.started.task == "b"):
             server.closed.wait(0.02)
-        all_runs()[-1].cancel_request.touch()
+        all_runs()[-1].request_cancel()
         server.closed.wait(60)
         return "Late."
 

@@ -5,7 +5,7 @@ import pytest
 
 from seatrial.core.problem import SeatrialError
 from seatrial.sandbox import Access, choose_sandbox
-from seatrial.store.blobs import Blobs
+from seatrial.store.blobs import FileBlobs
 from seatrial.workspace.guard import Guard
 from seatrial.workspace.ignore import Roles
 from seatrial.workspace.judge import Judge
@@ -82,7 +82,7 @@ def test_a_shell_needs_a_stage_that_applies_the_denials_in_the_workspace(site):
             Roles(site.workspace, (), omitted, (), Guard(site.workspace, None)),
             Judge(site.workspace, protect=protect),
         )
-        blobs, mounts = Blobs(shared.parent / "blobs"), site.sandbox.mounts
+        blobs, mounts = FileBlobs(shared.parent / "blobs"), site.sandbox.mounts
         stage = Stage(site.workspace, shared.parent / "stage", blobs, roles, judge, mounts)
         asyncio.run(stage.fill())
         stage.close()

@@ -10,7 +10,7 @@ import pytest
 from trees import plant, snapshot
 
 from seatrial.sandbox.unconfined import Unconfined
-from seatrial.store.blobs import Blobs
+from seatrial.store.blobs import FileBlobs
 from seatrial.workspace.judge import Judge
 from seatrial.workspace.site import Layout, Site
 
@@ -21,7 +21,9 @@ def filled(work, isolated):
 
     def make(sandbox=None):
         layout = Layout(workspace=work, judge=Judge(work))
-        sites.append(site := Site(layout, isolated / "scratch", Blobs(isolated / "blobs"), sandbox))
+        sites.append(
+            site := Site(layout, isolated / "scratch", FileBlobs(isolated / "blobs"), sandbox)
+        )
         asyncio.run(site.fill())
         return site
 

@@ -12,7 +12,7 @@ from seatrial import SeatrialError
 from seatrial.core.events import UNCHANGED
 from seatrial.core.permissions import Target
 from seatrial.sandbox import choose_sandbox
-from seatrial.store.blobs import Blobs
+from seatrial.store.blobs import FileBlobs
 from seatrial.workspace.judge import Judge
 from seatrial.workspace.site import Layout, Site
 
@@ -30,7 +30,7 @@ def open_site(work, isolated):
             workspace=work, judge=Judge(work), policy=policy(workspace=work, **settings)
         )
         scratch = isolated / f"scratch{len(sites)}"
-        sites.append(site := Site(layout, scratch, Blobs(isolated / "blobs"), sandbox))
+        sites.append(site := Site(layout, scratch, FileBlobs(isolated / "blobs"), sandbox))
         asyncio.run(site.fill(revision))
         return site
 

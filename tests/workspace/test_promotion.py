@@ -11,7 +11,7 @@ import pytest
 from trees import plant, snapshot
 
 from seatrial import SeatrialError
-from seatrial.store.blobs import Blobs
+from seatrial.store.blobs import FileBlobs
 from seatrial.workspace.changes import changed_paths, remove
 from seatrial.workspace.judge import Judge
 from seatrial.workspace.promotion import promote
@@ -22,7 +22,7 @@ NAMES = ["a", "b", "a/a", "a/b", "b/a", "a/a/a"]
 
 @pytest.fixture
 def blobs(isolated):
-    return Blobs(isolated / "blobs")
+    return FileBlobs(isolated / "blobs")
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 """`runs prune`: delete old runs, and the cached answers that no run has used for long."""
 
-import os
-import time
+from collections.abc import Sequence
 from contextlib import suppress
 
 from msgspec import Struct
@@ -9,14 +8,15 @@ from msgspec import Struct
 from seatrial.commands import parameters
 from seatrial.commands.choices import duration
 from seatrial.commands.context import Context, DryRun
-from seatrial.commands.runs import runs_for
+from seatrial.commands.runs import own_runs
 from seatrial.core.exits import Exit
 from seatrial.core.problem import SeatrialError
 from seatrial.runtime.aftercare import delete_run
 from seatrial.runtime.past import PastRun, read_run
 from seatrial.store.answers import unused_answers
-from seatrial.store.journal import is_being_written
-from seatrial.store.runs import RunFolder, find_run
+from seatrial.store.files import RunFolder
+from seatrial.store.interface import StoredRun
+from seatrial.store.runs import find_run, store_in_use
 
 DEFAULT_AGE = "30d"
 
@@ -36,10 +36,13 @@ class Pruned(Struct, frozen=True):
 async def prune(given: parameters.RunsPrune, context: Context) -> Pruned | DryRun:
     unstated = DEFAULT_AGE if given.keep is None else "0"
     age = duration("--older-than", unstated if given.older_than is None else given.older_than)
-    runs = runs_for(context.setting, to_change=True)
-    old = [run for run in runs[given.keep or 0 :] if _idle_seconds(run) >= age]
+    if context.setting.own_runs:
+        runs = own_runs(context.setting, to_change=True)[given.keep or 0 :]
+        old: Sequence[StoredRun] = [run for run in runs if run.idle_seconds() >= age]
+    else:
+        old = store_in_use().idle(age, given.keep or 0)
     doomed = [run for run in old if _may_go(run, given.unfinished)]
-    sizes = {run.id: _bytes(run) for run in doomed}
+    sizes = {run.id: run.size() for run in doomed}
     # `--keep` counts runs, and says nothing of answers that were paid for.
     answers = unused_answers(duration("--older-than", given.older_than or DEFAULT_AGE))
     if context.setting.own_runs:  # every project shares the answers
@@ -65,12 +68,8 @@ async def prune(given: parameters.RunsPrune, context: Context) -> Pruned | DryRu
     return Pruned(tuple(sizes), sum((*sizes.values(), *answers.values())), spared, len(answers))
 
 
-def _idle_seconds(run: RunFolder) -> float:
-    return max(0.0, time.time() - run.journal.stat().st_mtime)
-
-
-def _may_go(run: RunFolder, unfinished: bool) -> bool:
-    if is_being_written(run.journal):
+def _may_go(run: StoredRun, unfinished: bool) -> bool:
+    if run.is_being_written:
         return False
     if unfinished:
         return True
@@ -79,7 +78,7 @@ def _may_go(run: RunFolder, unfinished: bool) -> bool:
         waits = not past.is_final and (not past.state.ended or past.pending or _is_awaited(past))
     except SeatrialError:
         return False  # perhaps a newer version wrote it
-    return not (waits or run.holds_overwritten)
+    return not (waits or (isinstance(run, RunFolder) and run.holds_overwritten))
 
 
 def _is_awaited(past: PastRun) -> bool:
@@ -90,8 +89,3 @@ def _is_awaited(past: PastRun) -> bool:
         with suppress(SeatrialError):
             past = read_run(find_run(past.started.parent))
     return past.state.is_workflow and not (past.is_final or past.status == Exit.ABORTED)
-
-
-def _bytes(run: RunFolder) -> int:
-    files = (os.path.join(top, name) for top, _, names in os.walk(run.path) for name in names)
-    return sum(os.lstat(file).st_size for file in files)

@@ -1,5 +1,6 @@
 """`runs`: past and waiting runs."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import DecodeError, Struct, json
@@ -17,7 +18,8 @@ from seatrial.runtime.aftercare import apply_run, cancel_run, undo_run
 from seatrial.runtime.job import BUILDER, SUBAGENT
 from seatrial.runtime.past import PastRun, read_run
 from seatrial.runtime.result import Result, accounts_of, result_of
-from seatrial.store.runs import RunFolder, all_runs, find_run
+from seatrial.store.interface import StoredRun
+from seatrial.store.runs import find_run, store_in_use
 from seatrial.workspace.changes import changed_paths, load_revision
 from seatrial.workspace.diff import unified_diff
 
@@ -96,11 +98,10 @@ class _Places(Struct):
 
 
 class _Beginning(Struct):
-    agent: str
     recipe: _Places | None = None
 
 
-def belongs(run: RunFolder, roots: tuple[Path, ...], *, to_change: bool) -> bool:
+def belongs(run: StoredRun, roots: tuple[Path, ...], *, to_change: bool) -> bool:
     """A trial's runs work in folders of their own, so to be read, their agent's place counts."""
     if not ((first := _beginning(run)) and (recipe := first.recipe)):
         return False
@@ -108,25 +109,33 @@ def belongs(run: RunFolder, roots: tuple[Path, ...], *, to_change: bool) -> bool
     return any(Path(place).is_relative_to(root) for place in places if place for root in roots)
 
 
-def runs_for(setting: Setting, *, to_change: bool = False) -> list[RunFolder]:
-    if not setting.own_runs:
-        return all_runs()
-    return [run for run in all_runs() if belongs(run, setting.roots or (), to_change=to_change)]
+def own_runs(
+    setting: Setting, without: tuple[str, ...] = (), *, to_change: bool = False
+) -> list[StoredRun]:
+    runs, _ = store_in_use().page(0, None, without)
+    return [run for run in runs if belongs(run, setting.roots or (), to_change=to_change)]
 
 
 async def list_runs(given: parameters.RunsList, context: Context) -> list[RunRecord]:
-    folders = [folder for folder in runs_for(context.setting) if given.all or not _is_inner(folder)]
+    offset, inner = (context.page - 1) * given.limit, () if given.all else (BUILDER, SUBAGENT)
+    if context.setting.own_runs:
+        own = own_runs(context.setting, inner)
+        folders: Sequence[StoredRun] = own[offset : offset + given.limit]
+        total = len(own)
+    else:
+        folders, total = store_in_use().page(offset, given.limit, inner)
     records: list[RunRecord] = []
-    for folder in folders[(context.page - 1) * given.limit : context.page * given.limit]:
+    for folder in folders:
         try:
-            record = _record(read_run(folder))
+            kept = folder.summary()
+            record = RunRecord(folder.id, **asdict(kept)) if kept else _record(read_run(folder))
         except FileNotFoundError:
             continue  # it was pruned just now
         except SeatrialError as error:
             context.operator.note("warn", error.problem.code, str(error))
             continue
         records.append(replace(record, task=shorten(record.task, 80)))
-    return Page(records, len(folders))
+    return Page(records, total)
 
 
 async def show(given: parameters.OneRun, context: Context) -> RunDetails:
@@ -145,7 +154,7 @@ async def show(given: parameters.OneRun, context: Context) -> RunDetails:
         workspace=run.started.workspace,
         sandbox=prepared.sandbox if prepared else None,
         checks=run.started.checks,
-        journal=str(run.folder.journal),
+        journal=run.folder.place,
         result=result_of(run.folder, state) if state.ended else None,
     )
 
@@ -225,17 +234,10 @@ def _not_moved(
     return Failure(replace(error.problem, hint=error.problem.hint or hint), run_id=given.run_id)
 
 
-def _is_inner(folder: RunFolder) -> bool:
-    """Whether it is a subagent's or the builder's."""
-    first = _beginning(folder)
-    return first is not None and first.agent.startswith((BUILDER, SUBAGENT))
-
-
-def _beginning(folder: RunFolder) -> _Beginning | None:
+def _beginning(folder: StoredRun) -> _Beginning | None:
     """From the journal's first line alone."""
     try:
-        with folder.journal.open("rb") as journal:
-            return json.decode(journal.readline(), type=_Beginning)
+        return json.decode(folder.first_line(), type=_Beginning)
     except (OSError, DecodeError, UnicodeDecodeError, RecursionError):
         return None  # whoever reads all of it says what is wrong
 

@@ -215,13 +215,13 @@ class Driver:
 
     async def _consult(self) -> ev.Ended | None:
         """Ask about one call, once nothing else is in flight."""
-        given, options, hooks = self._given, self._setting.options, self._work.scripts.hooks
+        given, hooks = self._given, self._work.scripts.hooks
         subjects = {serial: each.question.subject for serial, each in self._unapproved.items()}
         serial = min(subjects, key=lambda n: (not given or subjects[n] != given.subject, n))
         asked, self._given = self._unapproved.pop(serial), None
         self._run.record(ev.Asked(question=asked.question))
         with PAUSE.get()() if self._operator.interactive else nullcontext():
-            consulting = Consulting(self._operator, hooks, options.workspace, given)
+            consulting = Consulting(self._setting, hooks, given)
             event = await consulting.consult(asked.question)
         self._run.record(event)
         if isinstance(event, ev.Answered):

@@ -43,7 +43,7 @@ def progress_of(past: PastRun, machine: Machine) -> Progress:
     found = _folded(past, machine)
     if isinstance(found, Progress):
         return found
-    message = f"`{past.folder.journal}` does not fit its workflow at event {found.event}"
+    message = f"`{past.folder.place}` does not fit its workflow at event {found.event}"
     raise SeatrialError("UNREADABLE_RUN", message, hint=f"seatrial runs replay {past.folder.id}")
 
 

@@ -39,8 +39,9 @@ from seatrial.runtime.run import Run
 from seatrial.runtime.setting import Setting
 from seatrial.runtime.watchdog import Watchdog
 from seatrial.store.clock import timestamp
-from seatrial.store.journal import Journal
-from seatrial.store.runs import RunFolder, create_run
+from seatrial.store.files import RunFolder
+from seatrial.store.interface import StoredRun, StoreLost
+from seatrial.store.runs import create_run
 from seatrial.workspace.changes import remove
 from seatrial.workspace.survey import require_workspace
 
@@ -67,7 +68,7 @@ class Launch:
             raise SeatrialError("INVALID_ARGUMENT", problem.message)
         if not options.dry_run:
             with reported():
-                return await self._start(create_run(), outset, options)
+                return await self._start(create_run(options.run_id), outset, options)
         with tempfile.TemporaryDirectory(prefix="seatrial-") as name:
             folder = RunFolder(Path(name).resolve())
             problem = (await self._start(folder, outset, replace(options, watch=None))).problem
@@ -75,10 +76,10 @@ class Launch:
         raise SeatrialError(problem.code, problem.message, hint=problem.hint)
 
     async def resume(
-        self, folder: RunFolder, reply: waiting.Reply | None, subject: str, options: Options
+        self, folder: StoredRun, reply: waiting.Reply | None, subject: str, options: Options
     ) -> Result:
         """A `reply` that is not taken raises `SeatrialError`, once overdue timers have fired."""
-        with reported(), Journal(folder.journal) as journal:
+        with reported(), folder.write() as journal:
             past = read_run(folder)
             started, progress = past.started, progress_of(past, self.flow.machine)
             meant = None
@@ -100,7 +101,7 @@ class Launch:
                 raise SeatrialError("PERMISSION_DENIED", message, details=details)
             if options.dry_run:
                 raise WouldResume
-            folder.cancel_request.unlink(missing_ok=True)
+            folder.drop_stale_cancel()
             models = Models(self.flow, self.connection, self.overriding, options.operator)
             resumed = ev.Resumed(
                 at=timestamp(),
@@ -126,7 +127,7 @@ class Launch:
             options.operator.note("warn", "EVENT_NOT_DELIVERED", said)
         return result
 
-    async def _start(self, folder: RunFolder, outset: Outset, options: Options) -> Result:
+    async def _start(self, folder: StoredRun, outset: Outset, options: Options) -> Result:
         flow, redactor = self.flow, Redactor(self.connection.secrets)
         task = "" if outset.input is UNSET else outset.input
         task = task if isinstance(task, str) else json.dumps(task, ensure_ascii=False)
@@ -151,12 +152,14 @@ class Launch:
             )
             stored = redactor.event(started)  # so that a resume steps on the same values
             assert isinstance(stored, ev.Started) and stored.workflow
-            with Journal(folder.journal) as journal:
+            with folder.write() as journal:
                 run = Run(journal, State(), redactor)
                 setting = self._setting(stored, folder, run, options)
                 progress = Progress(flow.machine, stored.workflow)
                 await self._drive(setting, run, stored, progress, models, governed, None)
             return result_of(folder, run.state)
+        except StoreLost:
+            raise
         except BaseException:
             if not folder.has_begun:
                 remove(folder.path)
@@ -179,7 +182,7 @@ class Launch:
         run.watchers += filter(None, [driver.follow, setting.options.watch])
         async with aclosing(models), aclosing(setting.pool):
             with (
-                closing(Watchdog(run, setting.folder.cancel_request)) as dog,
+                closing(Watchdog(run, setting.folder.must_stop)) as dog,
                 closing(work.scripts),
             ):
                 run.record(opening)
@@ -242,7 +245,7 @@ class Launch:
         return recipe_for(self.flow.job, self.connection, options) | {"overriding": self.overriding}
 
     def _setting(
-        self, started: ev.Started, folder: RunFolder, run: Run, options: Options
+        self, started: ev.Started, folder: StoredRun, run: Run, options: Options
     ) -> Setting:
         assert options.governance
         keys, pool = run.redactor.keys, Pool(options.operator)

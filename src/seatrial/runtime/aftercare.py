@@ -20,8 +20,8 @@ from seatrial.runtime.past import PastRun, read_run
 from seatrial.runtime.redaction import Redactor
 from seatrial.runtime.run import Run
 from seatrial.runtime.watchdog import CANCELLED, POLL_S
-from seatrial.store.journal import Journal, is_being_written
-from seatrial.store.runs import RunFolder
+from seatrial.store.files import RunFolder
+from seatrial.store.interface import StoredRun
 from seatrial.workspace.changes import (
     Change,
     changed_paths,
@@ -40,7 +40,7 @@ Moved = tuple[tuple[str, ...], Path | None]
 """The paths that changed in the workspace, and where files that were overwritten are kept."""
 
 
-def apply_run(folder: RunFolder, overwrite: bool, dry_run: bool = False) -> Moved:
+def apply_run(folder: StoredRun, overwrite: bool, dry_run: bool = False) -> Moved:
     """Promote what is pending."""
     with _taken(folder) as (past, run):
         if past.state.rules.promotion == "never":
@@ -60,7 +60,7 @@ def apply_run(folder: RunFolder, overwrite: bool, dry_run: bool = False) -> Move
     return moved
 
 
-def undo_run(folder: RunFolder, turn: int, overwrite: bool, dry_run: bool = False) -> Moved:
+def undo_run(folder: StoredRun, turn: int, overwrite: bool, dry_run: bool = False) -> Moved:
     """Put the workspace back to how the stage was after `turn`, or with 0 to before the run."""
     with _taken(folder) as (past, run):
         revision = past.state_after(turn).revision if turn else ev.UNCHANGED
@@ -78,13 +78,13 @@ def undo_run(folder: RunFolder, turn: int, overwrite: bool, dry_run: bool = Fals
         return _move(past, run, held, revision, "undo", overwrite)
 
 
-async def cancel_run(folder: RunFolder) -> bool:
+async def cancel_run(folder: StoredRun) -> bool:
     """End a run that is running, has crashed or is waiting. Returns whether it was one."""
-    if is_being_written(folder.journal):
-        folder.cancel_request.touch()
+    if folder.is_being_written:
+        folder.request_cancel()
         for _ in range(int(CANCEL_WAIT_S / POLL_S)):
             await asyncio.sleep(POLL_S)
-            if not is_being_written(folder.journal):
+            if not folder.is_being_written:
                 break
         if (ended := read_run(folder).state.ended) and ended.exit is not Exit.WAITING:
             return ended.exit is Exit.ABORTED
@@ -120,17 +120,17 @@ def seed_from(past: PastRun, turn: int | None, new_task: str | None) -> Seed:
     return Seed(past.folder, changes, tasks, "\n".join(parts) if len(parts) > 1 else "")
 
 
-def delete_run(folder: RunFolder) -> None:
-    """The journal goes first, so that what an interruption leaves is not taken for a run."""
-    with Journal(folder.journal):
-        folder.journal.unlink()
+def delete_run(folder: StoredRun) -> None:
+    def clear() -> None:
         remove_scratch(folder.scratch)
         remove(folder.path)
 
+    folder.delete(clear)
+
 
 @contextmanager
-def _taken(folder: RunFolder) -> Iterator[tuple[PastRun, Run]]:
-    with Journal(folder.journal) as journal:
+def _taken(folder: StoredRun) -> Iterator[tuple[PastRun, Run]]:
+    with folder.write() as journal:
         past = read_run(folder)
         yield past, Run(journal, past.state, Redactor(()))
 
@@ -143,7 +143,7 @@ def _move(
         return (), None
     workspace = _workspace(past)
     if overwrite and (paths := conflicts(changes, workspace)):
-        kept = past.folder.overwritten()
+        kept = _overwritten(past)
         changes = [_rebased(c, workspace, kept) if c.path in paths else c for c in changes]
     promote(changes, workspace, blobs)
     paths_now = changed_paths(load_revision(revision, blobs))
@@ -157,7 +157,7 @@ def _rehearsed(past: PastRun, held: str, revision: str, overwrite: bool) -> Move
         return (), None
     workspace, kept = _workspace(past), None
     if overwrite and (paths := conflicts(changes, workspace)):
-        kept = past.folder.overwritten()
+        kept = _overwritten(past)
         changes = [_rebased(c, workspace, None) if c.path in paths else c for c in changes]
     refuse_conflicts(changes, workspace)
     return changed_paths(changes), kept
@@ -168,6 +168,11 @@ def _edited_between(past: PastRun, held: str, revision: str) -> list[str]:
     now, then = (load_revision(each, past.folder.blobs) for each in (held, revision))
     originals = {change.path: change.before for change in now}
     return [c.path for c in then if originals.get(c.path, c.before) != c.before]
+
+
+def _overwritten(past: PastRun) -> Path:
+    assert isinstance(past.folder, RunFolder), "only a run on this machine has a user's workspace"
+    return past.folder.overwritten()
 
 
 def _workspace(past: PastRun) -> Path:

@@ -8,8 +8,7 @@ from seatrial.prompts import prompt
 from seatrial.runtime.past import PastRun, read_run
 from seatrial.runtime.redaction import Redactor
 from seatrial.runtime.run import Run
-from seatrial.store.journal import Journal
-from seatrial.store.runs import RunFolder
+from seatrial.store.interface import StoredRun
 from seatrial.workspace.changes import (
     changed_paths,
     changes_between,
@@ -43,9 +42,9 @@ def next_message(past: PastRun, workspace: Path, text: str | None) -> ev.Prompte
     )
 
 
-def undo_reply(folder: RunFolder, workspace: Path) -> tuple[str, ...]:
+def undo_reply(folder: StoredRun, workspace: Path) -> tuple[str, ...]:
     """Take back the latest reply that changed files. Raises `CONFLICT` over a later edit."""
-    with Journal(folder.journal) as journal:
+    with folder.write() as journal:
         past, blobs = read_run(folder), folder.blobs
         steps = (changes_between(end, start, blobs) for start, end in reversed(_replies(past)))
         if not (changes := next(steps, None)):

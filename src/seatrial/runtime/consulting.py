@@ -10,12 +10,12 @@ from msgspec.structs import replace
 
 from seatrial.core import events as ev
 from seatrial.core.consent import Answer, Question
-from seatrial.core.operator import Operator
 from seatrial.core.problem import SeatrialError
 from seatrial.core.text import encodable
 from seatrial.folder.load import read_text
 from seatrial.hooks import HookEvent
 from seatrial.runtime.hooking import Hooks
+from seatrial.runtime.setting import Setting
 from seatrial.settings import remember_grant
 
 
@@ -61,17 +61,15 @@ def approvals(question: Question) -> dict[str, Approval]:
 class Consulting:
     """`given` is an answer that came with the command to resume."""
 
-    def __init__(
-        self, operator: Operator, hooks: Hooks, workspace: Path, given: Answer | None
-    ) -> None:
-        self._operator, self._hooks, self._workspace = operator, hooks, workspace
-        self._given = given
+    def __init__(self, setting: Setting, hooks: Hooks, given: Answer | None) -> None:
+        self._operator, self._workspace = setting.options.operator, setting.options.workspace
+        self._folder, self._hooks, self._given = setting.folder, hooks, given
 
     async def consult(self, question: Question) -> ev.Event:
         given, self._given = self._given, None
         if (
             question.path
-            and (now := plan_question(Path(question.path))).subject != question.subject
+            and (now := plan_question(self._folder.plan_file())).subject != question.subject
         ):
             message = (
                 "the plan was edited after it was shown, so it has to be approved as it is now"

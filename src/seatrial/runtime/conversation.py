@@ -26,8 +26,8 @@ from seatrial.runtime.past import PastRun, read_run
 from seatrial.runtime.recipe import Recipe
 from seatrial.runtime.redaction import Redactor
 from seatrial.runtime.server_grant import with_servers
-from seatrial.store.journal import is_being_written
-from seatrial.store.runs import RunFolder, all_runs, find_run
+from seatrial.store.interface import StoredRun
+from seatrial.store.runs import all_runs, find_run
 from seatrial.workspace.survey import require_workspace
 
 Watch = Callable[[ev.Event], None]
@@ -65,7 +65,7 @@ class Conversation:
         self.planning = False
         self._mode: Mode = "default"  # which holds outside plan mode
         self.mode = self._governance.policy.mode
-        self.folder: RunFolder | None = None
+        self.folder: StoredRun | None = None
         self.state = State()
         self._in_session = False  # the hooks have heard of its start
 
@@ -133,10 +133,9 @@ class Conversation:
         finally:
             await self.connection.__aexit__()
 
-    def _began_here(self, folder: RunFolder) -> bool:
+    def _began_here(self, folder: StoredRun) -> bool:
         """From the first line alone, since most runs are no chats and some are long."""
-        with folder.journal.open("rb") as stream:
-            started = msgspec.json.decode(stream.readline(), type=ev.Started)
+        started = msgspec.json.decode(folder.first_line(), type=ev.Started)
         recipe = msgspec.convert(started.recipe, Recipe)
         return recipe.chat and recipe.workspace == str(self.workspace)
 
@@ -195,7 +194,7 @@ class Conversation:
             stage=None,
             exposed=(),
             spill=self.folder.path,
-            base={"session_id": self.folder.id, "transcript_path": str(self.folder.journal)},
+            base={"session_id": self.folder.id, "transcript_path": str(self.folder.transcript())},
             keys=redactor.keys,
             caller=self._pool.call,
         )
@@ -210,9 +209,9 @@ class Conversation:
             self._options.operator.note("warn", "HOOK", redactor.text(encodable(text)))
 
 
-async def _at_rest(folder: RunFolder) -> PastRun:
+async def _at_rest(folder: StoredRun) -> PastRun:
     """With a result for every call that a crash left open."""
-    if is_being_written(folder.journal):
+    if folder.is_being_written:
         raise SeatrialError("CONFLICT", f"another process is driving the run `{folder.id}`")
     past = read_run(folder)
     if past.state.ended and not past.state.pending:

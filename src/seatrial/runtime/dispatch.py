@@ -21,6 +21,7 @@ from seatrial.core.messages import Image, Json, ToolCall, ToolSpec
 from seatrial.core.permissions import Decision
 from seatrial.core.problem import DISK_FULL, SeatrialError
 from seatrial.core.text import encodable, names, nearest, shorten
+from seatrial.runtime.moved import redirected
 from seatrial.tools.tool import Denied, Disclosed, Tool, ToolError
 from seatrial.workspace.site import Site
 
@@ -74,7 +75,9 @@ class Dispatcher:
         site: Site | None,
         denied: Callable[[str], bool],
         deferred: Collection[str] = (),
+        moves: dict[str, str] | None = None,
     ) -> None:
+        self._moves = moves or {}
         self._offered: dict[str, _Offered] = {}
         self._deferred = {tool.name: tool for tool in tools if tool.name in deferred}
         self._site, self._denied = site, denied
@@ -99,7 +102,7 @@ class Dispatcher:
         with self.stage("schema"):
             offered = self._find(call.name)
             given = offered.tool.from_text(call.arguments) or _parse(call.arguments)
-        return self._admitted(call, offered, given)
+        return self._admitted(call, offered, redirected(given, self._moves))
 
     def rewritten(self, admitted: Admitted, given: dict[str, Json] | None) -> Admitted:
         """A hook's rewrite passes the first stages anew. Raises `Rejected`."""

@@ -20,7 +20,7 @@ from seatrial.prompts import prompt
 from seatrial.runtime.governance import Governance
 from seatrial.runtime.permissions import Permissions
 from seatrial.sandbox.requested import requested_hosts
-from seatrial.store.runs import RunFolder
+from seatrial.store.interface import StoredRun
 from seatrial.tools.builtin import READERS
 from seatrial.tools.function import FunctionTool
 from seatrial.workspace.changes import Change
@@ -130,7 +130,7 @@ class Job(Struct, frozen=True, kw_only=True):
 class Seed(Struct, frozen=True):
     """What a fork starts from: changes to the workspace as it is, and words for the model."""
 
-    parent: RunFolder
+    parent: StoredRun
     changes: list[Change]
     tasks: tuple[str, ...]
     text: str
@@ -169,6 +169,7 @@ class Options(Struct, frozen=True, kw_only=True):
     settings: bool = False
     governance: Governance | None = None
     pool: Pool | None = None
+    run_id: str | None = None  # for a new run, if the caller must know it beforehand
     parent: str | None = None
     worktree: bool = False
     answer: Answer | None = None

@@ -103,8 +103,10 @@ class Kit:
         readable = self.site.shared if self.site and "Read" in job.builtins else None
         self.saved = SavedResults(setting.folder.blobs, readable, state.saved)
         denied = partial(is_wholly_denied, governance.policy)
+        here = self.site.stage.root.parent if self.site else None
+        moves = setting.earlier.moves(here, setting.options.workspace, job.folder)
         self.dispatcher = Dispatcher(
-            (*tools, *own, *outside), self.site, denied, disclosure.deferred
+            (*tools, *own, *outside), self.site, denied, disclosure.deferred, moves
         )
         self.verifier = Verifier(job.checker, setting.task(state), self.site)
         if self.verifier.compiler:

@@ -19,6 +19,7 @@ from seatrial.runtime.driver import drive
 from seatrial.runtime.governance import Governance, govern
 from seatrial.runtime.host_grant import with_grant
 from seatrial.runtime.job import EDITING_TOOLS, Job, Options, rules_for
+from seatrial.runtime.moved import Places, places_in
 from seatrial.runtime.os_problem import os_problem
 from seatrial.runtime.past import read_run
 from seatrial.runtime.performer import Performer
@@ -34,8 +35,9 @@ from seatrial.runtime.system_prompt import system_prompt
 from seatrial.runtime.tracing import tracer
 from seatrial.runtime.watchdog import Watchdog
 from seatrial.store.clock import timestamp
-from seatrial.store.journal import Journal
-from seatrial.store.runs import RunFolder, create_run
+from seatrial.store.files import RunFolder
+from seatrial.store.interface import StoredRun, StoreLost
+from seatrial.store.runs import create_run
 from seatrial.workspace.changes import copy_revision, remove
 from seatrial.workspace.guard import Guard
 from seatrial.workspace.ignore import is_secret
@@ -58,7 +60,7 @@ async def execute(job: Job, task: str, connection: Connection, options: Options)
     options = checked(job, task, options)
     if not options.dry_run:
         with reported():
-            return await _start(create_run(), job, task, connection, options)
+            return await _start(create_run(options.run_id), job, task, connection, options)
     with tempfile.TemporaryDirectory(prefix="seatrial-") as name:
         folder = RunFolder(Path(name).resolve())
         result = await _start(folder, job, task, connection, replace(options, watch=None))
@@ -67,9 +69,9 @@ async def execute(job: Job, task: str, connection: Connection, options: Options)
     raise SeatrialError(problem.code, problem.message, hint=problem.hint, details=problem.details)
 
 
-async def resume(folder: RunFolder, job: Job, connection: Connection, options: Options) -> Result:
+async def resume(folder: StoredRun, job: Job, connection: Connection, options: Options) -> Result:
     """Go on from the journal. A run whose ending is final only gives its result again."""
-    with reported(), Journal(folder.journal) as journal:
+    with reported(), folder.write() as journal:
         past = read_run(folder)
         started = past.started
         if past.is_final and not options.leg:
@@ -97,7 +99,7 @@ async def resume(folder: RunFolder, job: Job, connection: Connection, options: O
             options.operator.note("warn", "JOURNAL_DAMAGED", message)
         if options.dry_run:
             raise WouldResume
-        folder.cancel_request.unlink(missing_ok=True)
+        folder.drop_stale_cancel()
         recipe = recipe_for(job, connection, options)
         before = [e.recipe for e in past.events if isinstance(e, ev.Started | ev.Resumed)][-1]
         resumed = ev.Resumed(
@@ -109,7 +111,8 @@ async def resume(folder: RunFolder, job: Job, connection: Connection, options: O
             remodelled=recipe["model"] != before["model"],
         )
         run = Run(journal, past.state, Redactor(connection.secrets))
-        return await _drive(run, resumed, started, folder, job, connection, options)
+        earlier = places_in(past.events)
+        return await _drive(run, resumed, started, folder, job, connection, options, earlier)
 
 
 @contextmanager
@@ -177,7 +180,7 @@ def _system(job: Job, connection: Connection, options: Options) -> tuple[str, tu
 
 
 async def _start(
-    folder: RunFolder, job: Job, task: str, connection: Connection, options: Options
+    folder: StoredRun, job: Job, task: str, connection: Connection, options: Options
 ) -> Result:
     seed, redactor = options.seed, Redactor(connection.secrets)
     assert options.governance
@@ -205,9 +208,11 @@ async def _start(
             inheritance=seed.text if seed else "",
             preamble=options.preamble,
         )
-        with Journal(folder.journal) as journal:
+        with folder.write() as journal:
             run = Run(journal, State(), redactor)
-            return await _drive(run, started, started, folder, job, connection, options)
+            return await _drive(run, started, started, folder, job, connection, options, Places())
+    except StoreLost:
+        raise
     except BaseException:
         if not folder.has_begun:
             remove(folder.path)
@@ -218,16 +223,19 @@ async def _drive(
     run: Run,
     opening: ev.Started | ev.Resumed,
     started: ev.Started,
-    folder: RunFolder,
+    folder: StoredRun,
     job: Job,
     connection: Connection,
     options: Options,
+    earlier: Places,
 ) -> Result:
     assert options.governance
     pool = options.pool or Pool(options.operator)
-    setting = Setting(started, job, options, options.governance, folder, run.redactor.keys, pool)
+    setting = Setting(
+        started, job, options, options.governance, folder, run.redactor.keys, pool, earlier
+    )
     performer = Performer(setting, run, connection)
-    watchdog = Watchdog(run, folder.cancel_request)
+    watchdog = Watchdog(run, folder.must_stop)
     with (
         closing(watchdog),
         reservations_for(run, is_child=options.parent is not None),

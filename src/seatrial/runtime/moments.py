@@ -38,7 +38,7 @@ class Moments:
             spill=site.shared if site else setting.folder.path,
             base={
                 "session_id": self._parent or setting.folder.id,
-                "transcript_path": str(setting.folder.journal),
+                "transcript_path": str(setting.folder.transcript()),
             },
             keys=setting.keys,
             caller=setting.pool.call,

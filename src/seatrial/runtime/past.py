@@ -12,8 +12,7 @@ from seatrial.core.state import State
 from seatrial.core.text import encodable
 from seatrial.runtime.consulting import person
 from seatrial.runtime.recipe import Recipe
-from seatrial.store.journal import is_being_written, read_journal
-from seatrial.store.runs import RunFolder
+from seatrial.store.interface import StoredRun
 from seatrial.workspace.changes import Change, changes_between
 
 _FINAL = (Exit.COMPLETED, Exit.STALLED, Exit.FAILURE_STREAK, Exit.NO_ACTION, Exit.WORKFLOW_FAILED)
@@ -22,7 +21,7 @@ _FINAL = (Exit.COMPLETED, Exit.STALLED, Exit.FAILURE_STREAK, Exit.NO_ACTION, Exi
 class PastRun(Struct, frozen=True):
     """`damaged` numbers the journal's lines that could not be read."""
 
-    folder: RunFolder
+    folder: StoredRun
     started: ev.Started
     events: list[ev.Event]
     damaged: list[int]
@@ -33,7 +32,7 @@ class PastRun(Struct, frozen=True):
         """The exit, or for a run without one `running` or `crashed`."""
         if self.state.ended:
             return self.state.ended.exit.value
-        return "running" if is_being_written(self.folder.journal) else "crashed"
+        return "running" if self.folder.is_being_written else "crashed"
 
     @property
     def is_final(self) -> bool:
@@ -60,7 +59,7 @@ class PastRun(Struct, frozen=True):
         try:
             return msgspec.convert(chosen, Recipe)
         except msgspec.ValidationError as error:
-            message = f"`{self.folder.journal}` does not say how its run was set up: {error}"
+            message = f"`{self.folder.place}` does not say how its run was set up: {error}"
             raise SeatrialError("UNREADABLE_RUN", message, hint="seatrial runs list") from None
 
     def answer(self, approve: bool | None, text: str | None, subject: str = "") -> Answer | None:
@@ -87,6 +86,6 @@ class PastRun(Struct, frozen=True):
         return fold_all(self.events[: replies[turn]]) if turn < len(replies) else self.state
 
 
-def read_run(folder: RunFolder) -> PastRun:
-    started, events, damaged = read_journal(folder.journal)
+def read_run(folder: StoredRun) -> PastRun:
+    started, events, damaged = folder.read()
     return PastRun(folder, started, events, damaged, fold_all(events))

@@ -57,7 +57,7 @@ class Performer:
         children = Children(setting, run, kit, self._asking.connection)
         self._moments = Moments(setting, run, kit, HookJudge(setting, children))
         hooks = self._hooks = self._moments.hooks
-        self._consulting = Consulting(options.operator, hooks, options.workspace, options.answer)
+        self._consulting = Consulting(setting, hooks, options.answer)
         self._delegation = Delegation(setting, run, kit, hooks, children)
         reachable = options.operator.interactive or options.permissions.on_ask == "wait"
         gate = Gate(governance, kit, hooks, reachable)
@@ -84,7 +84,7 @@ class Performer:
             case steps.SkipCall(call, text):
                 yield await self._calls.skip(call, text, state)
             case steps.ProposePlan(plan):
-                self._setting.folder.plan.write_text(plan + "\n", encoding="utf-8")
+                self._setting.folder.save_plan(plan + "\n")
                 yield ev.Asked(question=self._plan_question(state))
             case steps.Consult(question):
                 yield await self._consulting.consult(question)
@@ -189,7 +189,7 @@ class Performer:
         return None if now.subject == state.plan else ev.Asked(question=now)
 
     def _plan_question(self, state: State) -> Question:
-        job, question = self._setting.job, plan_question(self._setting.folder.plan)
+        job, question = self._setting.job, plan_question(self._setting.folder.plan_file())
         return (
             replace(question, estimate=plan_estimate(job, state)) if job.approve_plan else question
         )

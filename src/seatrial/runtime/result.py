@@ -13,7 +13,7 @@ from seatrial.core.messages import Json
 from seatrial.core.position import Wait
 from seatrial.core.problem import Problem
 from seatrial.core.state import State
-from seatrial.store.runs import RunFolder
+from seatrial.store.interface import StoredRun
 from seatrial.workspace.changes import changed_paths, changes_between
 
 
@@ -54,7 +54,7 @@ def accounts_of(state: State) -> tuple[Account, ...]:
     return tuple(replace(account, cost=account.cost.rounded()) for account in state.accounts)
 
 
-def result_of(folder: RunFolder, state: State) -> Result:
+def result_of(folder: StoredRun, state: State) -> Result:
     assert state.ended, "the run has not ended"
     finished = state.ended.exit in (Exit.COMPLETED, Exit.WAITING)
     verdict = state.verdict if finished and state.accepted else None

@@ -10,13 +10,13 @@ from seatrial.core import events as ev
 from seatrial.core.fold import fold
 from seatrial.core.state import State
 from seatrial.runtime.redaction import Redactor
-from seatrial.store.journal import Journal
+from seatrial.store.interface import Writer
 
 
 class Run:
     """`watchers` are told of each event once it is stored."""
 
-    def __init__(self, journal: Journal, state: State, redactor: Redactor) -> None:
+    def __init__(self, journal: Writer, state: State, redactor: Redactor) -> None:
         self.state, self.redactor = state, redactor
         self.watchers: list[Callable[[ev.Event], None]] = []
         self._journal = journal
@@ -43,7 +43,7 @@ class Run:
         event = self.redactor.event(replace(event, elapsed=round(self.elapsed, 3)))
         self.state = fold(self.state, event)
         try:
-            self._journal.append(event)
+            self._journal.append(event, self.state)
         except OSError:
             if not (self.state.failure or isinstance(event, ev.Promoted | ev.Rested | ev.Ended)):
                 raise

@@ -7,7 +7,8 @@ from seatrial.core.state import State
 from seatrial.mcp_client.pool import Pool
 from seatrial.runtime.governance import Governance
 from seatrial.runtime.job import Job, Options
-from seatrial.store.runs import RunFolder
+from seatrial.runtime.moved import Places
+from seatrial.store.interface import StoredRun
 
 
 class Setting(Struct, frozen=True):
@@ -17,9 +18,10 @@ class Setting(Struct, frozen=True):
     job: Job
     options: Options
     governance: Governance
-    folder: RunFolder
+    folder: StoredRun
     keys: tuple[str, ...]
     pool: Pool
+    earlier: Places = Places()
 
     def task(self, state: State) -> str:
         """In a chat, the newest message."""

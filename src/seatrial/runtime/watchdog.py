@@ -1,9 +1,8 @@
 """Stop a step from outside: when the run's time is up, or when `runs cancel` asks."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
-from pathlib import Path
 
 from seatrial.core.events import Failed
 from seatrial.core.exits import Exit
@@ -11,7 +10,7 @@ from seatrial.core.operator import PAUSE
 from seatrial.core.problem import Problem
 from seatrial.runtime.run import Run
 
-POLL_S = 0.2  # a file is polled, because a signal would hit the whole of a library's host
+POLL_S = 0.2  # the store is polled, because a signal would hit the whole of a library's host
 
 CANCELLED = Failed(exit=Exit.ABORTED, problem=Problem("ABORTED", "the run was cancelled"))
 
@@ -22,10 +21,10 @@ class Halted(Exception):
 
 
 class Watchdog:
-    """The run is cancelled once there is a file at `request`."""
+    """The run is cancelled once `must_stop` says so."""
 
-    def __init__(self, run: Run, request: Path) -> None:
-        self._run, self._request = run, request
+    def __init__(self, run: Run, must_stop: Callable[[], bool]) -> None:
+        self._run, self._must_stop = run, must_stop
         self._loop = asyncio.get_running_loop()
         self._timer = self._loop.call_later(POLL_S, self._poll)
         self._step: asyncio.Timeout | None = None
@@ -68,7 +67,7 @@ class Watchdog:
             step.reschedule(deadline + self._loop.time() - since)
 
     def _poll(self) -> None:
-        self._cancelled = self._request.exists()
+        self._cancelled = self._must_stop()
         if not self._cancelled:
             self._timer = self._loop.call_later(POLL_S, self._poll)
         elif self._step and not self._step.expired():

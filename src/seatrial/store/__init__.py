@@ -1,1 +1,1 @@
-"""What runs leave on disk: journals and blobs."""
+"""What runs leave behind: journals and blobs."""

@@ -2,6 +2,7 @@
 
 import hashlib
 from pathlib import Path
+from typing import Protocol
 
 from seatrial.core.problem import SeatrialError
 
@@ -10,7 +11,16 @@ def sha256(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-class Blobs:
+class Blobs(Protocol):
+    def __contains__(self, digest: str) -> bool: ...
+
+    def put(self, data: bytes) -> str: ...
+
+    def get(self, digest: str) -> bytes:
+        """The bytes are checked, so a damaged blob never reaches a workspace."""
+
+
+class FileBlobs:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
@@ -30,7 +40,6 @@ class Blobs:
         return digest
 
     def get(self, digest: str) -> bytes:
-        """The bytes are checked, so a damaged blob never reaches a workspace."""
         file = self._folder / digest
         if digest not in self or sha256(data := file.read_bytes()) != digest:
             raise SeatrialError(

@@ -37,7 +37,7 @@ class Journal:
         size = os.fstat(self._fd).st_size
         self._torn = size > 0 and os.pread(self._fd, 1, size - 1) != b"\n"
 
-    def append(self, event: Event) -> None:
+    def append(self, event: Event, _: object = None, /) -> None:
         """The event is with the kernel on return, so it survives this process."""
         data = memoryview(b"\n" * self._torn + _ENCODER.encode(event) + b"\n")
         self._torn = True
@@ -54,13 +54,16 @@ class Journal:
 
 def read_journal(path: Path) -> tuple[Started, list[Event], list[int]]:
     """The first event, all events, and the numbers of the lines that a crash tore."""
-    lines = path.read_bytes().removesuffix(b"\n").split(b"\n")
+    return decode_journal(path.read_bytes().removesuffix(b"\n").split(b"\n"), str(path))
+
+
+def decode_journal(lines: list[bytes], place: str) -> tuple[Started, list[Event], list[int]]:
     try:
         found = msgspec.json.decode(lines[0], type=_Header).format
         if found != JOURNAL_FORMAT:
             raise SeatrialError(
                 "UNREADABLE_RUN",
-                f"`{path}` has format {found}; this version reads format {JOURNAL_FORMAT}",
+                f"`{place}` has format {found}; this version reads format {JOURNAL_FORMAT}",
                 hint="seatrial --version",
             )
         started = msgspec.json.decode(lines[0], type=Started)
@@ -73,7 +76,7 @@ def read_journal(path: Path) -> tuple[Started, list[Event], list[int]]:
         )
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise SeatrialError(
-            "UNREADABLE_RUN", f"`{path}` is damaged: {error}", hint="seatrial runs list"
+            "UNREADABLE_RUN", f"`{place}` is damaged: {error}", hint="seatrial runs list"
         ) from None
 
 

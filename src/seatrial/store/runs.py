@@ -1,99 +1,82 @@
-"""Each run's folder under the state folder."""
+"""Make and find runs, in the store that is in use."""
 
 import re
 import secrets
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import UTC, datetime
-from itertools import count
 from pathlib import Path
-
-from msgspec import Struct
 
 from seatrial.core.problem import SeatrialError
 from seatrial.core.text import shorten
-from seatrial.store.blobs import Blobs
+from seatrial.store.files import FileStore
 from seatrial.store.home import state_folder
+from seatrial.store.interface import Store, StoredRun
 
-_RUN_ID = re.compile(r"\d{8}-\d{6}-[0-9a-f]{10}")
-
-
-class RunFolder(Struct, frozen=True):
-    path: Path
-
-    @property
-    def id(self) -> str:
-        return self.path.name
-
-    @property
-    def journal(self) -> Path:
-        return self.path / "journal.jsonl"
-
-    @property
-    def blobs(self) -> Blobs:
-        return Blobs(self.path / "blobs")
-
-    @property
-    def scratch(self) -> Path:
-        return self.path / "work"
-
-    @property
-    def plan(self) -> Path:
-        return self.path / "plan.md"
-
-    @property
-    def cancel_request(self) -> Path:
-        return self.path / "cancel"
-
-    @property
-    def has_begun(self) -> bool:
-        """Whether the journal's first line is whole."""
-        try:
-            with self.journal.open("rb") as stream:
-                return stream.readline().endswith(b"\n")
-        except FileNotFoundError:
-            return False
-
-    @property
-    def holds_overwritten(self) -> bool:
-        return any(self.path.glob("overwritten-*"))
-
-    def overwritten(self) -> Path:
-        """A new place for the user's own versions of files. An earlier one is never reused."""
-        places = (self.path / f"overwritten-{number}" for number in count(1))
-        return next(place for place in places if not place.exists())
-
-    def empty(self) -> Path:
-        (self.path / "empty").mkdir(exist_ok=True)
-        return self.path / "empty"
+_RUN_ID = re.compile(r"[0-9]{8}-[0-9]{6}-[0-9a-f]{10,32}")
+_FILES = FileStore()
+_STORE: ContextVar[Store] = ContextVar("store")
 
 
-def create_run() -> RunFolder:
-    return RunFolder(_create_in(state_folder() / "runs"))
+@contextmanager
+def using(store: Store) -> Iterator[None]:
+    """Tasks inherit it, so a run's subagents and a workflow's steps are kept where it is."""
+    outer = _STORE.set(store)
+    try:
+        yield
+    finally:
+        _STORE.reset(outer)
 
 
-def create_draft() -> Path:
-    """A folder for an agent that could not be finished."""
-    return _create_in(state_folder() / "drafts")
+def store_in_use() -> Store:
+    return _STORE.get(_FILES)
 
 
-def _create_in(parent: Path) -> Path:
-    """Names sort by time, to the microsecond."""
+def new_run_id() -> str:
+    """Ids sort by time, to the microsecond."""
     now = datetime.now(UTC)
-    parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    path = parent / f"{now:%Y%m%d-%H%M%S}-{now.microsecond:05x}{secrets.randbits(20):05x}"
-    path.mkdir()
-    return path
+    return f"{now:%Y%m%d-%H%M%S}-{now.microsecond:05x}{secrets.randbits(20):05x}"
 
 
-def find_run(run_id: str) -> RunFolder:
-    run = RunFolder(state_folder() / "runs" / run_id)
-    if not (_RUN_ID.fullmatch(run_id) and run.journal.is_file()):
+def create_run(run_id: str | None = None) -> StoredRun:
+    """A chosen id may be that of an attempt which died before its first event."""
+    if run_id is None:
+        return store_in_use().create(new_run_id())
+    if not _RUN_ID.fullmatch(run_id):
+        message = f"`{shorten(run_id, 60)}` is not YYYYMMDD-HHMMSS- and 10 to 32 hex digits"
+        raise SeatrialError("INVALID_ARGUMENT", message)
+    if begun_run(run_id):
+        hint = f"seatrial runs show {run_id}"
+        raise SeatrialError("CONFLICT", f"the run `{run_id}` has begun already", hint=hint)
+    return store_in_use().create(run_id)
+
+
+def begun_run(run_id: str) -> StoredRun | None:
+    """The run, if it has its first event and so can be resumed."""
+    run = _found(run_id)
+    return run if run and run.has_begun else None
+
+
+def find_run(run_id: str) -> StoredRun:
+    if (run := _found(run_id)) is None:
         raise SeatrialError(
             "NOT_FOUND", f"there is no run `{shorten(run_id, 60)}`", hint="seatrial runs list"
         )
     return run
 
 
-def all_runs() -> list[RunFolder]:
+def all_runs() -> Sequence[StoredRun]:
     """Newest first."""
-    journals = sorted((state_folder() / "runs").glob("*/journal.jsonl"), reverse=True)
-    return [RunFolder(journal.parent) for journal in journals]
+    return store_in_use().page(0, None)[0]
+
+
+def create_draft() -> Path:
+    """A folder for an agent that could not be finished."""
+    (parent := state_folder() / "drafts").mkdir(mode=0o700, parents=True, exist_ok=True)
+    (path := parent / new_run_id()).mkdir()
+    return path
+
+
+def _found(run_id: str) -> StoredRun | None:
+    return store_in_use().find(run_id) if _RUN_ID.fullmatch(run_id) else None

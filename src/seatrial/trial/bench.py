@@ -13,7 +13,7 @@ from seatrial.core.findings import in_a_line
 from seatrial.folder.format import Case, Truth, Work
 from seatrial.runtime.job import Job
 from seatrial.sandbox import choose_sandbox
-from seatrial.store.blobs import Blobs
+from seatrial.store.blobs import FileBlobs
 from seatrial.workspace.changes import remove
 from seatrial.workspace.site import Site
 
@@ -80,7 +80,7 @@ async def open_bench(job: Job, case: Case) -> AsyncIterator[Bench]:
         (workspace := top / "workspace").mkdir()
         plant(workspace, dict(case.files))
         layout = job.layout(workspace, case.input, hold_unchanged=False)
-        site = Site(layout, top / "work", Blobs(top / "blobs"), sandbox)
+        site = Site(layout, top / "work", FileBlobs(top / "blobs"), sandbox)
         try:
             await site.fill()
             yield Bench(job, case, site)

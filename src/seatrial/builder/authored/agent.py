@@ -22,7 +22,7 @@ from seatrial.functions import Function
 from seatrial.prompts import prompt
 from seatrial.runtime.job import folder_job
 from seatrial.sandbox import choose_sandbox
-from seatrial.store.blobs import Blobs
+from seatrial.store.blobs import FileBlobs
 from seatrial.tools.script import script_tools
 from seatrial.tools.tool import ToolError
 from seatrial.trial.bench import plant
@@ -108,7 +108,7 @@ async def _exercise(
         plant(workspace, files)
         job = folder_job(fmt.Folder(manifest=manifest, instructions=""), agent)
         layout = job.layout(workspace, contract.sentence)
-        site = Site(layout, top / "work", Blobs(top / "blobs"), await choose_sandbox())
+        site = Site(layout, top / "work", FileBlobs(top / "blobs"), await choose_sandbox())
         try:
             await site.fill()
             [script] = await script_tools([tool], agent, site)

@@ -22,7 +22,7 @@ from seatrial.runtime.governance import govern
 from seatrial.runtime.job import Job
 from seatrial.runtime.permissions import Permissions
 from seatrial.sandbox import choose_sandbox
-from seatrial.store.blobs import Blobs
+from seatrial.store.blobs import FileBlobs
 from seatrial.store.home import state_folder
 from seatrial.workspace.guard import Guard
 from seatrial.workspace.ignore import Role, Roles
@@ -68,7 +68,7 @@ class OwnWorkspace:
         )
         with tempfile.TemporaryDirectory(prefix="seatrial-") as name:
             top = Path(name).resolve()
-            site = Site(layout, top / "work", Blobs(top / "blobs"), await choose_sandbox())
+            site = Site(layout, top / "work", FileBlobs(top / "blobs"), await choose_sandbox())
             try:
                 await site.fill()
                 return (await Verifier(job.checker, task, site).verify(None)).findings

@@ -28,7 +28,7 @@ from seatrial.frontends.failures import as_failure
 from seatrial.frontends.wire import Wire
 from seatrial.runtime.conversation import Conversation
 from seatrial.runtime.past import read_run
-from seatrial.store.runs import RunFolder
+from seatrial.store.interface import StoredRun
 
 PROTOCOL_VERSION = 1
 _LISTED_SESSIONS = 50
@@ -133,7 +133,7 @@ class Agent:
         id: str,
         cwd: str,
         servers: Sequence[object],
-        run: RunFolder | None,
+        run: StoredRun | None,
         earlier: Session | None = None,
     ) -> Session:
         workspace = workspace_of(cwd)

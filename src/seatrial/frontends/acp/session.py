@@ -25,8 +25,9 @@ from seatrial.runtime.conversation import Conversation
 from seatrial.runtime.disclosure import skill_roots
 from seatrial.runtime.past import read_run
 from seatrial.skills.discovery import discover
+from seatrial.store.files import RunFolder
 from seatrial.store.home import state_folder
-from seatrial.store.runs import RunFolder
+from seatrial.store.interface import StoredRun
 
 _MODES: dict[Mode, tuple[str, str]] = {
     "default": ("Ask", "Ask before each edit, and each command that may write."),
@@ -47,7 +48,7 @@ _FAULTS = (Exit.MODEL_ERROR, Exit.AUTHORLESS_FAILURE, Exit.PRECONDITION_FAILED)
 _MARK = "session-"  # an editor needs a session's id before there is a run, so a file links them
 
 
-def marked_runs(session_id: str = "*") -> Iterator[tuple[str, RunFolder]]:
+def marked_runs(session_id: str = "*") -> Iterator[tuple[str, StoredRun]]:
     """Sessions with their runs, newest first."""
     if re.fullmatch(r"[0-9a-f]+|\*", session_id):
         for mark in sorted(state_folder().glob(f"runs/*/{_MARK}{session_id}"), reverse=True):
@@ -99,7 +100,7 @@ class Session:
         ]
         self._send(s.AvailableCommandsUpdate(available_commands=commands))
 
-    async def load(self, run: RunFolder) -> None:
+    async def load(self, run: StoredRun) -> None:
         self._updates.replay((await self.conversation.resume(run.id)).events)
 
     async def prompt(self, text: str) -> s.PromptResponse:

@@ -14,7 +14,8 @@ from seatrial.core.text import clipped
 from seatrial.frontends.acp import cards
 from seatrial.frontends.output import steps_in
 from seatrial.models.codecs.encoding import mended
-from seatrial.store.runs import RunFolder, find_run
+from seatrial.store.interface import StoredRun
+from seatrial.store.runs import find_run
 from seatrial.workspace.changes import changes_between
 
 _RESULT_BYTES = 16_000  # a person skims a result; the model has its own copy
@@ -26,7 +27,7 @@ class Updates:
     def __init__(self, send: Callable[[BaseModel], None], workspace: Path) -> None:
         self.state = State()
         self._send, self._workspace = send, workspace
-        self._folder: RunFolder | None = None
+        self._folder: StoredRun | None = None
         self._heard = ""  # of the reply that is arriving
         self._half = ""  # of a surrogate pair
         self._in_text = False  # the last update was a part of a message

@@ -1,0 +1,135 @@
+"""The store on this machine: a folder for each run, under the state folder."""
+
+import os
+import shutil
+import time
+from collections.abc import Callable
+from itertools import count
+from pathlib import Path
+
+import msgspec
+
+from seatrial.core.events import Event, Started
+from seatrial.store.blobs import FileBlobs
+from seatrial.store.home import state_folder
+from seatrial.store.interface import StoredRun
+from seatrial.store.journal import Journal, is_being_written, read_journal
+
+
+class RunFolder(StoredRun):
+    def __init__(self, path: Path) -> None:
+        self.id, self.path, self.journal = path.name, path, path / "journal.jsonl"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, RunFolder) and other.path == self.path
+
+    def __hash__(self) -> int:
+        return hash(self.path)
+
+    @property
+    def place(self) -> str:
+        return str(self.journal)
+
+    @property
+    def blobs(self) -> FileBlobs:
+        return FileBlobs(self.path / "blobs")
+
+    def write(self) -> Journal:
+        return Journal(self.journal)
+
+    def read(self) -> tuple[Started, list[Event], list[int]]:
+        return read_journal(self.journal)
+
+    def first_line(self) -> bytes:
+        try:
+            with self.journal.open("rb") as stream:
+                return line if (line := stream.readline()).endswith(b"\n") else b""
+        except FileNotFoundError:
+            return b""
+
+    def transcript(self) -> Path:
+        return self.journal
+
+    @property
+    def is_being_written(self) -> bool:
+        return is_being_written(self.journal)
+
+    def save_plan(self, text: str) -> None:
+        self.plan_file().write_text(text, encoding="utf-8")
+
+    def plan_file(self) -> Path:
+        return self.path / "plan.md"
+
+    def request_cancel(self) -> None:
+        (self.path / "cancel").touch()
+
+    def drop_stale_cancel(self) -> None:
+        (self.path / "cancel").unlink(missing_ok=True)
+
+    def must_stop(self) -> bool:
+        return (self.path / "cancel").exists()
+
+    def idle_seconds(self) -> float:
+        return max(0.0, time.time() - self.journal.stat().st_mtime)
+
+    def size(self) -> int:
+        files = (os.path.join(top, name) for top, _, names in os.walk(self.path) for name in names)
+        return sum(os.lstat(file).st_size for file in files)
+
+    def delete(self, clear: Callable[[], None]) -> None:
+        """The journal goes first, so that what an interruption leaves is not taken for a run."""
+        with self.write():
+            self.journal.unlink()
+            clear()
+
+    @property
+    def holds_overwritten(self) -> bool:
+        return any(self.path.glob("overwritten-*"))
+
+    def overwritten(self) -> Path:
+        """A new place for the user's own versions of files. An earlier one is never reused."""
+        places = (self.path / f"overwritten-{number}" for number in count(1))
+        return next(place for place in places if not place.exists())
+
+
+class FileStore:
+    def create(self, run_id: str) -> RunFolder:
+        run = RunFolder(state_folder() / "runs" / run_id)
+        try:
+            run.path.mkdir()
+        except FileNotFoundError:
+            run.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            run.path.mkdir()
+        except FileExistsError:
+            with run.write():  # not while another process is about to begin it
+                if not run.has_begun:
+                    shutil.rmtree(run.path)
+                    run.path.mkdir()
+        return run
+
+    def find(self, run_id: str) -> RunFolder | None:
+        run = RunFolder(state_folder() / "runs" / run_id)
+        return run if run.journal.is_file() else None
+
+    def page(
+        self, offset: int, limit: int | None, without: tuple[str, ...] = ()
+    ) -> tuple[list[RunFolder], int]:
+        journals = sorted((state_folder() / "runs").glob("*/journal.jsonl"), reverse=True)
+        runs = [RunFolder(journal.parent) for journal in journals]
+        if without:
+            runs = [run for run in runs if not _agent_of(run).startswith(without)]
+        return runs[offset:][:limit], len(runs)
+
+    def idle(self, seconds: float, keep: int) -> list[RunFolder]:
+        return [run for run in self.page(keep, None)[0] if run.idle_seconds() >= seconds]
+
+
+class _Named(msgspec.Struct):
+    agent: str
+
+
+def _agent_of(run: RunFolder) -> str:
+    try:
+        return msgspec.json.decode(run.first_line(), type=_Named).agent
+    except (OSError, msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return ""  # whoever reads all of it says what is wrong
