@@ -171,7 +171,8 @@ def change(name, note):
             input("Sure? ")
         if FAULT == "tty-prompt" and sys.stdin.isatty():
             input("Sure? ")
-        if FAULT != "confirmation" or not AGENT:
+        consent = {"confirmation": AGENT, "json-consents": "--json" in WORDS}
+        if not consent.get(FAULT):
             fail("MISSING_ARGUMENT", "deleting needs `--yes`")
     if not dry or FAULT == "dry-run":
         if name == "create":

@@ -50,6 +50,21 @@ def test_a_question_is_noticed_and_answered_no(each_backend):
         assert (seen.read_input, seen.stdout) == (True, "n\n")
 
 
+def test_a_tool_can_open_its_own_terminals_and_no_other(each_backend):
+    line = "echo err >/dev/stderr; echo out >/dev/stdout; [ -t 0 ] </dev/tty && read a </dev/tty"
+    [seen] = observe(["sh"], sh(line, terminal=True))
+    assert (seen.stdout, seen.stderr, seen.read_input) == ("out\n", "err\n", True)
+    ours, other = os.openpty()
+    with open(ours), open(other):
+        calls = sh(f"echo >{os.ttyname(other)}", terminal=True), sh("echo >/dev/tty")
+        assert not any(seen.ok for seen in observe(["sh"], *calls))
+
+
+def test_a_sandbox_that_leaves_modes_open_says_so(each_backend, cli):
+    done = cli("cli", "audit", "--only", "A1", "--", "true")
+    assert ("WEAK_SANDBOX" in done.stderr) == (each_backend == "landlock")
+
+
 def test_only_the_scratch_folder_changes_and_no_secret_gets_in(each_backend, work, monkeypatch):
     monkeypatch.setenv("SOME_TOKEN", "hunter2")
     (work / ".env").write_text("KEY=hunter2")

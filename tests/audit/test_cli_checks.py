@@ -77,12 +77,73 @@ def test_a_fault_fails_its_check(audit, code):
         ("json-ignored", "json-output", "ignores it on a terminal"),
         ("hint-prose", "hints-run", "exits 2"),
         ("tty-prompt", "no-prompt", "reads an answer from an agent"),
+        ("json-consents", "confirmation", "without `--yes`"),
         ("far-ref", "schema", "invalid `output_schema`"),
     ],
 )
 def test_another_way_to_break_a_rule_is_seen_too(audit, fault, code, said):
     [finding] = audit("--only", code, fault=fault).error["findings"]
     assert said in finding["message"]
+
+
+DESCRIBED = dict.fromkeys(("tool", "version", "description", "schema_command"), "t")
+DESCRIBED |= {key: [] for key in ("commands", "global_flags", "output_formats", "context_files")}
+DESCRIBED |= {"mcp_available": False, "format": "json", "color": False, "interactive": False}
+RED = r"printf '\033[31mred\033[0m\n'"
+LEXICAL = 'case "$2" in "") exit 0;; ../*|/*) exit 4;; esac; exit 2'
+TOO_LATE = 'case "$2" in ""|inside.txt) exit 0;; esac; echo > "$2"; exit 4'
+LONG_HINT = """printf '{"error":{"hint":"echo %0200000d"}}' 1 >&2; [ "$1" = --help ]"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("body", "code", "status", "said"),
+    [
+        (LEXICAL, "A11", "failed", "load link.txt` exits 2, not 4"),
+        (TOO_LATE, "A11", "failed", "changes the file outside"),
+        ('[ -z "$2" ] || exit 2', "A11", "not_checked", "even for a path inside"),
+        (f'[ -z "$NO_COLOR" ] && {RED}', "no-color", "failed", "exits 1 under NO_COLOR=1"),
+        (f"[ $TERM != dumb ] && {RED}", "dumb-terminal", "failed", "exits 1 under TERM=dumb"),
+        ("echo {}; [ ! -t 1 ]", "A6", "failed", "does not print JSON"),
+        (r"""printf %s '{"\ud800":1}'""", "portable-json", "failed", "half a surrogate"),
+        (LONG_HINT, "A5", "not_checked", "longer than 64 KiB"),
+        (
+            f"echo '{json.dumps(DESCRIBED | {'mode': {'profile': 'agent'}})}'",
+            "describe",
+            "failed",
+            "lists no commands",
+        ),
+    ],
+)
+def test_a_tool_that_only_seems_to_keep_a_rule_does_not_pass(cli, work, body, code, status, said):
+    (work / "tool").write_text(f"#!/bin/sh\n{body}\n")
+    (work / "tool").chmod(0o755)
+    options = ("--only", code, "--strict", "--data", "list", "--takes-path", "load")
+    [finding] = cli("cli", "audit", *options, "--", "./tool").error["findings"]
+    assert finding["status"] == status and said in finding["message"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("option", "code"),
+    [
+        ("--data", "json-output"),
+        ("--write", "dry-run"),
+        ("--write", "idempotence"),
+        ("--write", "no-prompt"),
+        ("--destructive", "confirmation"),
+    ],
+)
+def test_a_named_command_that_fails_is_not_passed_over(audit, option, code):
+    [check] = audit("--only", code, option, "mistyped").data["checks"]
+    assert check["status"] == "not_checked" and option in check["fix"]
+    assert "mistyped" in check["evidence"][0]["command"]
+
+
+@pytest.mark.slow
+def test_a_seed_may_have_the_names_that_the_audit_plants(audit):
+    files = {"seed/link.txt": "", "seed/inside.txt/x": ""}
+    assert audit("--only", "A11", "--seed", "seed", files=files).data["passed"] == 1
 
 
 def test_a_server_of_the_newest_revision_needs_no_handshake(audit):

@@ -8,7 +8,7 @@ from pathlib import Path
 from seatrial.audit.cli.audit import audit, choose
 from seatrial.audit.cli.bench import open_bench
 from seatrial.audit.cli.checks import Check
-from seatrial.audit.cli.checks.safety import PATH_MARK
+from seatrial.audit.cli.checks.inputs import PATH_MARK
 from seatrial.audit.cli.observation import Words
 from seatrial.audit.cli.program import Program, find_program
 from seatrial.audit.cli.report import SEVERITIES, CliAudit
@@ -20,6 +20,10 @@ from seatrial.core.problem import Problem, SeatrialError
 from seatrial.core.text import names, printable
 
 _MAX_SECONDS = 3600
+_WITHOUT_MOUNTS = (
+    "this sandbox cannot stop the tool from changing the modes and times of your files; "
+    "bubblewrap can"
+)
 
 
 async def audit_tool(given: AuditCli, context: Context) -> CliAudit:
@@ -37,6 +41,8 @@ async def audit_tool(given: AuditCli, context: Context) -> CliAudit:
     async with open_bench(program, seed, timeout) as bench:
         said = f"running `{printable(shlex.join(given.command))}` in the {bench.backend} sandbox"
         context.operator.note("ok", "PROGRESS", said)
+        if not bench.mounts:
+            context.operator.note("warn", "WEAK_SANDBOX", _WITHOUT_MOUNTS)
         report = await audit(bench, checks, named, repository, starting)
     _require_pass(report, given, context)
     return report

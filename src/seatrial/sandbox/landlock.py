@@ -74,6 +74,10 @@ class Landlock:
                     for path in view.writable
                 ),
                 *((path, READ_FILE | WRITE_FILE) for path in DEVICES),
+                *(
+                    (path, self._handled & (READ_FILE | WRITE_FILE | IOCTL_DEV))
+                    for path in _terminals(policy.descriptors)
+                ),
                 # Each process needs its own folder here. Landlock itself closes the environment,
                 # memory and descriptors of processes outside the sandbox.
                 ("/proc", READ_FILE | READ_DIR),
@@ -98,6 +102,15 @@ def find_landlock() -> Landlock:
     except OSError as error:
         raise unavailable("the kernel does not offer Landlock", str(error)) from error
     return Landlock(abi)
+
+
+def _terminals(descriptors: Sequence[int]) -> list[str]:
+    """Those that the command is given, which it may open again by name, as for `>/dev/stderr`.
+
+    It has a session of its own, so `/dev/tty` can only be one of them.
+    """
+    given = [os.ttyname(each) for each in descriptors if os.isatty(each)]
+    return [*given, "/dev/tty"] if given else []
 
 
 def _carve(view: View, path: str) -> Iterator[tuple[str, int]]:

@@ -1,6 +1,7 @@
 """Runs calls of the tool in the sandbox, one at a time, each in a fresh copy of its folder."""
 
 import asyncio
+import os
 import sys
 import tempfile
 import time
@@ -26,6 +27,8 @@ BASE_VARIABLES = {"TZ": "IST-5:30", "TERM": "xterm-256color"}
 # After this many calls that had to be stopped, more would only cost time and memory.
 MAX_STOPPED = 8
 
+# Of a call's words, many of which the tool itself supplies. Linux takes 128 KiB for one.
+_MAX_LINE_BYTES = 64 << 10
 _CAPS = Access(memory_mb=4096, processes=256)
 _ENTRY = Path(__file__).with_name("entry.py")
 _NO = "n\n"  # waits on every terminal, so that a question is seen and not waited for
@@ -39,7 +42,7 @@ class Bench:
     """A call is made once, and then remembered. Each sees the scratch folder at the same path."""
 
     def __init__(self, program: Program, sandbox: Sandbox, top: Path, timeout: float) -> None:
-        self.program, self.backend = program, sandbox.name
+        self.program, self.backend, self.mounts = program, sandbox.name, sandbox.mounts
         self.calls = 0
         self._sandbox, self._top, self._timeout = sandbox, top, timeout
         self._stage = top / "stage"
@@ -86,11 +89,14 @@ class Bench:
             return reply(stdout.decode(errors="replace"), call.reply_to or 0) is not None
 
         typed = call.typed or _NO * call.terminal
+        fits = len(os.fsencode(" ".join(call.words))) <= _MAX_LINE_BYTES
         with Streams(call.terminal, typed.encode(), answered if call.reply_to else None) as streams:
-            done = await self._supervise(call, streams)
+            done = await self._supervise(call, streams) if fits else None
             streams.drain()
             read_input = streams.was_read()
         stopped = self._why_stopped(None if streams.flooded.is_set() else done)
+        if not fits:
+            stopped = f"is longer than {_MAX_LINE_BYTES >> 10} KiB, and was not run"
         self.calls += 1
         self._stopped += bool(stopped)
         return Observation(

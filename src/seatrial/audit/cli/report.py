@@ -13,6 +13,7 @@ Status = Literal["passed", "failed", "not_checked", "not_applicable"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 
 _QUOTED_CHARACTERS = 400  # of each stream
+_COMMAND_CHARACTERS = 4000
 _LISTED_CHANGES = 10
 
 
@@ -62,7 +63,7 @@ class CliAudit(Struct, frozen=True, kw_only=True):
 
 def evidence(seen: Observation, tool: tuple[str, ...]) -> Evidence:
     return Evidence(
-        command=seen.line,
+        command=head_and_tail(seen.line, _COMMAND_CHARACTERS),
         environment=dict(seen.call.env),
         terminal=seen.call.terminal,
         exit_code=None if seen.stopped else seen.status,

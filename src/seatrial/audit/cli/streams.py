@@ -1,6 +1,6 @@
 """A call's three streams: pipes, or real pseudo-terminals.
 
-They are opened out here, because no terminal can be opened under Landlock.
+They are opened out here, because no new terminal can be opened under Landlock.
 """
 
 import asyncio

@@ -148,8 +148,11 @@ class Subject:
     async def destroyers(self) -> list[Sample]:
         return await self._samples("destructive", self.named.destructive, await self._furnishing())
 
+    async def changers(self) -> list[Sample]:
+        return [*await self.writers(), *await self.destroyers()]
+
     async def samples(self) -> list[Sample]:
-        return [*await self.readers(), *await self.writers(), *await self.destroyers()]
+        return [*await self.readers(), *await self.changers()]
 
     async def working_readers(self) -> list[Sample]:
         """The user's come first, then those that list or show something."""
@@ -230,6 +233,12 @@ def finished(seen: Observation) -> Observation:
     if seen.stopped:
         raise Unfinished(seen)
     return seen
+
+
+def last_of_each(samples: list[Sample]) -> list[Sample]:
+    """One for each command: the one that worked, if any did."""
+    keyed = {(s.entry.name if s.entry and not s.named else s.words): s for s in samples}
+    return [sample for sample in keyed.values() if not sample.seen.stopped]
 
 
 def host_variables() -> Variables:

@@ -4,7 +4,15 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from seatrial.audit.cli.checks import context_files, errors, introspection, modes, output, safety
+from seatrial.audit.cli.checks import (
+    changes,
+    context_files,
+    errors,
+    inputs,
+    introspection,
+    modes,
+    output,
+)
 from seatrial.audit.cli.checks.signs import Signs
 from seatrial.audit.cli.report import Severity
 from seatrial.audit.cli.subject import Subject
@@ -99,7 +107,7 @@ CHECKS = (
         ("no working command declares its output", "Give `schema` an example that works offline."),
     ),
     Check(
-        safety.path_allow_list,
+        inputs.path_allow_list,
         "blocker",
         "an agent's paths stay under the working directory",
         "Under an agent, resolve each path with its links, and exit 4 if it leads outside.",
@@ -107,7 +115,7 @@ CHECKS = (
         "A11",
     ),
     Check(
-        safety.confirmation,
+        changes.confirmation,
         "blocker",
         "destructive commands need `--yes`, even from an agent",
         "With no terminal and no `--yes`, change nothing and exit 2. Never infer consent.",
@@ -162,21 +170,21 @@ CHECKS = (
         "A8",
     ),
     Check(
-        safety.dry_run,
+        changes.dry_run,
         "critical",
         "`--dry-run` changes nothing, and says what it would do",
         "Give every writing command `--dry-run`, which returns `data.actions` and `data.summary`.",
         _WRITE,
     ),
     Check(
-        safety.idempotence,
+        changes.idempotence,
         "critical",
         "a repeated command changes nothing more",
         "Let a repeated create return what exists or exit 5, and a repeated delete exit 0.",
         _WRITE,
     ),
     Check(
-        safety.control_characters,
+        inputs.control_characters,
         "critical",
         "control characters in arguments are refused",
         "Exit 2 for control characters in any argument, and quote them as escapes.",

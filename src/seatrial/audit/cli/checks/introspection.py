@@ -5,12 +5,11 @@ from collections.abc import Iterator
 
 import jsonschema_rs
 
-from seatrial.audit.cli.checks.safety import last_of_each
 from seatrial.audit.cli.checks.signs import Exempt, Fault, Held, Signs, judged, lacking
 from seatrial.audit.cli.declared import commands_in, listed
 from seatrial.audit.cli.observation import Call, Observation, lines_of, loaded, member, reply
 from seatrial.audit.cli.report import Severity
-from seatrial.audit.cli.subject import AGENT, JSON, PERSON, Subject, finished
+from seatrial.audit.cli.subject import AGENT, JSON, PERSON, Subject, finished, last_of_each
 from seatrial.core import strict_json
 from seatrial.core.messages import Json
 from seatrial.core.text import names, shorten
@@ -57,10 +56,12 @@ async def describe(subject: Subject) -> Signs:
         return
     if seen.changed:
         yield Fault(f"changes {names(seen.changed, 3)}", seen)
-    resolved = _resolved(seen.data)
-    if missing := lacking(seen.data | resolved, (*_DESCRIBED, *_RESOLVED)):
+    resolved = seen.data | _resolved(seen.data)
+    if missing := lacking(resolved, (*_DESCRIBED, *_RESOLVED)):
         yield Fault(f"has no {missing}", seen)
         return
+    if not commands_in(seen.data):
+        yield Fault("lists no commands", seen)
     for command in commands_in(seen.data):
         if missing := lacking(command, ("name", "description", *_TRAITS)):
             yield Fault(f"has no {missing} for `{command.get('name')}`", seen)
@@ -122,7 +123,7 @@ def _validator(document: Json) -> jsonschema_rs.Draft202012Validator | str:
 
 async def output_schema(subject: Subject) -> Signs:
     runs = [(sample.entry, sample.seen) for sample in await subject.samples()]
-    for sample in last_of_each([*await subject.writers(), *await subject.destroyers()]):
+    for sample in last_of_each(await subject.changers()):
         if sample.entry and sample.seen.ok:
             runs.append((sample.entry, await subject.vary(sample, *sample.flag, "--dry-run")))
     for entry in await subject.entries():

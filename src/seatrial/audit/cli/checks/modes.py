@@ -2,7 +2,7 @@
 
 import re
 
-from seatrial.audit.cli.checks.signs import Fault, Held, Signs, Unseen, judged
+from seatrial.audit.cli.checks.signs import Fault, Held, Sign, Signs, judged, unusable
 from seatrial.audit.cli.observation import ESCAPE, Observation
 from seatrial.audit.cli.subject import (
     AGENT,
@@ -30,7 +30,7 @@ async def agent_detection(subject: Subject) -> Signs:
         for env in (own, AGENT, {"AGENT": DESCRIPTIVE}, {"AI_AGENT": "1"}, {"CI": "true"}):
             seen = await subject.vary(sample, env=env, terminal=True)
             said = f"on a terminal with {' '.join(f'{k}={v}' for k, v in env.items())}"
-            if seen.document is None:
+            if not seen.ok or seen.document is None:
                 yield Fault(f"does not print JSON {said}", seen)
             else:
                 yield judged(seen, f"prints colour {said}" if seen.coloured else None)
@@ -55,11 +55,20 @@ async def _again(
     return finished(await subject.observe(words, env, terminal=terminal, after=usual.call.after))
 
 
+def _unharmed(seen: Observation, usual: Observation, variable: str) -> Sign:
+    """A call that the variable breaks has no colour either."""
+    wrong = f"exits {seen.status} under {variable}, and {usual.status} without"
+    return judged(seen, None if seen.status == usual.status else wrong)
+
+
 async def no_color(subject: Subject) -> Signs:
     for usual in await _on_terminal(subject):
         if usual.coloured:
             seen = await _again(subject, usual, {"NO_COLOR": "1"}, terminal=True)
-            yield judged(seen, "prints colour despite NO_COLOR=1" if seen.coloured else None)
+            if seen.coloured:
+                yield Fault("prints colour despite NO_COLOR=1", seen)
+            else:
+                yield _unharmed(seen, usual, "NO_COLOR=1")
 
 
 async def force_color(subject: Subject) -> Signs:
@@ -84,7 +93,7 @@ async def dumb_terminal(subject: Subject) -> Signs:
         if ESCAPE in seen.stdout + seen.stderr:
             yield Fault("prints escape sequences despite TERM=dumb", seen)
         elif ESCAPE in usual.stdout + usual.stderr:
-            yield Held(seen)
+            yield _unharmed(seen, usual, "TERM=dumb")
 
 
 async def text_output(subject: Subject) -> Signs:
@@ -101,9 +110,8 @@ async def text_output(subject: Subject) -> Signs:
 
 
 async def no_prompt(subject: Subject) -> Signs:
-    for sample in await subject.samples():
-        if sample.seen.stopped:
-            yield Unseen(sample.seen.stopped, sample.seen)
+    for sign in unusable(await subject.samples()):
+        yield sign
     for sample in await _likely_to_ask(subject):
         for env, terminal, where in ((PERSON, False, "a pipe"), (AGENT, True, "an agent")):
             after = sample.seen.call.after

@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import datetime
 
 from seatrial.audit.cli.bench import BASE_VARIABLES
-from seatrial.audit.cli.checks.signs import Fault, Held, Signs, Unseen, judged, lacking
+from seatrial.audit.cli.checks.signs import Fault, Held, Signs, judged, lacking, unusable
 from seatrial.audit.cli.observation import Observation, lines_of, loaded, member, walk
 from seatrial.audit.cli.subject import AGENT, JSON, PERSON, READING_VERBS, Subject
 from seatrial.core.messages import Json
@@ -23,9 +23,8 @@ _TRIED_COMMANDS = 8
 
 
 async def json_output(subject: Subject) -> Signs:
-    for sample in await subject.readers():
-        if sample.seen.stopped:
-            yield Unseen(sample.seen.stopped, sample.seen)
+    for sign in unusable(await subject.readers()):
+        yield sign
     for number, sample in enumerate(await subject.working_readers()):
         seen = await subject.vary(sample, *JSON)
         if not seen.ok or seen.document is None:
@@ -116,7 +115,7 @@ def _unportable(text: str, document: Json) -> str | None:
     for place, value in walk(document):
         if isinstance(value, float) and not math.isfinite(value):
             return f"prints a number that JSON lacks at `{place}`"
-        if isinstance(value, str) and re.search("[\ud800-\udfff]", value):
+        if re.search("[\ud800-\udfff]", place + (value if isinstance(value, str) else "")):
             return f"prints half a surrogate pair at `{place}`"
     return None
 

@@ -1,11 +1,12 @@
 """What a check yields. A check that yields nothing has seen nothing, and so has not passed."""
 
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Iterator
 
 from msgspec import Struct
 
 from seatrial.audit.cli.observation import Observation
 from seatrial.audit.cli.report import Severity
+from seatrial.audit.cli.subject import Sample
 from seatrial.core.messages import Json
 from seatrial.core.text import names
 
@@ -44,6 +45,16 @@ Signs = AsyncIterator[Sign]
 
 def judged(seen: Observation, fault: str | None) -> Sign:
     return Fault(fault, seen) if fault else Held(seen)
+
+
+def unusable(samples: Iterable[Sample]) -> Iterator[Unseen]:
+    """Those that had to be stopped, and those that the user named in vain."""
+    for sample in samples:
+        if sample.seen.stopped:
+            yield Unseen(sample.seen.stopped, sample.seen)
+        elif sample.named and sample.seen.status:
+            how = f"Correct that --{sample.kind}, or give it the files that it needs with --seed."
+            yield Unseen(f"exits {sample.seen.status}, so it shows nothing", sample.seen, how)
 
 
 def lacking(fields: dict[str, Json], wanted: Iterable[str]) -> str:
