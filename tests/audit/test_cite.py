@@ -199,3 +199,53 @@ def test_nothing_to_check_is_said(cite, work):
     assert cite().status == cite("missing.md").status == 3
     plant(work, {"doc.md": "No citation."})
     assert "NO_CITATIONS" in cite().stderr
+
+
+@pytest.fixture
+def released(work):
+    """A source whose folder has moved on since `v1`."""
+    plant(work, {"lib/p.py": "old\n", "site/doc.md": "p.py:1"})
+    for words in (("init",), ("add", "."), ("commit", "-m", "a"), ("tag", "v1")):
+        git(work / "lib", *words)
+    plant(work, {"lib/p.py": "new\n"})
+    return ("--workspace", "site", "--version", "v1", "--update", "--source")
+
+
+def test_a_repository_that_git_refuses_is_not_read_as_it_stands(cite, work, released):
+    (work / "lib/.git/config").write_text("[broken")
+    error = cite(*released, "lib").error
+    assert error["code"] == "TOOL_UNAVAILABLE" and "config" in error["details"]
+    assert not (work / "site" / LOCK).exists()
+
+
+@pytest.mark.parametrize("kind", ["--no-checkout", "--bare"])
+def test_a_clone_needs_no_checkout(cite, work, released, kind):
+    git(work, "clone", kind, "lib", "clone")
+    assert cite(*released, "clone").status == 0
+    assert '"excerpt": "old"' in (work / "site" / LOCK).read_text()
+
+
+def test_a_partial_clone_fetches_nothing(cite, work, released):
+    git(work / "lib", "config", "uploadpack.allowFilter", "true")
+    git(work, "clone", "--no-checkout", "--filter=blob:none", (work / "lib").as_uri(), "clone")
+    before = snapshot(work / "clone")
+    assert cite(*released, "clone").error["code"] == "NOT_FOUND"
+    assert snapshot(work / "clone") == before
+
+
+def test_a_lock_does_not_lead_an_agent_outside(cite, work, monkeypatch):
+    plant(work, {"private/p.py": "old\n", "site/doc.md": "p.py:1"})
+    assert cite("--source", "../private", "--update", cwd=work / "site").status == 0
+    monkeypatch.setenv("AI_AGENT", "test")
+    assert cite(cwd=work / "site").status == 4
+    assert cite("--allow-path", "../private", cwd=work / "site").status == 0
+
+
+def test_an_agent_writes_nothing_above_its_folder(cite, work, anchored, monkeypatch):
+    anchored()
+    monkeypatch.setenv("AI_AGENT", "test")
+    assert cite(cwd=work / "src").status == 0
+    plant(work, {"src/pkg/calc.py": f"\n{CODE}"})
+    before = snapshot(work)
+    assert cite("--fix", cwd=work / "src").status == 4
+    assert snapshot(work) == before

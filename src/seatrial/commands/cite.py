@@ -58,6 +58,9 @@ async def check(given: CiteCheck, context: Context) -> CitationsChecked | DryRun
     documents = scope.documents_in(root, [base / path for path in given.path])
     recorded = read_lock(root)
     origins = scope.origins(root, recorded.sources, given.source, given.version)
+    for each in origins.values():  # an agent can write a lock, and so name a source in it
+        if not Path(os.path.realpath(root / each.path.replace("\0", ""))).is_relative_to(root):
+            require_inside(str(root / each.path), context.setting.roots)
     trees = [Tree(name, root / each.path, each.version) for name, each in origins.items()]
     lock = replace(recorded, excerpts=recorded.excerpts and not given.no_excerpts)
     done = review(root, documents, trees, lock, fix=given.fix, update=given.update)
@@ -73,6 +76,8 @@ async def check(given: CiteCheck, context: Context) -> CitationsChecked | DryRun
         actions = [f"renumber {each}" for each in fixed] + [f"anchor {each}" for each in anchored]
         left = f"; {_counts(done)} would remain" if done.open else ""
         return DryRun((*actions, *(f"write {f}" for f in files)), f"nothing was written{left}")
+    for name in files:  # the repository's top may lie above the folders of an agent
+        require_inside(str(root / name), context.setting.roots)
     _write(root, files)
     if done.open:
         raise _failure(done, tuple(files), context)

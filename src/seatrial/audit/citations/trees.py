@@ -1,12 +1,13 @@
 """The files of a source: a folder as it stands, or one revision of it in git."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
 from seatrial.audit.citations.passage import collapsed_lines
 from seatrial.core.problem import SeatrialError
-from seatrial.core.text import encodable
+from seatrial.core.text import encodable, printable
 from seatrial.folder.load import decode_text
 from seatrial.workspace.guard import Guard
 from seatrial.workspace.ignore import Role, Roles, git_program, is_secret
@@ -18,6 +19,7 @@ SECOND_HAND = frozenset({
     "site-packages", ".venv", "venv", ".tox", ".nox", "build", "_build", "dist", "target",
     "out",
 })  # fmt: skip
+_ABSENT_BLOB = re.compile(rb"(?:^|\0)\d+ blob \w+ +BAD\t")
 
 
 class Tree:
@@ -31,8 +33,7 @@ class Tree:
                 details=f"`--source {name}=DIR` says where it is on this machine.",
             )
         self.name, self.root, self.version = name, root, version
-        tracked = version and self._git("ls-files")
-        self._blobs = self._revision(version) if version and tracked else None
+        self._blobs = self._revision(version) if version and self._is_tracked() else None
         self.files = list(self._blobs) if self._blobs is not None else files_in(root)
         self._lines: dict[str, list[str]] = {}
 
@@ -50,17 +51,27 @@ class Tree:
             return read_bounded(self.root / file)
         key, size = self._blobs[file]
         _require_small(size)
-        if (data := self._git("cat-file", "blob", key)) is None:
+        if (done := self._git("cat-file", "blob", key)).returncode:
             raise ValueError("git cannot read it")
-        return data
+        return done.stdout
+
+    def _is_tracked(self) -> bool:
+        """A repository that git refuses must not pass for a plain folder, with a label."""
+        listed = self._git("ls-files")
+        if listed.returncode and b"not a git repository (or any" not in listed.stderr:
+            said = f"git cannot read the source `{self.name}` in `{self.root}`"
+            raise SeatrialError("TOOL_UNAVAILABLE", said, details=_complaint(listed))
+        # A clone without a checkout has no index.
+        return bool(listed.stdout or self._git("ls-tree", "HEAD").stdout)
 
     def _revision(self, version: str) -> dict[str, tuple[str, int]]:
-        listing = "\0" not in version and self._git("ls-tree", "-rlz", "--end-of-options", version)
-        if not listing:
+        done = self._git("ls-tree", "-rlz", "--end-of-options", version.replace("\0", "?"))
+        if done.returncode or not done.stdout or _ABSENT_BLOB.search(done.stdout):
             said = f"git has no version `{version}` of the source `{self.name}` in `{self.root}`"
-            raise SeatrialError("NOT_FOUND", said, details="A shallow clone may have to fetch it.")
+            advice = "A shallow or partial clone may have to fetch it."
+            raise SeatrialError("NOT_FOUND", said, details=advice)
         blobs = {}
-        for entry in listing.split(b"\0")[:-1]:
+        for entry in done.stdout.split(b"\0")[:-1]:
             about, _, path = entry.decode(errors="replace").partition("\t")
             mode, _, key, size = about.split()
             is_plain = mode.startswith("100")  # neither a link nor a submodule
@@ -68,19 +79,24 @@ class Tree:
                 blobs[path] = key, int(size)
         return blobs
 
-    def _git(self, *arguments: str) -> bytes | None:
+    def _git(self, *arguments: str) -> subprocess.CompletedProcess[bytes]:
         if (git := git_program(self.root)) is None:
             raise SeatrialError("TOOL_UNAVAILABLE", "a source with a version needs `git`")
         # A commit hook is given these, and they name its repository whatever the folder.
         own = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
-        done = subprocess.run(
+        env = {name: value for name, value in os.environ.items() if name not in own}
+        return subprocess.run(
             [git, "-c", "core.fsmonitor=false", *arguments],
             cwd=self.root,
-            env={name: value for name, value in os.environ.items() if name not in own},
+            # With no protocol allowed, a partial clone cannot fetch what it lacks.
+            env=env | {"GIT_ALLOW_PROTOCOL": "", "LC_ALL": "C"},
             stdin=subprocess.DEVNULL,
             capture_output=True,
         )
-        return None if done.returncode else done.stdout
+
+
+def _complaint(done: subprocess.CompletedProcess[bytes]) -> str:
+    return "\n".join(map(printable, done.stderr.decode(errors="replace").expandtabs().splitlines()))
 
 
 def files_in(root: Path) -> list[str]:
