@@ -111,3 +111,22 @@ def test_a_report_may_measure_nan_but_not_misspell():
     for wrong in ({"severity": "fatal"}, {"entitiy": "a"}, {"code": "blew up"}, {"message": " "}):
         with pytest.raises(ValueError, match=r"findings\[0\]"):
             read_report(json.dumps({"findings": [finding | wrong]}))
+
+
+def test_a_whole_number_is_one_name_however_it_is_written():
+    twice = {"items": [{"name": 1, "on": "floor"}, {"name": 1.0, "on": "floor"}]}
+    assert [each.code for each in broken_rules(twice, ["items.name"], [])] == ["DUPLICATE_NAME"]
+    assert said({"items": [{"name": 1, "on": "floor"}, {"name": 2.0, "on": 1.0}]}, ON) == []
+
+
+@pytest.mark.parametrize(
+    ("measured", "threshold"), [(1000000.4, 1000000), (1234567.5, 1234569), (2.0000001, 2)]
+)
+def test_rounding_never_moves_a_value_to_its_threshold_or_across(measured, threshold):
+    problem = Finding("OFF", "it is off", measured=measured, threshold=threshold).problem()
+    assert problem.message == f"it is off (measured {measured}, threshold {threshold})"
+
+
+def test_a_clamp_names_the_number_that_is_used():
+    held, [warning] = clamped({"n": 10**7}, {"n": (0.0, 1234567.0)})
+    assert held == {"n": 1234567} and "so 1234567 is used" in warning.message

@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 import msgspec
 from msgspec import Struct
@@ -54,8 +55,7 @@ class Finding(Struct, frozen=True, forbid_unknown_fields=True):
         if entities:
             text = f"{names(shorten(name, 80) for name in entities)}: {text}"
         amounts = {"measured": self.measured, "threshold": self.threshold}
-        # Rounding must not make a value look equal to the threshold that it is past.
-        form = "" if len({_shown(v, None, "g") for v in amounts.values()}) == 1 else "g"
+        form = "" if _is_close(self.measured, self.threshold) else "g"
         stated = [f"{k} {_shown(v, self.unit, form)}" for k, v in amounts.items() if v is not None]
         if stated:
             text += f" ({', '.join(stated)})"
@@ -86,6 +86,14 @@ def read_report(text: str) -> list[Problem]:
     except (msgspec.ValidationError, RecursionError) as error:
         raise ValueError(str(error)) from None
     return [finding.problem() for finding in report.findings]
+
+
+def _is_close(measured: Amount | None, threshold: Amount | None) -> bool:
+    """Whether rounding to six digits could put the value on its threshold, or on the other side."""
+    if isinstance(measured, int | float) and isinstance(threshold, int | float):
+        with suppress(OverflowError):
+            return math.isclose(measured, threshold, rel_tol=1e-5)
+    return False
 
 
 def _shown(amount: Amount | None, unit: str | None, form: str) -> str:

@@ -51,7 +51,9 @@ def clamped(output: Json, bounds: Mapping[str, tuple[float, float]]) -> tuple[Js
             for part in way:
                 holder = holder[part]
             holder[last] = bound
-            message = f"it must lie between {low:g} and {high:g}, so {bound:g} is used"
+            message = (
+                f"it must lie between {_name(low)} and {_name(high)}, so {_name(bound)} is used"
+            )
             warnings.append(
                 Finding("CLAMPED", message, _spelt(place), value, bound, severity="warning")
             )
@@ -62,7 +64,7 @@ def broken_rules(
     output: Json, unique: Iterable[str], references: Sequence[Reference]
 ) -> Iterator[Finding]:
     for field in unique:
-        for name, count in Counter(map(str, values_of(output, field))).items():
+        for name, count in Counter(map(_name, values_of(output, field))).items():
             if count > 1:
                 yield Finding("DUPLICATE_NAME", f"`{field}` has it more than once", name, count, 1)
     for reference in references:
@@ -70,14 +72,14 @@ def broken_rules(
 
 
 def _broken_reference(output: Json, rule: Reference) -> Iterator[Finding]:
-    declared = dict.fromkeys(map(str, values_of(output, rule.to)))
+    declared = dict.fromkeys(map(_name, values_of(output, rule.to)))
     known = dict.fromkeys(rule.also) | declared
     for name in rule.also:
         if name in declared:
             yield Finding("DUPLICATE_NAME", f"it exists already, so `{rule.to}` cannot be it", name)
     choices = f"which is not one of {names((shorten(name, 80) for name in known), 30)}"
     choices = choices if known else f"but `{rule.to}` has no values"
-    owners = {place[:-1]: str(name) for place, name in places_of(output, rule.source or rule.to)}
+    owners = {place[:-1]: _name(name) for place, name in places_of(output, rule.source or rule.to)}
     ends = [end for end in (rule.reach, rule.start) if end and end not in rule.also]
     links: Links = {}
     whole = True
@@ -85,13 +87,13 @@ def _broken_reference(output: Json, rule: Reference) -> Iterator[Finding]:
         for place, value in places_of(output, field):
             holders = (place[:length] for length in reversed(range(len(place))))
             owner = next((owners[holder] for holder in holders if holder in owners), None)
-            if str(value) not in known:
+            if _name(value) not in known:
                 whole = False
-                message = f"`{field}` is `{shorten(str(value), 80)}`, {choices}"
+                message = f"`{field}` is `{shorten(_name(value), 80)}`, {choices}"
                 is_own = owner is not None and field != rule.source
                 yield Finding("UNKNOWN_REFERENCE", message, owner if is_own else _spelt(place))
             elif owner is not None and field in rule.fields:
-                links.setdefault(owner, []).append(str(value))
+                links.setdefault(owner, []).append(_name(value))
     for cycle in _cycles(links) if rule.acyclic else ():
         whole = False
         path = " -> ".join(shorten(name, 80) for name in (*cycle, cycle[0]))
@@ -110,7 +112,7 @@ def _unreachable(
     for end, graph, way in ((rule.reach, backwards, "it to {}"), (rule.start, links, "{} to it")):
         if end is None:
             continue
-        roots = [end] if end in rule.also else list(map(str, values_of(output, end)))
+        roots = [end] if end in rule.also else list(map(_name, values_of(output, end)))
         found, waiting = set(roots), list(roots)
         while waiting:
             fresh = set(graph.get(waiting.pop(), ())) - found
@@ -139,6 +141,11 @@ def _cycles(links: Links) -> Iterator[list[str]]:
                 yield cycle[::-1]
             elif target not in done:
                 trail[target] = iter(links.get(target, ()))
+
+
+def _name(value: Json) -> str:
+    """`1` and `1.0` are one number to JSON Schema, and one key to a compiler."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def _spelt(place: Place) -> str:
