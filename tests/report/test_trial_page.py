@@ -2,7 +2,9 @@
 
 import pytest
 from journals import Page
+from msgspec.structs import replace
 
+from seatrial.core.budget import Cost
 from seatrial.report.trial_page import trial_page
 from seatrial.store.runs import all_runs
 from seatrial.workspace.changes import remove
@@ -19,6 +21,13 @@ def test_scores_proof_and_cost(trial_of):
     assert "18 of 20 corruptions" in page.parts["checker"]
     assert "label another label 2" in page.parts["checker"]
     assert "$0.060 · $0.030 a right result" in page.parts["cost"]
+
+
+def test_a_share_of_an_estimate_is_an_estimate(trial_of):
+    trial, cases = trial_of(MARKS)
+    scores = tuple(replace(score, cost=Cost(0.06, estimated=True)) for score in trial.scores)
+    page = Page(trial_page(replace(trial, scores=scores), cases))
+    assert "about $0.060 · about $0.030 a right result" in page.parts["cost"]
 
 
 def test_the_worst_case_comes_first_with_each_arm_beside_the_reference(trial_of):

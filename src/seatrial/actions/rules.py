@@ -51,9 +51,7 @@ def clamped(output: Json, bounds: Mapping[str, tuple[float, float]]) -> tuple[Js
             for part in way:
                 holder = holder[part]
             holder[last] = bound
-            message = (
-                f"it must lie between {_name(low)} and {_name(high)}, so {_name(bound)} is used"
-            )
+            message = f"it must lie between {low:.15g} and {high:.15g}, so {bound:.15g} is used"
             warnings.append(
                 Finding("CLAMPED", message, _spelt(place), value, bound, severity="warning")
             )

@@ -67,3 +67,7 @@ def names(items: Iterable[str], limit: int = 10) -> str:
     listed = list(items)
     shown = ", ".join(f"`{item}`" for item in listed[:limit])
     return shown if len(listed) <= limit else f"{shown} and {len(listed) - limit} more"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from itertools import islice
 
 from seatrial.core.problem import SeatrialError
-from seatrial.core.text import names, nearest, printable, shorten
+from seatrial.core.text import counted, names, nearest, printable, shorten
 from seatrial.core.version import VERSION
 from seatrial.frontends import signals
-from seatrial.frontends.amounts import turns, usd
+from seatrial.frontends.amounts import usd
 from seatrial.frontends.editor import Editor, unechoed
 from seatrial.frontends.safety import safe
 from seatrial.frontends.screens import account_line
@@ -156,7 +156,7 @@ class Chat:
         state, cap = self._conversation.state, self._conversation.job.limits.usd
         for account in accounts_of(state):
             self._line(account_line(account))
-        self._line(f"In all: {turns(state.turns)}, {usd(state.cost)}", "bold")
+        self._line(f"In all: {counted(state.turns, 'turn')}, {usd(state.cost)}", "bold")
         if cap is not None:
             self._line(f"The chat stops at ${cap:g}.", "dim")
 

@@ -40,7 +40,7 @@ from seatrial.core.findings import distinct
 from seatrial.core.ledger import Account
 from seatrial.core.operator import Level
 from seatrial.core.problem import Problem
-from seatrial.core.text import names, shorten
+from seatrial.core.text import counted, names, shorten
 from seatrial.frontends import (
     audit_screens,
     cite_screens,
@@ -51,7 +51,7 @@ from seatrial.frontends import (
     trial_screens,
     workflow_screens,
 )
-from seatrial.frontends.amounts import turns, usd
+from seatrial.frontends.amounts import usd
 from seatrial.runtime.governance import Grants
 from seatrial.runtime.performer import Proposal
 from seatrial.runtime.result import Result
@@ -168,12 +168,12 @@ def summary(data: object, passed: tuple[str, ...] = ()) -> list[tuple[Level, str
             notes += [("warn", f.message) for f in data.findings if f.severity == "warning"]
             if data.unchecked:
                 notes.append(("info", f"no check could judge {names(data.unchecked)}"))
-            spent = f"{turns(data.turns)}, {usd(data.cost)}"
+            spent = f"{counted(data.turns, 'turn')}, {usd(data.cost)}"
             verdict = "verified" if data.verified else "completed, but not verified"
             return [*notes, ("ok" if data.verified else "warn", f"{verdict} ({spent})")]
         case Chatted() if data.run_id:
             changed = f"changed {names(data.changed)}; " if data.changed else ""
-            return [("ok", f"{changed}{turns(data.turns)}, {usd(data.cost)}")]
+            return [("ok", f"{changed}{counted(data.turns, 'turn')}, {usd(data.cost)}")]
         case NewAgent() | NewWorkflow():
             return [("ok", f"built `{data.path}` ({usd(data.cost)})")]
         case Trial() | Improved():
@@ -353,7 +353,7 @@ def _details(run: RunDetails) -> list[_Row]:
         ("task", shorten(run.task, 400)),
         ("model", run.model),
         ("fork of", run.parent),
-        ("spent", f"{run.turns} turns, {run.seconds:.1f} s, {usd(run.cost)}"),
+        ("spent", f"{counted(run.turns, 'turn')}, {run.seconds:.1f} s, {usd(run.cost)}"),
         ("accounts", map(account_line, run.accounts)),
         ("workspace", run.workspace),
         ("commit", run.commit),

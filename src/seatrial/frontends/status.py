@@ -23,9 +23,9 @@ from seatrial.core.decide import (
 from seatrial.core.fold import fold
 from seatrial.core.recall import Recall
 from seatrial.core.state import State
-from seatrial.core.text import shorten
+from seatrial.core.text import counted, shorten
 from seatrial.core.upkeep import Summarise
-from seatrial.frontends.amounts import turns, usd
+from seatrial.frontends.amounts import usd
 from seatrial.frontends.prose import Prose, console_on
 from seatrial.frontends.safety import safe
 
@@ -87,7 +87,8 @@ class Status:
         for line in self._drawn[1][-max(1, console.height - 3) :] if key[0] else ():
             yield from (*line, Segment.line())
         seconds, state = time.monotonic() - self._began, self._state
-        spent = f" · {seconds:.0f} s · {turns(state.turns)} · {usd(state.cost)} · Ctrl-C interrupts"
+        turns = counted(state.turns, "turn")
+        spent = f" · {seconds:.0f} s · {turns} · {usd(state.cost)} · Ctrl-C interrupts"
         frame = self._spinner.render(seconds)
         assert isinstance(frame, Text)
         parts = (frame, f" {self._doing}", (spent, "dim"))

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import htpy as h
 
-from seatrial.core.text import names
+from seatrial.core.text import counted, names
 from seatrial.folder.format import Case
 from seatrial.report.diffs import diff_lines, file_card, run_diff
-from seatrial.report.figures import counted, duration, money
+from seatrial.report.figures import duration, money
 from seatrial.report.parts import Tone, badge, block, fold, prose, quiet, sentence, value
 from seatrial.report.room import Room
 from seatrial.report.run_page import answer_of

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 import htpy as h
 
 from seatrial.core.problem import SeatrialError
-from seatrial.report.figures import counted
+from seatrial.core.text import counted
 from seatrial.report.parts import badge, fold, quiet
 from seatrial.report.room import Room, weight
 from seatrial.runtime.past import PastRun

@@ -29,10 +29,6 @@ def clock(seconds: float) -> str:
     return f"{minutes}:{tenths / 10:04.1f}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def moment(timestamp: str) -> str:
     """`timestamp` is ISO 8601, in UTC."""
     return f"{timestamp[:10]} {timestamp[11:16]} UTC"

@@ -10,7 +10,7 @@ import htpy as h
 from seatrial.core.findings import by_priority, distinct
 from seatrial.core.messages import Json
 from seatrial.core.problem import Problem, Severity
-from seatrial.report.figures import counted
+from seatrial.core.text import counted
 from seatrial.report.room import Room
 
 Tone = Literal["good", "bad", "warn", "plain"]

@@ -8,11 +8,11 @@ from msgspec import UNSET
 from seatrial.core import events as ev
 from seatrial.core.budget import Limits
 from seatrial.core.exits import Exit
-from seatrial.core.text import names
+from seatrial.core.text import counted, names
 from seatrial.report import parts
 from seatrial.report.diffs import run_diff
 from seatrial.report.document import document
-from seatrial.report.figures import counted, dollars, duration, moment, money
+from seatrial.report.figures import dollars, duration, moment, money
 from seatrial.report.parts import block, findings, prose, quiet, sentence
 from seatrial.report.room import Room
 from seatrial.report.spending import spending

@@ -7,9 +7,9 @@ from msgspec import Struct
 
 from seatrial.core import events as ev
 from seatrial.core.consent import Question
-from seatrial.core.text import names
+from seatrial.core.text import counted, names
 from seatrial.report.diffs import diff_lines
-from seatrial.report.figures import counted, moment, money
+from seatrial.report.figures import moment, money
 from seatrial.report.parts import Tone, block, findings, prose, quiet, value
 from seatrial.report.room import Room
 

@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from seatrial.core import events as ev
 from seatrial.core.messages import Json, ToolCall
 from seatrial.core.problem import SeatrialError
-from seatrial.report.figures import clock, counted, duration, money
+from seatrial.core.text import counted
+from seatrial.report.figures import clock, duration, money
 from seatrial.report.parts import badge, block, facts, fold, prose, quiet, sentence
 from seatrial.report.room import Room
 from seatrial.report.steps import Step, step_of

@@ -3,15 +3,15 @@
 from collections.abc import Mapping, Sequence
 
 import htpy as h
+from msgspec.structs import replace
 
-from seatrial.core.budget import Cost
-from seatrial.core.text import names
+from seatrial.core.text import counted, names
 from seatrial.folder.format import Case
 from seatrial.report import parts
 from seatrial.report.cases import ARMS, side_by_side
 from seatrial.report.charts import bar, legend
 from seatrial.report.document import document
-from seatrial.report.figures import counted, duration, money
+from seatrial.report.figures import duration, money
 from seatrial.report.parts import Tone, quiet, sentence, table
 from seatrial.report.room import Room
 from seatrial.trial.scores import Score, Share, Trial
@@ -169,7 +169,7 @@ def _spending(scores: Sequence[Score], room: Room) -> h.Node:
 def _price(score: Score) -> str:
     if not (score.cost.usd and score.right.count):
         return money(score.cost)
-    each = Cost(score.cost.usd / score.right.count)
+    each = replace(score.cost, usd=score.cost.usd / score.right.count)
     return f"{money(score.cost)} · {money(each)} a right result"
 
 
