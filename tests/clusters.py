@@ -8,12 +8,14 @@ import itertools
 import os
 import runpy
 import subprocess
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+
+from seatrial.store.runs import using
 
 SCRIPT = Path(__file__).parents[1] / "scripts" / "dev-cluster"
 PREFIX = os.environ.get("SEATRIAL_SERVERS")  # read now, since each test's environment is cleared
@@ -59,6 +61,23 @@ def postgres():
 def temporal_address():
     with _started(dev.Temporal, "temporalio") as server:
         yield server.address
+
+
+@pytest.fixture
+def database(database_url):
+    from seatrial.cluster.database import Database
+
+    with Database(database_url) as opened:
+        yield opened
+
+
+@pytest.fixture
+def database_store(database):
+    """A worker's, and in use."""
+    from seatrial.cluster.database import DatabaseStore
+
+    with closing(DatabaseStore(database, take_over=True)) as store, using(store):
+        yield store
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import contextmanager
 from html.parser import HTMLParser
 
 from msgspec.structs import replace
@@ -10,8 +11,10 @@ from seatrial.core import events as ev
 from seatrial.core.budget import Cost, Usage
 from seatrial.core.exits import Exit
 from seatrial.core.messages import Assistant, ToolCall, ToolResult
+from seatrial.core.state import State
 from seatrial.runtime.past import read_run
-from seatrial.store.journal import Journal
+from seatrial.runtime.redaction import Redactor
+from seatrial.runtime.run import Run
 from seatrial.store.runs import create_run
 from seatrial.workspace.changes import Change, Entry, save_revision
 
@@ -32,6 +35,22 @@ def turn(name="Bash", result="ok", failed=False, **arguments):
     ]
 
 
+def beginning(run, **more):
+    usual = {"format": 1, "run_id": run.id, "at": "2026-01-05T09:30:00Z", "version": "1"}
+    usual |= {"agent": "general", "task": "the task", "model": "m", "system": ""}
+    return ev.Started(**usual | {"rules": ev.Rules()} | more)
+
+
+@contextmanager
+def recording(folder, **started):
+    """Gives the function that records an event. A new run is begun first."""
+    with folder.write() as journal:
+        run = Run(journal, read_run(folder).state if folder.has_begun else State(), Redactor(()))
+        if not folder.has_begun:
+            run.record(beginning(folder, **started))
+        yield run.record
+
+
 def stored(*events, files=(), **started):
     """`files` maps paths to their bytes before and after. The run's revision has those changes."""
     folder = create_run()
@@ -41,19 +60,11 @@ def stored(*events, files=(), **started):
 
     changes = [Change(path, *map(entry, pair)) for path, pair in dict(files).items()]
     revision = save_revision(changes, folder.blobs)
-    usual = {"format": 1, "run_id": folder.id, "at": "2026-01-05T09:30:00Z", "version": "1"}
-    usual |= {
-        "agent": "general",
-        "task": "the task",
-        "model": "m",
-        "system": "",
-        "rules": ev.Rules(),
-    }
-    with Journal(folder.journal) as journal:
-        journal.append(ev.Started(**usual | started, revision=revision))
+    with folder.write() as journal:
+        journal.append(beginning(folder, **started, revision=revision), State())
         for number, event in enumerate(events, 1):
             event = replace(event, revision=revision) if hasattr(event, "revision") else event
-            journal.append(replace(event, elapsed=number / 2))
+            journal.append(replace(event, elapsed=number / 2), State())
     return read_run(folder)
 
 

@@ -171,6 +171,11 @@ def _(scene):
     return scene.cli("runs", "replay", run_id)
 
 
+@provokes("DATABASE_ERROR")
+def _(scene):
+    return scene.cli("runs", "list", "--database", scene.fixture("database_url"))
+
+
 @provokes("UNREADABLE_RUN")
 def _(scene):
     run_id, journal = scene.journal()

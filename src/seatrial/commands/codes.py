@@ -71,6 +71,7 @@ CODES = {
     "DEPENDENCY_MISSING": Code(8, "a package is not installed"),
     "DISK_FULL": Code(8, "there is no room to write"),
     "IO_ERROR": Code(8, "the operating system refused"),
+    "DATABASE_ERROR": Code(8, "a cluster's database refused, or has the wrong tables"),
     "UNREADABLE_RUN": Code(8, "a run's files are damaged, or of a newer version"),
     "ROWS_IN_ERROR": Code(8, "some of a batch's runs met an error; a rerun takes them up"),
     "WAITING": Code(9, "the run waits for an answer, an event or `runs apply`"),

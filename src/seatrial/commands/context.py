@@ -1,5 +1,6 @@
 """What a frontend gives a command, and how a command fails."""
 
+import re
 import shlex
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from pathlib import Path
@@ -43,8 +44,21 @@ class Setting(Struct, frozen=True, kw_only=True):
     own_runs: bool = False
 
 
+def without_passwords(arguments: Iterable[str]) -> list[str]:
+    """A command line is repeated in envelopes and hints, but a database's password is not."""
+    words, is_address = [], False
+    for word in arguments:
+        if is_address or re.match(r"(--\w+=)?postgres(ql)?://|--database=", word):
+            word = re.sub(r"password\s*=\s*('(\\.|[^'])*'|[^\s&]*)&?", "", word)
+            word = re.sub(r"(?s)^((?:[^:]*://)?+[^:]*):.*@", r"\1@", word)
+        words.append(word)
+        is_address = word == "--database"
+    return words
+
+
 def with_options(arguments: Sequence[str], *more: str) -> str:
     """A command line of the tool's, with `more` after its other options."""
+    arguments = without_passwords(arguments)
     end = arguments.index("--") if "--" in arguments else len(arguments)
     return shlex.join((TOOL, *arguments[:end], *more, *arguments[end:]))
 

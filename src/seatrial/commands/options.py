@@ -84,6 +84,9 @@ def _bare(kind: inspect.Type) -> inspect.Type:
 
 
 AgentArgument = Annotated[str, argument("The agent's folder.")]
+DatabaseOption = Annotated[
+    str | None, option("A cluster's PostgreSQL. Default: SEATRIAL_DATABASE_URL.", "URL")
+]
 RunIdArgument = Annotated[str, argument("The run, as `runs list` shows it.", "name")]
 ApplyOption = Annotated[bool, option("Apply changes that no check has judged.")]
 TrustOption = Annotated[

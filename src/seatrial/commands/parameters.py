@@ -12,6 +12,7 @@ from seatrial.commands.options import (
     ApplyOption,
     AskOption,
     CallParameters,
+    DatabaseOption,
     DenyOption,
     ModelParameters,
     ModeOption,
@@ -124,11 +125,13 @@ class Chat(CallParameters, frozen=True, kw_only=True):
 
 class RunsList(Parameters, frozen=True, kw_only=True):
     limit: Annotated[int, option("How many runs a page holds. Default: 50.", "N"), Meta(ge=1)] = 50
-    all: Annotated[bool, option("Also show subagents, and the questions of `new`.")] = False
+    all: Annotated[bool, option("Also show subagents, a batch's runs, and `new`'s.")] = False
+    database: DatabaseOption = None
 
 
 class OneRun(Parameters, frozen=True, kw_only=True):
     run_id: RunIdArgument
+    database: DatabaseOption = None
 
 
 MoveNothingOption = Annotated[bool, option("Name the files, and change none.")]
@@ -191,6 +194,7 @@ class RunsPrune(Parameters, frozen=True, kw_only=True):
     unfinished: Annotated[bool, option("Also delete runs whose work could still be saved.")] = False
     dry_run: Annotated[bool, option("List the runs, and delete nothing.")] = False
     yes: Annotated[bool, option("Delete without asking.")] = False
+    database: DatabaseOption = None
 
 
 class MemoryList(Parameters, frozen=True, kw_only=True):

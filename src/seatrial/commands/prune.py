@@ -9,12 +9,13 @@ from seatrial.commands import parameters
 from seatrial.commands.choices import duration
 from seatrial.commands.context import Context, DryRun
 from seatrial.commands.runs import own_runs
+from seatrial.commands.storage import in_any_store
 from seatrial.core.exits import Exit
 from seatrial.core.problem import SeatrialError
 from seatrial.runtime.aftercare import delete_run
 from seatrial.runtime.past import PastRun, read_run
 from seatrial.store.answers import unused_answers
-from seatrial.store.files import RunFolder
+from seatrial.store.files import FileStore, RunFolder
 from seatrial.store.interface import StoredRun
 from seatrial.store.runs import find_run, store_in_use
 
@@ -33,6 +34,7 @@ class Pruned(Struct, frozen=True):
     answers: int
 
 
+@in_any_store
 async def prune(given: parameters.RunsPrune, context: Context) -> Pruned | DryRun:
     unstated = DEFAULT_AGE if given.keep is None else "0"
     age = duration("--older-than", unstated if given.older_than is None else given.older_than)
@@ -45,10 +47,11 @@ async def prune(given: parameters.RunsPrune, context: Context) -> Pruned | DryRu
     sizes = {run.id: run.size() for run in doomed}
     # `--keep` counts runs, and says nothing of answers that were paid for.
     answers = unused_answers(duration("--older-than", given.older_than or DEFAULT_AGE))
-    if context.setting.own_runs:  # every project shares the answers
+    is_cluster = not isinstance(store_in_use(), FileStore)
+    if context.setting.own_runs or is_cluster:  # every project here shares the answers
         answers = {}
     cached = f"{len(answers)} cached answer{'s' * (len(answers) != 1)}"
-    summary = f"{len(doomed)} run{'s' * (len(doomed) != 1)}"
+    summary = f"{len(doomed)} run{'s' * (len(doomed) != 1)}" + " of the cluster" * is_cluster
     summary += f" and {cached}" * bool(answers) + " would be deleted"
     if given.dry_run:
         listed = [run.id for run in doomed] + [cached] * bool(answers)

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from seatrial.commands.context import TOOL, Context, DryRun
 from seatrial.commands.report_parameters import RunsReport
+from seatrial.commands.storage import in_any_store
 from seatrial.report.file import free_name, require_free, write_page
 from seatrial.runtime.past import read_run
 from seatrial.store.runs import find_run
@@ -18,6 +19,7 @@ class Reported(Struct, frozen=True):
     bytes: int
 
 
+@in_any_store
 async def report(given: RunsReport, context: Context) -> Reported | DryRun:
     """A report of a run that failed is no error."""
     from seatrial.report.run_page import run_page

@@ -8,6 +8,7 @@ from msgspec.structs import asdict, replace
 
 from seatrial.commands import parameters
 from seatrial.commands.context import Context, DryRun, Failure, Page, Setting
+from seatrial.commands.storage import in_any_store, require_local
 from seatrial.core.budget import Cost, Limits, Usage
 from seatrial.core.exits import Exit
 from seatrial.core.ledger import Account
@@ -116,6 +117,7 @@ def own_runs(
     return [run for run in runs if belongs(run, setting.roots or (), to_change=to_change)]
 
 
+@in_any_store
 async def list_runs(given: parameters.RunsList, context: Context) -> list[RunRecord]:
     offset, inner = (context.page - 1) * given.limit, () if given.all else (BUILDER, SUBAGENT)
     if context.setting.own_runs:
@@ -138,6 +140,7 @@ async def list_runs(given: parameters.RunsList, context: Context) -> list[RunRec
     return Page(records, total)
 
 
+@in_any_store
 async def show(given: parameters.OneRun, context: Context) -> RunDetails:
     run = read_run(find_run(given.run_id))
     state, prepared = run.state, run.state.prepared
@@ -159,6 +162,7 @@ async def show(given: parameters.OneRun, context: Context) -> RunDetails:
     )
 
 
+@in_any_store
 async def diff(given: parameters.OneRun, context: Context) -> RunDiff:
     run = read_run(find_run(given.run_id))
     changes = load_revision(run.state.revision, run.folder.blobs)
@@ -167,6 +171,7 @@ async def diff(given: parameters.OneRun, context: Context) -> RunDiff:
 
 
 async def apply(given: parameters.RunsApply, context: Context) -> Applied | DryRun:
+    require_local(given, "apply")
     run = read_run(find_run(given.run_id))
     if run.started.workflow and not (run.state.concluded or run.is_final):
         message = "the workflow has not finished, and its changes are delivered only together"
@@ -186,6 +191,7 @@ async def apply(given: parameters.RunsApply, context: Context) -> Applied | DryR
 
 
 async def undo(given: parameters.RunsUndo, context: Context) -> Undone | DryRun:
+    require_local(given, "undo")
     folder = find_run(given.run_id)
     if given.turn and read_run(folder).started.workflow:
         raise SeatrialError("INVALID_ARGUMENT", "a workflow's changes are undone only as a whole")
@@ -198,6 +204,7 @@ async def undo(given: parameters.RunsUndo, context: Context) -> Undone | DryRun:
     return Undone(folder.id, changed, str(saved) if saved else None)
 
 
+@in_any_store
 async def cancel(given: parameters.RunsCancel, context: Context) -> Cancelled | DryRun:
     folder = find_run(given.run_id)
     if given.dry_run:
@@ -207,6 +214,7 @@ async def cancel(given: parameters.RunsCancel, context: Context) -> Cancelled | 
     return Cancelled(folder.id, await cancel_run(folder), read_run(folder).status)
 
 
+@in_any_store
 async def replay(given: parameters.OneRun, context: Context) -> Replay:
     from seatrial.flow import history
 

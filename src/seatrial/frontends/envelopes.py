@@ -1,13 +1,12 @@
 """The rendering for programs: JSON on stdout, and JSON lines on stderr."""
 
-import shlex
 import sys
 from collections.abc import Iterable
 from enum import Enum
 
 import msgspec
 
-from seatrial.commands.context import TOOL, DryRun, Failure
+from seatrial.commands.context import TOOL, DryRun, Failure, with_options
 from seatrial.commands.metadata import Metadata
 from seatrial.core.messages import Json
 from seatrial.core.operator import Level
@@ -46,7 +45,7 @@ class Envelopes(Output):
 
 def echoed(arguments: Iterable[str]) -> str:
     """The command line, as an envelope repeats it."""
-    return printable(shorten(encodable(shlex.join((TOOL, *arguments))), _ECHOED_CHARACTERS))
+    return printable(shorten(encodable(with_options(tuple(arguments))), _ECHOED_CHARACTERS))
 
 
 def success(answer: Answer, command: str, agent: str | None = None) -> Json:

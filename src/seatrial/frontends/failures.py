@@ -60,7 +60,7 @@ def _failure(error: BaseException, arguments: tuple[str, ...]) -> Failure:
         case SeatrialError():
             return Failure(error.problem)
         case KeyboardInterrupt():
-            again = shlex.join((TOOL, *arguments))
+            again = with_options(arguments)
             return Failure(Problem("ABORTED", "the command was interrupted", hint=again))
         case OSError():
             from seatrial.runtime.os_problem import os_problem

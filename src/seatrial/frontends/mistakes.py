@@ -1,7 +1,5 @@
 """Word a mistake on the command line, and mend it where the meaning is plain."""
 
-import shlex
-
 import click
 from msgspec.structs import replace
 
@@ -35,7 +33,7 @@ def problem_of(error: BaseException, arguments: _Words) -> Problem | None:
         mended = error.near and _with_value(arguments, error.option, error.wrong, error.near[0])
         return replace(error.problem, hint=_harmless(mended) if mended else None)
     if isinstance(error, click.Abort):
-        again = shlex.join((TOOL, *arguments))
+        again = with_options(arguments)
         return Problem("ABORTED", "the command was interrupted", hint=again)
     if not isinstance(error, click.UsageError):
         return None
@@ -101,7 +99,7 @@ def _harmless(arguments: _Words) -> str | None:
         call = parse(list(arguments), Flags())
         checked(call.command, call.values, None)
     except Wanted:
-        return shlex.join((TOOL, *arguments))
+        return with_options(arguments)
     except (click.UsageError, SeatrialError):
         return None
     command = call.command

@@ -117,19 +117,26 @@ class FileStore:
         journals = sorted((state_folder() / "runs").glob("*/journal.jsonl"), reverse=True)
         runs = [RunFolder(journal.parent) for journal in journals]
         if without:
-            runs = [run for run in runs if not _agent_of(run).startswith(without)]
+            runs = [run for run in runs if not _is_inner(run, without)]
         return runs[offset:][:limit], len(runs)
 
     def idle(self, seconds: float, keep: int) -> list[RunFolder]:
         return [run for run in self.page(keep, None)[0] if run.idle_seconds() >= seconds]
 
 
-class _Named(msgspec.Struct):
+class _Recipe(msgspec.Struct):
+    batch: str | None = None
+
+
+class _Beginning(msgspec.Struct):
     agent: str
+    recipe: _Recipe | None = None
 
 
-def _agent_of(run: RunFolder) -> str:
+def _is_inner(run: RunFolder, names: tuple[str, ...]) -> bool:
+    """A batch's runs count as such here, where they would bury those that a person began."""
     try:
-        return msgspec.json.decode(run.first_line(), type=_Named).agent
+        first = msgspec.json.decode(run.first_line(), type=_Beginning)
+        return first.agent.startswith(names) or bool(first.recipe and first.recipe.batch)
     except (OSError, msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        return ""  # whoever reads all of it says what is wrong
+        return False  # whoever reads all of it says what is wrong

@@ -53,7 +53,9 @@ _OF_THE_MODEL = ("model", "base_url", "api")
 
 def is_open(command: Command, key: str) -> bool:
     """Another `workspace` would escape this one's hooks, and move what its rules name."""
-    return key in _OPEN if command.writes or command.reaches_outside else key != "workspace"
+    if command.writes or command.reaches_outside:
+        return key in _OPEN
+    return key not in ("workspace", "database")
 
 
 class Leave:

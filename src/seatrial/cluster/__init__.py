@@ -1,0 +1,1 @@
+"""Runs on many machines: Temporal supervises, and PostgreSQL keeps the journals."""
