@@ -101,8 +101,6 @@ class Book:
         self.id = earlier.id if earlier else secrets.token_hex(8)
         ledger.begin(replace(header, id=self.id))
         drift = ledger.take(inputs)
-        if not ledger.tally().inputs:
-            raise SeatrialError("INVALID_ARGUMENT", "there are no inputs")
         if earlier:
             self._compare(earlier, header, drift)
         ledger.reopen("waiting", "error")
@@ -112,14 +110,15 @@ class Book:
             ledger.discard("invalid")
         self.tally, self.spent = ledger.tally(), ledger.spent()
         if condition == "missing" and self.tally.rows:
-            said = f"`{self.output}` is gone, so its rows come from `{ledger_of(self.output).name}`"
-            self._operator.note("warn", "OUTPUT_RESTORED", f"{said}; to start over, {_ANOTHER}")
+            said = f"`{self.output}` is gone, so its rows come from `{ledger_of(self.output)}`"
+            self._operator.note("warn", "OUTPUT_RESTORED", f"{said}; delete that too to start over")
         if write:
             if condition == "edited":
                 self._set_aside()
-            self.output.write_bytes(b"")  # which fits the ledger both before and after the commit
-            ledger.commit()
             self._sheet = Sheet(self.output, header.fields)
+            if self._sheet.condition(ledger.rows()) not in ("missing", "whole", "short"):
+                self.output.write_bytes(b"")  # that fits the ledger before and after the commit
+            ledger.commit()
             self._sheet.write(ledger.rows())
 
     def close(self) -> None:
@@ -144,14 +143,14 @@ class Book:
         elif not earlier and os.path.lexists(files):
             message = f"`{files}` exists, and this batch did not write it"
         elif earlier and earlier.agent != header.agent:
-            message = f"`{output}` belongs to a batch of the agent `{earlier.agent}`"
+            message = f"`{ledger_of(output)}` is of a batch of the agent `{earlier.agent}`"
         else:
             return
         raise SeatrialError("CONFLICT", f"{message}; {_ANOTHER}", path=str(output))
 
     def _compare(self, earlier: Header, header: Header, drift: Drift) -> None:
         if not drift.kept and drift.changed + drift.gone > 1:
-            message = f"`{self.output}` belongs to a batch of other inputs; {_ANOTHER}"
+            message = f"`{ledger_of(self.output)}` is of a batch of other inputs; {_ANOTHER}"
             raise SeatrialError("CONFLICT", message, path=str(self.output))
         note, stay = self._operator.note, "the rows that are finished stay as they are"
         if drift.kept and earlier.digest != header.digest:

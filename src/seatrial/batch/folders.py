@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from seatrial.batch.rows import Input
-from seatrial.core.problem import Malformed
+from seatrial.core.problem import Malformed, SeatrialError
 from seatrial.core.text import encodable
 from seatrial.tables import BadRow
 from seatrial.tables.rows import MAX_ROW_CHARACTERS, TOO_LONG
@@ -19,15 +19,19 @@ _VOLATILE = {*_LITTER, ".DS_Store", ".git", ".venv", "node_modules"}
 
 def folder_inputs(path: Path, task: str | None, *, follow_links: bool) -> Iterator[Input]:
     """`task` is that of each subfolder. It is `None` for an agent that does not work on files."""
+    is_empty = True
     with os.scandir(path.resolve()) as entries:
         for entry in entries:
             if entry.name.startswith(".") or entry.name in _LITTER:
                 continue
+            is_empty = False
             try:
                 yield _input(entry, task, follow_links)
             except (Malformed, UnicodeError, OSError) as error:
                 reason = getattr(error, "strerror", None) or str(error)
                 yield Input(id=encodable(entry.name), fault=reason[:1].lower() + reason[1:])
+    if is_empty:
+        raise SeatrialError("INVALID_ARGUMENT", f"`{path}` holds no inputs", path=str(path))
 
 
 def _input(entry: os.DirEntry[str], task: str | None, follow_links: bool) -> Input:

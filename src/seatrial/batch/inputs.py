@@ -51,7 +51,7 @@ def file_inputs(path: Path, columns: Columns, operator: Operator) -> Iterator[In
         keys = table.columns or tuple(dict.fromkeys(key for row in sample for key in row.cells))
         id_key = _known(columns.id, keys, path) if columns.id else _ID if _ID in keys else None
         task_keys = [_known(name, keys, path) for name in dict.fromkeys(columns.inputs)]
-        if not task_keys and set(_TASKS).isdisjoint(keys):
+        if not task_keys and all(key in fields for key in _TASKS if key in keys):
             task_keys = [key for key in keys if key in fields]
         task_keys = task_keys or [_task_key([k for k in keys if k != id_key], sample, path)]
         whole = columns.schema if fields.keys() >= set(task_keys) else None

@@ -52,12 +52,13 @@ class Sheet:
         return path.rename(next(place for place in places if not os.path.lexists(place)))
 
     def write(self, rows: Iterable[Row]) -> None:
-        """In place, which keeps the file's mode and links. A crash leaves it `short`."""
-        self.close()
-        self._file = self._path.open("wb")
-        self._file.writelines(self._pieces(rows))
+        """Add what a file that is `missing` or `short` lacks. A crash leaves it `short`."""
+        self._file, self._size = self._path.open("ab"), 0
+        present = self._file.tell()
+        for piece in self._pieces(rows):
+            self._file.write(piece[max(0, present - self._size) :])
+            self._size += len(piece)
         self._file.flush()
-        self._size = self._file.tell()
 
     def append(self, row: Row) -> None:
         """Once someone else has saved over the file, nothing more is written into it."""

@@ -1,0 +1,107 @@
+"""Agents that work on files, that wait for a person, and that are workflows."""
+
+import shutil
+
+import pytest
+from agents import SUPPORT
+from batches import emails, rows_in, sort_email, warnings
+from scripted import bash, write
+from seated import Seat
+from trees import plant, snapshot
+
+from seatrial.shipped import EXAMPLES
+
+pytestmark = pytest.mark.slow
+
+MANIFEST = 'format = 1\nname = "notes"\npurpose = "Write a note"\ntools = ["Bash", "Write"]\n'
+CHECK = '[[checks]]\nkind = "command"\nrun = "test -s out/note.txt"\n'
+
+
+def in_turns(*replies):
+    return lambda request: replies[sum(m["role"] == "assistant" for m in request["messages"])]
+
+
+@pytest.fixture
+def batch(cli, server, work, any_backend):
+    plant(work / "notes", {"agent.toml": MANIFEST + CHECK, "instructions.md": "Do."})
+    return lambda inputs, *options, agent="notes": cli(
+        "batch", agent, inputs, "--output", "out.jsonl", *server.options, *options
+    )
+
+
+def test_each_subfolder_is_a_workspace_that_stays_as_it_is(batch, cli, server, work):
+    plant(work / "in", {"one/old.txt": "1", "two/old.txt": "2"})
+    before = snapshot(work / "in")
+    server.plays(in_turns(bash("mkdir out; mv old.txt out/note.txt"), "Done."))
+    assert batch("in", "--jobs", "2").data["rows"]["verified"] == 2
+    row = min(rows_in(work / "out.jsonl"), key=lambda row: row["id"])
+    assert (row["files"], row["deleted"]) == (["out.jsonl.files/one/out/note.txt"], ["old.txt"])
+    assert (work / "out.jsonl.files/two/out/note.txt").read_text() == "2"
+    assert "a batch's" in cli("runs", "apply", row["run_id"]).error["message"]
+    assert snapshot(work / "in") == before
+
+    (work / "in/two/old.txt").write_text("3")
+    assert (warnings(batch("in")), len(server.requests)) == (["INPUT_CHANGED"], 6)
+    assert (work / "out.jsonl.files/two/out/note.txt").read_text() == "3"
+
+
+def test_no_run_sees_the_results_of_another(batch, server, work):
+    (work / "in.csv").write_text("id,task\n../a,go\nb,go\n")
+    server.plays(
+        in_turns(
+            bash("mkdir out; cat out.jsonl out.jsonl.files/*/out/* in.csv >out/note.txt"), "Done."
+        )
+    )
+    assert batch("in.csv").status == 0
+    notes = [(work / row["files"][0]).read_text() for row in rows_in(work / "out.jsonl")]
+    assert notes == [(work / "in.csv").read_text()] * 2
+    assert not (work / "out").exists()
+
+
+def test_refused_work_is_not_delivered(batch, server, work):
+    plant(work / "in", {"one/old.txt": "1"})
+    server.plays(write("wrong.txt", "x"), "Done.")
+    assert batch("in").error["code"] == "ROWS_FAILED"
+    assert not (work / "out.jsonl.files").exists()
+
+
+def test_a_run_that_a_person_approves_gets_its_row_and_changes_no_input(batch, cli, server, work):
+    plant(work / "in", {"one/old.txt": "1"})
+    server.plays(write("out/note.txt", "x"), "Done.")
+    options = ("--ask", "Write", "--on-ask", "wait")
+    assert [batch("in", *options).status for _ in range(2)] == [9, 9]
+    (row,) = rows_in(work / "out.jsonl")
+    assert cli("runs", "resume", row["run_id"], "--approve").status == 0
+    assert batch("in", *options).status == 0
+    (row,) = rows_in(work / "out.jsonl")
+    assert ((work / row["files"][0]).read_text(), len(server.requests)) == ("x", 2)
+    assert not (work / "in/one/out").exists()
+
+
+def test_a_workflow_takes_its_input_from_columns(batch, cli, server, work):
+    shutil.copytree(EXAMPLES / "refunds", work / "refunds")
+    claims = "order;amount;message\nA-1;25;Broken\nA-2;900;Broken\nA-3;much;Broken\n"
+    (work / "in.csv").write_text(claims)
+    server.plays({"result": "damaged"})
+    assert batch("in.csv", agent="refunds").status == 9
+    rows = rows_in(work / "out.jsonl")
+    assert [row["exit"] for row in rows] == ["completed", "waiting", "invalid_input"]
+    assert cli("runs", "resume", rows[1]["run_id"], "--event", "APPROVE").status == 0
+    assert batch("in.csv", agent="refunds").error["code"] == "ROWS_FAILED"
+    exits = {row["id"]: row["exit"] for row in rows_in(work / "out.jsonl")}
+    assert (exits["2"], len(exits), len(server.requests)) == ("completed", 3, 2)
+
+
+def test_a_terminal_shows_a_bar_and_ctrl_c_leaves_the_counts(server, work):
+    plant(work, {"in.csv": emails(1, 2, 3)} | {f"a/{k}": v for k, v in SUPPORT.items()})
+    server.plays(sort_email, lambda request: server.closed.wait(60) and "late")
+    seat = Seat("batch", "a", "in.csv", "--output", "out.csv", "--price", "100,0", *server.options)
+    try:
+        seat.sees("1 verified, 0 refused, $0.0100")
+        assert "█" * 10 + "░" * 20 + " 1 of 3" in seat.text
+        seat.type("\x03")
+        assert seat.status() == 130
+        assert "out.csv: 1 verified, 0 refused ($0.0100)" in seat.text
+        assert "█" not in seat.text
+    finally:
+        seat.close()
