@@ -27,11 +27,16 @@ def read(work, data, name="in.csv", **columns):
         "id\ttask\n1\tcafé, please\n2\ttea\n".encode("utf-16"),
         "task\ncafé, please\ntea\n",
         '{"id": 1, "task": "café, please"}\n\n{"id": 2.0, "task": "tea", "more": 1}\n',
+        '```csv\nid,task\n1,"café, please"\n2,tea\n```\n',
         '[{"task": "café, please"},\n{"task": "tea"}]',
     ],
 )
 def test_however_it_was_saved_the_inputs_are_the_same(work, data):
     assert read(work, data) == [("1", "café, please"), ("2", "tea")]
+
+
+def test_fences_and_comments_in_jsonl_are_no_inputs(work):
+    assert read(work, '```json\n# May\n{"task": "a"}\n// end\n```', "in.jsonl") == [("1", "a")]
 
 
 def test_a_bad_line_of_jsonl_costs_only_itself(work):

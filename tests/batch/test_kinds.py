@@ -45,13 +45,9 @@ def test_each_subfolder_is_a_workspace_that_stays_as_it_is(batch, cli, server, w
     assert (work / "out.jsonl.files/two/out/note.txt").read_text() == "3"
 
 
-def test_no_run_sees_the_results_of_another(batch, server, work):
+def test_no_run_sees_the_results_of_another(batch, server, work, each_backend):
     (work / "in.csv").write_text("id,task\n../a,go\nb,go\n")
-    server.plays(
-        in_turns(
-            bash("mkdir out; cat out.jsonl out.jsonl.files/*/out/* in.csv >out/note.txt"), "Done."
-        )
-    )
+    server.plays(in_turns(bash("mkdir out; cat *.* *.files/*/out/* >out/note.txt"), "Done."))
     assert batch("in.csv").status == 0
     notes = [(work / row["files"][0]).read_text() for row in rows_in(work / "out.jsonl")]
     assert notes == [(work / "in.csv").read_text()] * 2

@@ -123,6 +123,15 @@ for code, name in {"AMBIGUOUS_MODEL": "gpt-9", "MODEL_NOT_FOUND": "gpt-9-mimi"}.
         return scene.ask("Done.", options=("--model", f"openai/{name}"))
 
 
+for code, reply in {"ROWS_FAILED": "", "ROWS_IN_ERROR": error(400)}.items():
+
+    @provokes(code)
+    def _(scene, reply=reply):
+        plant(scene.work, {"in.csv": "task\none\ntwo\n"})
+        played = scene.server.plays("Done.", reply).options
+        return scene.cli("batch", scene.agent(), "in.csv", "--output", "out.csv", *played)
+
+
 @provokes("INTERNAL_ERROR")
 def _(scene):
     """A library that is broken in a way that nobody foresaw."""

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from seatrial.core.problem import Malformed
 from seatrial.tables.layout import from_header
 from seatrial.tables.records import Record
-from seatrial.tables.rows import MAX_COLUMNS, TOO_WIDE, BadRow, Row, column_key, repeated
+from seatrial.tables.rows import FENCE, MAX_COLUMNS, TOO_WIDE, BadRow, Row, column_key, repeated
 from seatrial.tables.text import Text
 
 
@@ -53,6 +53,8 @@ def _rows(
             yield record
             continue
         line, cells = record[0], _trimmed(record[1])
+        if cells == [FENCE]:
+            continue
         if len(cells) > len(keys):
             counts = f"it has {len(cells)} cells, and the header names {len(keys)}"
             yield BadRow(line, f"{counts}; quote a cell that holds the separator")

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from seatrial.core import strict_json
 from seatrial.core.problem import Malformed
 from seatrial.tables.rows import (
+    FENCE,
     MAX_COLUMNS,
     MAX_ROW_CHARACTERS,
     TOO_LONG,
@@ -19,6 +20,7 @@ from seatrial.tables.rows import (
 from seatrial.tables.text import Text
 
 _ARRAY = re.compile(r'\s*(\{\s*"(?:cases|data|examples|items|records|rows)"\s*:\s*)?\[')
+_REMARKS = ("#", "//", FENCE)
 _BETWEEN = re.compile(r"[\s,]*")
 
 
@@ -32,7 +34,7 @@ def read_objects(text: Text) -> Iterator[Row | BadRow]:
     for line in text.lines():
         if isinstance(line, BadRow):
             yield line
-        elif written := line[1].strip().removesuffix(","):
+        elif (written := line[1].strip().removesuffix(",")) and not written.startswith(_REMARKS):
             yield _row(line[0], written)
 
 

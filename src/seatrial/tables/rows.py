@@ -12,6 +12,8 @@ from seatrial.core.messages import Json
 MAX_ROW_CHARACTERS = 1 << 20  # more than a model reads at once; it bounds the reader's memory
 MAX_COLUMNS = 1024  # with a value in them; spreadsheets pad rows with far more empty ones
 
+FENCE = "```"  # stands around a table that was copied from a chat
+
 TOO_LONG = f"it is longer than {MAX_ROW_CHARACTERS:,} characters"
 TOO_WIDE = f"it has more than {MAX_COLUMNS:,} columns"
 
