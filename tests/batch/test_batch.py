@@ -64,6 +64,7 @@ def test_bad_rows_get_rows_of_their_own_and_stop_nothing(batch, work):
     assert rows[4]["output"] is None and "invented" in rows[4]["reason"]
 
 
+@pytest.mark.slow
 def test_only_refused_inputs_get_new_runs_when_asked(batch, server):
     batch(emails(1) + "e2,No order here\n")
     server.plays({"label": "bug", "order": None})
@@ -75,6 +76,7 @@ def test_only_refused_inputs_get_new_runs_when_asked(batch, server):
 @pytest.mark.parametrize(
     ("reply", "code"), [(error(401), "PROVIDER_REFUSED"), (error(503), "NETWORK_ERROR")]
 )
+@pytest.mark.slow
 def test_a_fault_common_to_all_stops_the_batch_early(batch, server, work, reply, code):
     server.plays(reply)
     assert batch(emails(*range(12))).error["code"] == code
@@ -83,6 +85,7 @@ def test_a_fault_common_to_all_stops_the_batch_early(batch, server, work, reply,
     assert batch().data["rows"]["verified"] == len(rows_in(work / "out.jsonl")) == 12
 
 
+@pytest.mark.slow
 def test_inputs_that_always_meet_an_error_never_block_the_rest(batch, server):
     poison = [f"A-{n} " for n in range(ERRORS_IN_A_ROW)]
     server.plays(lambda r: error(400) if any(p in task_of(r) for p in poison) else sort_email(r))
@@ -90,6 +93,7 @@ def test_inputs_that_always_meet_an_error_never_block_the_rest(batch, server):
     assert batch().error["batch"]["rows"]["verified"] == 3
 
 
+@pytest.mark.slow
 def test_one_error_stops_nothing_and_a_rerun_replaces_its_row(batch, server, work):
     server.plays(error(400), sort_email)
     failure = batch(emails(1, 2)).error
@@ -101,11 +105,24 @@ def test_one_error_stops_nothing_and_a_rerun_replaces_its_row(batch, server, wor
     assert (failed["verdict"], rows[1]["run_id"]) == ("error", failed["run_id"])
 
 
+def test_an_account_without_credit_stops_the_batch_at_once(batch, server):
+    server.plays(sort_email, error(429, code="insufficient_quota"))
+    assert (batch(emails(1, 2, 3)).error["code"], len(server.requests)) == ("QUOTA_EXCEEDED", 2)
+
+
+@pytest.mark.slow
+def test_a_short_outage_fails_no_row(batch, server):
+    server.plays(sort_email, *[error(503)] * 6, sort_email)
+    outcome = batch(emails(1, 2, 3))
+    assert (outcome.data["rows"]["verified"], "PROVIDER_DOWN" in warnings(outcome)) == (3, True)
+
+
 def test_an_unknown_model_starts_no_run(batch, server, work):
     assert batch(emails(1), "--model", "other").error["code"] == "MODEL_NOT_FOUND"
     assert server.requests == rows_in(work / "out.jsonl") == []
 
 
+@pytest.mark.slow
 def test_the_cap_holds_across_reruns_and_held_runs_go_on_from_their_journals(batch, server, work):
     server.plays(lambda r: sort_email(r) if len(r["messages"]) > 2 else "not JSON")
     for _ in range(2):
@@ -116,6 +133,7 @@ def test_the_cap_holds_across_reruns_and_held_runs_go_on_from_their_journals(bat
     assert len(server.requests) == 6
 
 
+@pytest.mark.slow
 def test_the_cap_is_overshot_only_by_the_calls_in_flight(batch, server):
     assert batch(emails(*range(40)), *PRICE, "--max-usd", "0.095", "--jobs", "4").status == 7
     assert 10 <= len(server.requests) <= 13
@@ -127,6 +145,7 @@ def test_rate_limits_fail_no_row(batch, server):
     assert (outcome.data["rows"]["verified"], warnings(outcome)) == (2, ["THROTTLED"])
 
 
+@pytest.mark.slow
 def test_changed_and_added_inputs_are_run_and_nothing_else(batch, server, work):
     batch(emails(1, 2, 3))
     server.plays(sort_email)
@@ -136,6 +155,7 @@ def test_changed_and_added_inputs_are_run_and_nothing_else(batch, server, work):
     assert (orders, len(server.requests)) == ({"e1": "A-1", "e4": "A-4", "e2": "A-7"}, 2)
 
 
+@pytest.mark.slow
 def test_rows_without_ids_are_known_by_their_content(batch, server, work):
     batch("task\nA-1\nA-2\nA-1\n")
     batch("task\nA-0\nA-1\nA-2\nA-1\n")
@@ -143,6 +163,7 @@ def test_rows_without_ids_are_known_by_their_content(batch, server, work):
     assert (orders, len(server.requests)) == ({"1": "A-0", "2": "A-1", "3": "A-2", "4": "A-1"}, 4)
 
 
+@pytest.mark.slow
 def test_an_edited_agent_is_told_of_and_another_one_is_refused(batch, work):
     batch(emails(1))
     plant(work / "support", altered("Copy", "Quote", "instructions.md"))
@@ -151,6 +172,7 @@ def test_an_edited_agent_is_told_of_and_another_one_is_refused(batch, work):
     assert "the agent `support`" in batch().error["message"]
 
 
+@pytest.mark.slow
 def test_other_inputs_are_refused_and_nothing_is_lost(batch, work):
     batch(emails(1, 2))
     written = (work / "out.jsonl").read_bytes()

@@ -5,7 +5,7 @@ import shutil
 import pytest
 from agents import SUPPORT
 from batches import emails, rows_in, sort_email, warnings
-from scripted import bash, write
+from scripted import bash, error, write
 from seated import Seat
 from trees import plant, snapshot
 
@@ -43,6 +43,17 @@ def test_each_subfolder_is_a_workspace_that_stays_as_it_is(batch, cli, server, w
     (work / "in/two/old.txt").write_text("3")
     assert (warnings(batch("in")), len(server.requests)) == (["INPUT_CHANGED"], 6)
     assert (work / "out.jsonl.files/two/out/note.txt").read_text() == "3"
+    (work / "in/two/old.txt").write_text("2")
+    assert (batch("in").status, len(server.requests)) == (0, 6)
+    assert (work / "out.jsonl.files/two/out/note.txt").read_text() == "2"
+
+
+def test_a_run_whose_stage_cannot_be_rebuilt_begins_again(batch, server, work):
+    plant(work, {"in.csv": "task\ngo\n"})
+    server.plays(write("old2.txt", "x"), error(401), write("out/note.txt", "2"), "Done.")
+    assert batch("in.csv").status == 8
+    assert batch("in.csv", "--deny", "Read(old2.txt)").status == 0
+    assert (work / rows_in(work / "out.jsonl")[0]["files"][0]).read_text() == "2"
 
 
 def test_no_run_sees_the_results_of_another(batch, server, work, each_backend):

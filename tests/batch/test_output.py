@@ -50,7 +50,8 @@ def test_whatever_is_done_to_the_inputs_each_has_one_row(work):
     tasks, done = {"stays": "x"}, set()
     for _ in range(25):
         ids = work_through(output, tasks, most=chance.choice([1, 2, None]))
-        assert done.isdisjoint(ran := {(id, tasks[id]) for id in ids})
+        ran = {(id, tasks[id]) for id in ids}
+        assert done.isdisjoint(ran)
         done |= ran
         rows = sorted((row["id"], row["output"]["note"]) for row in rows_in(output))
         assert rows == sorted(done & set(tasks.items()))

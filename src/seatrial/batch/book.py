@@ -13,7 +13,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from seatrial.batch.delivery import delivered, folder_name
+from seatrial.batch.delivery import delivered, folder_name, withdraw
 from seatrial.batch.ledger import Drift, Entry, Header, Ledger
 from seatrial.batch.rows import Input, Row, Tally, invalid_row, row_of
 from seatrial.batch.sheet import SUFFIXES, Sheet
@@ -104,6 +104,7 @@ class Book:
         if earlier:
             self._compare(earlier, header, drift)
         ledger.reopen("waiting", "error")
+        outdated = ledger.supersede()
         if retry:
             ledger.discard("refused")
         if retry or (earlier and earlier.digest != header.digest):
@@ -120,6 +121,8 @@ class Book:
                 self.output.write_bytes(b"")  # that fits the ledger before and after the commit
             ledger.commit()
             self._sheet.write(ledger.rows())
+            for file in outdated:
+                withdraw(file, files_of(self.output))
 
     def close(self) -> None:
         """Someone may have saved over the output while the batch ran."""

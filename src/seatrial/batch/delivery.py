@@ -30,7 +30,7 @@ def delivered(row: Row, past: PastRun, root: Path, name: str) -> Row:
     changes = load_revision(past.state.revision, blobs)
     made = [(c.path, c.after) for c in changes if c.after and c.after != FOLDER]
     target = root / name
-    remove(target)  # what a crash left, or an earlier task of the same id
+    remove(target)  # what a crash left
     for path, entry in made:
         inner = PurePosixPath(path)
         linked = any((target / parent).is_symlink() for parent in inner.parents)
@@ -44,3 +44,9 @@ def delivered(row: Row, past: PastRun, root: Path, name: str) -> Row:
         files=tuple(encodable(f"{root.name}/{name}/{path}") for path, _ in made),
         deleted=tuple(encodable(c.path) for c in changes if not c.after and c.before != FOLDER),
     )
+
+
+def withdraw(file: str, root: Path) -> None:
+    """Remove all that was delivered together with `file`."""
+    if (name := PurePosixPath(file).parts[1]) != "..":
+        remove(root / name)

@@ -10,6 +10,10 @@ from seatrial.runtime.os_problem import os_problem
 
 ERRORS_IN_A_ROW = 5  # one input may be the cause of an error, but hardly five in a row
 
+_NEVER_OF_AN_INPUT = (
+    *("MISSING_KEY", "QUOTA_EXCEEDED", "DISK_FULL", "SANDBOX_UNAVAILABLE"),
+    *("CONSENT_REQUIRED", "MODEL_UNAVAILABLE", "MODEL_START_FAILED"),
+)
 _OF_THE_INPUT = ("INVALID_ARGUMENT", "MISSING_ARGUMENT")
 
 
@@ -19,22 +23,29 @@ class Breaker:
     def __init__(self) -> None:
         self._errors = 0
         self._cause: Problem | None = None
-        self._any_worked = False
+        self.successes = 0  # runs that ended for reasons of their own
 
     @property
     def is_tripped(self) -> bool:
         return self._errors >= ERRORS_IN_A_ROW
 
     @property
+    def was_well(self) -> bool:
+        """Whether the latest run to end got through."""
+        return bool(self.successes and not self._errors)
+
+    @property
     def common_fault(self) -> Problem | None:
         """Once the runs have ended. In a small batch, it is enough that none got through."""
-        return self._cause if self.is_tripped or not self._any_worked else None
+        return self._cause if self.is_tripped or not self.successes else None
 
     def take(self, row: Row, problem: Problem | None) -> None:
         if row.verdict == "error" and row.exit != Exit.ABORTED:
-            self._errors, self._cause = self._errors + 1, problem
+            is_common = problem and problem.code in _NEVER_OF_AN_INPUT
+            self._errors += ERRORS_IN_A_ROW if is_common else 1
+            self._cause = problem
         elif row.verdict not in ("error", "invalid"):
-            self._errors, self._any_worked = 0, True
+            self._errors, self.successes = 0, self.successes + 1
 
 
 def raised(id: str, error: Exception, run_id: str | None) -> tuple[Row, Problem]:

@@ -135,6 +135,16 @@ class Ledger:
         for verdict in verdicts:
             self._db.execute(f"UPDATE work SET {_NO_ROW} WHERE verdict = ?", (verdict,))
 
+    def supersede(self) -> list[str]:
+        """Drop the rows with files whose ids are now other inputs'. Gives one file of each."""
+        query = f"""
+            SELECT key, row FROM work WHERE row IS NOT NULL AND NOT {_CURRENT}
+            AND EXISTS (SELECT 1 FROM inputs WHERE named AND inputs.id = work.id)"""
+        rows = ((key, _ROW.decode(row)) for key, row in self._db.execute(query))
+        files = {key: row.files[0] for key, row in rows if row.files}
+        self._db.executemany(f"UPDATE work SET {_NO_ROW} WHERE key = ?", zip(files))
+        return list(files.values())
+
     def discard(self, *verdicts: str) -> None:
         """Rows with these verdicts go, and their inputs get new runs. What they cost stays."""
         anew = f"{_NO_ROW}, run_id = NULL, sunk = sunk + usd, usd = 0"

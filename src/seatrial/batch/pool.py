@@ -1,6 +1,7 @@
 """Work through a batch's pending inputs in this process, a bounded number at once."""
 
 import asyncio
+import random
 import sqlite3
 from collections.abc import Iterator
 
@@ -18,6 +19,10 @@ from seatrial.core.problem import Problem
 from seatrial.models.throttle import Throttles
 from seatrial.runtime.job import Options
 from seatrial.runtime.purse import Purse
+
+OUTAGE_WAITS_S = (1, 4, 15, 40, 60, 60)  # a provider's blip must not end a batch that is left alone
+
+_Ending = tuple[Row | None, Problem | None]
 
 
 class Pool:
@@ -68,19 +73,30 @@ class Pool:
         self._book.on_change()
 
     async def _take(self, entry: Entry) -> None:
-        try:
-            row, problem = await self._attempt(entry)
-        except sqlite3.Error:
-            raise  # without its ledger, the batch cannot go on
-        except Exception as error:
-            row, problem = raised(entry.input.id, error, entry.run_id)
+        row, problem = await self._attempt(entry)
+        if row and _is_outage(row, problem) and self._breaker.was_well:
+            row, problem = await self._outwait(replace(entry, run_id=row.run_id))
         if row:
             self._breaker.take(row, problem)
             self._book.finish(entry, row)
 
-    async def _attempt(self, entry: Entry) -> tuple[Row | None, Problem | None]:
+    async def _outwait(self, entry: Entry) -> _Ending:
+        """The run keeps its place meanwhile, so that an outage meets no further inputs."""
+        said = "the provider has stopped answering, so runs wait for it, for up to three minutes"
+        self._options.operator.note("warn", "PROVIDER_DOWN", said)
+        for number, seconds in enumerate(OUTAGE_WAITS_S):
+            successes = self._breaker.successes
+            await asyncio.sleep(seconds * random.uniform(0.5, 1))
+            row, problem = await self._attempt(entry)
+            # During the first wait, runs from before the outage still come to their end.
+            is_alone = number and self._breaker.successes > successes
+            if is_alone or not (row and _is_outage(row, problem)):
+                break
+        return row, problem
+
+    async def _attempt(self, entry: Entry) -> _Ending:
         """There is no row if the batch's cap held the run up."""
-        is_held = False
+        run_id, is_held = entry.run_id, False
 
         def admit() -> None:
             nonlocal is_held
@@ -89,11 +105,21 @@ class Pool:
                 raise shortage
 
         def watch(event: Event) -> None:
+            nonlocal run_id
             if isinstance(event, Started):
-                self._book.begin(entry, event.run_id)
+                self._book.begin(entry, run_id := event.run_id)
 
         options = replace(self._purse.paying(replace(self._options, watch=watch)), admit=admit)
-        result = await self._worker.run(entry.input, entry.run_id, options)
-        if is_held and result.exit is not Exit.COMPLETED:
-            return None, None
-        return self._book.row_for(entry, result), result.problem
+        try:
+            result = await self._worker.run(entry.input, entry.run_id, options)
+            if is_held and result.exit is not Exit.COMPLETED:
+                return None, None
+            return self._book.row_for(entry, result), result.problem
+        except sqlite3.Error:
+            raise  # without its ledger, the batch cannot go on
+        except Exception as error:
+            return raised(entry.input.id, error, run_id)
+
+
+def _is_outage(row: Row, problem: Problem | None) -> bool:
+    return row.verdict == "error" and bool(problem and problem.code in ("NETWORK_ERROR", "TIMEOUT"))

@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from seatrial.batch.rows import Input
+from seatrial.core.exits import Exit
 from seatrial.core.operator import Operator
 from seatrial.core.problem import SeatrialError
 from seatrial.flow.definition import Flow
@@ -47,14 +48,20 @@ class Worker:
             await self.connection.prepare()
 
     async def run(self, input: Input, run_id: str | None, options: Options) -> Result:
-        """A run that was pruned, or whose journal is damaged, begins again."""
+        """A run begins again if its journal is gone or damaged, or its stage cannot be rebuilt."""
         past = None
         try:
             past = read_run(find_run(run_id)) if run_id else None
         except SeatrialError as error:
             if error.problem.code not in ("NOT_FOUND", "UNREADABLE_RUN"):
                 raise
-        return await (self.resume(past, input, options) if past else self.start(input, options))
+        if past:
+            result = await self.resume(past, input, options)
+            code = result.problem and result.problem.code
+            is_stale = (result.exit, code) == (Exit.PRECONDITION_FAILED, "CONFLICT")
+            if past.started.workflow or not is_stale:  # a workflow's steps have had their effects
+                return result
+        return await self.start(input, options)
 
     async def start(self, input: Input, options: Options) -> Result:
         """Raises `SeatrialError` if no run can begin."""

@@ -36,6 +36,7 @@ async def batch(given: Batch, context: Context) -> Batched | DryRun:
                 with failing(subject, context):
                     await worker.prepare(options, context.operator)
             if given.dry_run:
+                book.recount()
                 return rehearsed(book, connection.model.name, cap)
             show_progress(book, context)
             pool = Pool(book, worker, replace(options, batch=book.id), Purse(cap))

@@ -34,6 +34,7 @@ from seatrial.trial.scores import Attempt
 from seatrial.workflow.findings import InvalidWorkflow
 
 MAX_JOBS = 64
+_WARNINGS_OF_A_KIND = 10  # thousands of runs may each word one differently
 
 
 class Unattended(Operator):
@@ -41,11 +42,12 @@ class Unattended(Operator):
 
     def __init__(self, operator: Operator) -> None:
         self._operator = operator
-        self._said: set[tuple[str, str]] = set()
+        self._said: dict[str, set[str]] = {}
 
     def note(self, level: Level, code: str, message: str) -> None:
-        if level == "warn" and (code, message) not in self._said:
-            self._said.add((code, message))
+        said = self._said.setdefault(code, set())
+        if level == "warn" and message not in said and len(said) < _WARNINGS_OF_A_KIND:
+            said.add(message)
             self._operator.note(level, code, message)
 
 

@@ -153,7 +153,7 @@ class Options(Struct, frozen=True, kw_only=True):
     `settings` says whether settings files are read. A subagent has its `parent`'s id, and is given
     its `governance`; with `worktree`, hooks hear of its checkout. `answer` is for the question that
     parked the run. A `pool` of MCP servers that is given outlives the run. `admit` is called before
-    each turn, and may end the run with a `SeatrialError`.
+    each turn and summary, and may end the run with a `SeatrialError`.
     """
 
     workspace: Path = Path()

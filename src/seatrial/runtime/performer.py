@@ -101,6 +101,8 @@ class Performer:
             case Shed():
                 yield Compactor(kit.saved, kit.files).shed(step, state)
             case Summarise():
+                if admit := self._setting.options.admit:
+                    admit()
                 yield await self._summarise(step, state)
             case Recall():
                 assert kit.recaller
