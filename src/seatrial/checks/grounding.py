@@ -59,7 +59,12 @@ class Source:
             after = f"(?!{_LETTER})" + (f"(?![-_@]{_LETTER})(?![./]\\d)" if joined else "")
         if "@" in quote:
             before, after = rf"{before}(?<!\w[.+])", rf"{after}(?!\.\w)"
-        return re.search(before + re.escape(quote) + after, self._folded) is not None
+        # The edges are few, so `re` keeps them. A pattern for each quote takes 10 ms to compile.
+        opens, closes, text = re.compile(before).match, re.compile(after).match, self._folded
+        start = text.find(quote)
+        while start >= 0 and not (opens(text, start) and closes(text, start + len(quote))):
+            start = text.find(quote, start + 1)
+        return start >= 0
 
 
 def _fold(text: str) -> str:
