@@ -1,6 +1,7 @@
 """Fencing, and what a writer lives through."""
 
 import contextvars
+import os
 import signal
 import subprocess
 import sys
@@ -135,6 +136,17 @@ def test_writers_ride_through_a_restart(database_store, postgres, how):
     for run, count in written:
         assert (texts(run), read_run(run).status) == (list(map(str, range(count))), "completed")
     assert store.spent("b") == sum(count for _, count in written) > 0
+
+
+def test_a_connection_that_hangs_is_replaced(database_url, monkeypatch):
+    monkeypatch.setattr("seatrial.cluster.database.connection._SILENCE_S", 2)
+    with Database(database_url, size=1) as database:
+        ((backend,),) = database.query("SELECT pg_backend_pid()")
+        os.kill(backend, signal.SIGSTOP)
+        try:
+            assert database.query("SELECT pg_backend_pid()") != [(backend,)]
+        finally:
+            os.kill(backend, signal.SIGCONT)
 
 
 def test_a_database_that_stays_away_is_not_an_ending(database_url, postgres):

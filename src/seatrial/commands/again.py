@@ -4,7 +4,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from seatrial.commands import parameters
+from seatrial.commands import parameters, storage
 from seatrial.commands.calling import FirstRequest, driven, first_request, resumed
 from seatrial.commands.choices import limits, reconnect
 from seatrial.commands.context import Context, DryRun
@@ -43,6 +43,7 @@ async def resume(given: parameters.RunsResume, context: Context) -> Result | Dry
 
 
 async def fork(given: parameters.RunsFork, context: Context) -> Result | FirstRequest:
+    storage.require_local(given, "fork")
     past = read_run(find_run(given.run_id))
     if past.started.workflow:
         message = "a workflow's run cannot be forked, since that would repeat its steps' effects"

@@ -85,8 +85,8 @@ def _may_go(run: StoredRun, unfinished: bool) -> bool:
 
 
 def _is_awaited(past: PastRun) -> bool:
-    """Whether it waits for a person, or is a workflow that may go on or a step of one."""
-    if past.status == Exit.WAITING:
+    """Whether it waits for a person or its batch, or is a workflow that may go on or its step."""
+    if past.status == Exit.WAITING or past.recipe.batch:
         return True
     if past.started.parent:
         with suppress(SeatrialError):
