@@ -137,6 +137,7 @@ def test_a_signature_keeps_values_and_drops_noise():
     second = "==== 1 failed in 11.5s ==== 2026-02-03T04:05:06Z /tmp/c <f at 0x7f0055667788>"
     assert of(first, "b") == of("b", second)
     assert of("assert 4 == 5") != of("assert 3 == 5")
+    assert of("at 1:02:03, duration_ms: 4.5") == of("at 11:12:13, duration_ms: 6")
 
 
 @pytest.mark.parametrize("seed", range(200))

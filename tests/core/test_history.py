@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from seatrial.core.history import LOST, NO_OUTPUT, repaired
+from seatrial.core.history import LOST, NO_OUTPUT, Repairer, repaired
 from seatrial.core.messages import Assistant, ToolCall, ToolResult, User
 
 TASK = User("task")
@@ -87,3 +87,36 @@ def test_any_history_comes_out_sound_and_stays_so(seed):
         assert not owed and all(seen) and len(set(seen)) == len(seen)
         assert len(seen) == sum(len(getattr(message, "calls", ())) for message in history)
         assert repaired(mended, "me") == mended
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_repairing_as_a_history_grows_equals_repairing_it_whole(seed):
+    rng = random.Random(seed)
+    ids, words = ["", "a", "b", "a_1", "call"], ["", " \n", "text", "other"]
+    for _ in range(10):
+        repairer, history, author = Repairer(), [TASK], "me"
+        for _ in range(15):
+            asked = rng.choices(ids, k=rng.randint(0, 3))
+            history += [asks(*asked, text=rng.choice(words), arguments=rng.choice(["{}", "{"]))]
+            history += [ToolResult(id, rng.choice(words)) for id in asked]
+            at = rng.randrange(len(history))
+            match rng.randrange(25):
+                case 0:
+                    del history[at]
+                case 1:
+                    history.insert(at, ToolResult(rng.choice(ids), "stray"))
+                case 2:
+                    history.append(ToolResult(rng.choice(ids), "late"))
+                case 3:
+                    history.pop()
+                case 4:
+                    author = rng.choice(["me", "you"])
+                case 5 | 6 | 7:
+                    history.insert(rng.choice([at, -1]), User(rng.choice(words)))
+            assert repairer.repaired(tuple(history), author) == repaired(history, author)
+
+
+def test_an_old_message_is_not_repaired_again():
+    repairer, history = Repairer(), (TASK, asks("a", arguments="{"), ToolResult("a", "ok"))
+    first = repairer.repaired(history, "me")
+    assert repairer.repaired((*history, User("more")), "me")[1] is first[1] is not history[1]

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable
+from operator import itemgetter
 
 from seatrial.core.problem import Problem
 from seatrial.core.text import shorten
@@ -19,15 +20,18 @@ _PRIORITY = (
 # What differs between two runs of one failing check. Measured values stay.
 _NOISE = re.compile(
     r"""
+    (?=[\d/]|du) (?:  # how they all start, which saves trying each at every other character
       \d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?  # timestamps
     | \b\d{1,2}:\d\d:\d\d(?:\.\d+)?\b                                     # clock times
     | \b\d+(?:\.\d+)?\ ?(?:ns|[µum]s|s|secs?|seconds?)\b                  # durations
     | \bduration_ms:?\ [\d.]+
     | /(?:tmp|var/tmp|var/folders)/[^\s'":,)]*                            # temporary paths
     | \b0x[0-9a-f]{8,}\b                                                  # object addresses
-    """,
+    )""",
     re.VERBOSE,
 )
+# Runners pad their summary lines to a width, so a longer duration means fewer fillers.
+_FILLERS = re.compile(r"([=_-])\1{2,}")
 
 
 def by_priority(findings: Iterable[Problem]) -> tuple[Problem, ...]:
@@ -59,8 +63,7 @@ def signature(findings: Iterable[Problem]) -> str:
 
 def fingerprint(*texts: str | None) -> str:
     """A short digest of what a command printed, without its noise."""
-    # Runners pad their summary lines to a width, so a longer duration means fewer fillers.
-    steady = (re.sub(r"([=_-])\1{2,}", r"\1", _NOISE.sub("", text or "")) for text in texts)
+    steady = (_FILLERS.sub(itemgetter(1), _NOISE.sub("", text or "")) for text in texts)
     return digest(*steady)
 
 

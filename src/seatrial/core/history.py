@@ -5,7 +5,6 @@ nothing upstream is trusted: not a damaged journal, not a server's ids, not anot
 """
 
 from collections.abc import Sequence
-from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -23,9 +22,45 @@ def repaired(history: Sequence[Message], author: str) -> tuple[Message, ...]:
     after its message and in the calls' order. No message is blank. Opaque blocks go back only to
     the model that wrote them. A message that needs nothing is the same object afterwards.
     """
+    return _repaired(history, author, set())
+
+
+class Repairer:
+    """Gives what `repaired` gives. Of a history that only grows, it looks at each message once."""
+
+    def __init__(self) -> None:
+        self._author, self._ids = "", set[str]()
+        self._seen: tuple[Message, ...] = ()
+        self._mended: tuple[Message, ...] = ()
+
+    def repaired(self, history: tuple[Message, ...], author: str) -> tuple[Message, ...]:
+        if author != self._author or history[: len(self._seen)] != self._seen:
+            self._author, self._ids, self._seen, self._mended = author, set(), (), ()
+        added = history[len(self._seen) :]
+        if not _is_paired(added):  # a result may then belong to a call anywhere else
+            return repaired(history, author)
+        self._seen = history
+        self._mended += _repaired(added, author, self._ids)
+        return self._mended
+
+
+def _is_paired(messages: Sequence[Message]) -> bool:
+    """Whether each call has its result, in order and before the next reply, and no more."""
+    owed: list[str] = []
+    for message in messages:
+        if isinstance(message, Assistant):
+            if owed:
+                return False
+            owed = [call.id for call in reversed(message.calls)]
+        elif isinstance(message, ToolResult) and not (owed and owed.pop() == message.call_id):
+            return False
+    return not owed
+
+
+def _repaired(history: Sequence[Message], author: str, ids: set[str]) -> tuple[Message, ...]:
+    """`ids` are those that earlier calls have taken. It gains the ones that these take."""
     results = _results_by_call(history)
     mended: list[Message] = []
-    ids: set[str] = set()
     for index, message in enumerate(history):
         if isinstance(message, User) and (message.text.strip() or message.images):
             mended.append(message)
@@ -86,7 +121,6 @@ def _result(result: ToolResult | None, call: ToolCall) -> ToolResult:
     return replace(result, call_id=call.id, text=result.text if result.text.strip() else NO_OUTPUT)
 
 
-@lru_cache(maxsize=4096)  # every request asks again about every call so far
 def is_object(arguments: str) -> bool:
     try:
         return isinstance(strict_json.parse(arguments), dict)

@@ -69,6 +69,9 @@ class Request(Struct, frozen=True):
     `long_output` asks for the largest output cap. `cache_key` is the same for requests that share
     a prefix, and is empty for one that is not worth caching. With `stop_at_repeat`, a streamed
     reply ends where the model begins one of its calls again.
+
+    The requests of one conversation may share a `memo`, in which a codec keeps what it has
+    encoded. That saves time, and changes nothing that is sent.
     """
 
     system: str
@@ -81,3 +84,4 @@ class Request(Struct, frozen=True):
     long_output: bool = False
     cache_key: str = ""
     stop_at_repeat: bool = False
+    memo: dict[str, object] | None = None

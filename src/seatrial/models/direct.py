@@ -66,7 +66,7 @@ class _Line(asyncio.Protocol):
         try:
             target, headers = request.url.raw_path, request.headers.raw
             head = send(h11.Request(method=request.method, target=target, headers=headers))
-            whole = head + send(h11.Data(request.content)) + send(h11.EndOfMessage())
+            whole = b"".join((head, send(h11.Data(request.content)), send(h11.EndOfMessage())))
         except h11.LocalProtocolError as error:
             raise httpx2.LocalProtocolError(str(error)) from error
         self.transport.write(whole)

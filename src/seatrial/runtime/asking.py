@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from msgspec.structs import replace
 
 from seatrial.core import events as ev
-from seatrial.core.history import repaired
+from seatrial.core.history import Repairer
 from seatrial.core.ladders import before_the_loop
 from seatrial.core.messages import Request, ToolSpec
 from seatrial.core.permissions.rules import EDITING_TOOLS
@@ -30,6 +30,7 @@ class WouldSend(Exception):
 class Asking:
     def __init__(self, system: str, job: Job, options: Options, connection: Connection) -> None:
         self._system, self._job, self._options, self._first = system, job, options, connection
+        self._repairer, self._memo = Repairer(), dict[str, object]()
         self._warned = False
 
     def connection(self, state: State) -> Connection:
@@ -81,7 +82,7 @@ class Asking:
         in_a_rut = state.repeats.times > 1
         return Request(
             self._system,
-            repaired(state.history, author),
+            self._repairer.repaired(state.history, author),
             tools,
             None if state.planning else self._job.checker.schema,
             state.turns if in_a_rut else self._job.variation,
@@ -89,6 +90,7 @@ class Asking:
             long_output=state.long_output,
             # Writing to a cache costs extra, and an agent without tools seldom has a second turn.
             cache_key=state.prepared.prompt_hash if tools else "",
+            memo=self._memo,
         )
 
     def _useful_tools(self, state: State, tools: tuple[ToolSpec, ...]) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ import hashlib
 import json
 import os
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar
@@ -62,8 +63,11 @@ class Pins:
     """Reads each shared file once, so make one for each look."""
 
     def __init__(self) -> None:
-        self._own = state_folder() / "skill-pins"
         self._shared: dict[Path, dict[str, Pin]] = {}
+
+    @cached_property
+    def _own(self) -> Path:
+        return state_folder() / "skill-pins"
 
     def own_file(self, place: Path) -> Path:
         return self._own / f"{sha256(os.fsencode(place))}.json"

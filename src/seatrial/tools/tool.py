@@ -1,7 +1,9 @@
 """What every tool declares."""
 
+import json
 from abc import ABC, abstractmethod
-from typing import Generic, NamedTuple, TypeVar
+from functools import lru_cache
+from typing import Generic, NamedTuple, TypeVar, cast
 
 import jsonschema_rs
 import msgspec
@@ -10,6 +12,7 @@ from seatrial.core.messages import Image, Json, ToolSpec
 from seatrial.folder.schema import subschemas
 
 RESULT_CAP = 50_000  # characters: a large source file, or an eighth of a common window
+_KEPT_TOOLS = 256  # whose schemas and validators are worked out once, not for each run
 
 Arguments = TypeVar("Arguments")
 
@@ -53,10 +56,10 @@ class Tool(ABC, Generic[Arguments]):
     needs_human = False
 
     def spec(self) -> ToolSpec:
-        return ToolSpec(self.name, self.description, _schema(self.arguments))
+        return ToolSpec(self.name, self.description, _schema(cast(type, self.arguments)))
 
     def validator(self) -> jsonschema_rs.Validator:
-        return jsonschema_rs.Draft202012Validator(self.spec().schema)
+        return _validator(json.dumps(self.spec().schema))
 
     def takes_null(self, key: str) -> bool:
         """Whether a null for this optional argument says more than leaving it out."""
@@ -120,8 +123,17 @@ class Tool(ABC, Generic[Arguments]):
         """`cap` is the room for the result. A longer one goes to disk."""
 
 
+@lru_cache(maxsize=_KEPT_TOOLS)
+def _validator(schema: str) -> jsonschema_rs.Validator:
+    return jsonschema_rs.Draft202012Validator(json.loads(schema))
+
+
+@lru_cache(maxsize=_KEPT_TOOLS)
 def _schema(arguments: type) -> dict[str, Json]:
-    """Without titles and empty defaults: a small model pays seconds for every token."""
+    """Without titles and empty defaults: a small model pays seconds for every token.
+
+    Every run shares the result, so nothing may change it.
+    """
     (reference,), known = msgspec.json.schema_components([arguments])
     schema: dict[str, Json] = known.pop(reference["$ref"].rpartition("/")[2])
     schema.pop("description", None)

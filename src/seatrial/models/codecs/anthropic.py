@@ -1,5 +1,6 @@
 """The `anthropic` API: Anthropic's Messages."""
 
+from functools import partial
 from typing import assert_never
 
 from seatrial.core.budget import Usage
@@ -18,6 +19,7 @@ from seatrial.models.codecs.decoding import Call, Gatherer, Growing, joined, tok
 from seatrial.models.codecs.errors import fault_in
 from seatrial.models.codecs.layout import Block
 from seatrial.models.codecs.schemas import for_anthropic
+from seatrial.models.codecs.transcript import transcribe
 from seatrial.models.wire import Decoder, Encoded, Fault, Reply, Target
 
 PATH = "/messages"
@@ -54,7 +56,8 @@ class Anthropic:
             ]
         if request.system.strip():
             body["system"] = _content(request.system)
-        body["messages"] = messages = _messages(request.messages, signed_only=bool(version))
+        render = partial(_messages, signed_only=bool(version))
+        messages, body["messages"] = transcribe(request, render, names.PLAIN_ID, self, version)
         if request.cache_key:
             points = encoding.cache_points([message["role"] for message in messages])
             prefix = body.get("system") or body.get("tools")
@@ -118,9 +121,10 @@ def _began_without_thinking(messages: list[Block]) -> bool:
     return opening is not None and opening not in _THINKING
 
 
-def _messages(history: tuple[Message, ...], *, signed_only: bool) -> list[Block]:
+def _messages(
+    history: tuple[Message, ...], ids: names.CallIds, *, signed_only: bool
+) -> list[Block]:
     """The server joins neighbours of one role, so only the results of a batch are joined here."""
-    ids = names.CallIds(names.PLAIN_ID)
 
     def tool_use(call: ToolCall, _: Block) -> Block:
         name, input = names.wire_name(call.name), encoding.arguments_object(call)

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable
 
+import msgspec
 from msgspec import Struct
 
 from seatrial.core import strict_json
@@ -74,9 +75,8 @@ class Gatherer(ABC):
         if (data := data.strip()) in (b"", b"[DONE]"):
             self.done = self.done or bool(data)
             return
-        text = data.decode("utf-8-sig", errors="replace")
         try:
-            parsed = json.loads(text)
+            parsed = _parsed(data)
             for document in parsed if isinstance(parsed, list) else [parsed]:
                 if document.get("error") or "error" in map(document.get, ("type", "object")):
                     raise fault_of(None, document)
@@ -85,7 +85,7 @@ class Gatherer(ABC):
             fault.usage = self._usage
             raise
         except _MISSHAPEN:
-            shown = shorten(text, 120)
+            shown = shorten(_decoded(data), 120)
             raise Fault("transient", f"the reply is not in this API's form: `{shown}`") from None
 
     def reply(self) -> Reply:
@@ -125,6 +125,17 @@ class Gatherer(ABC):
 
     def _stopped(self, kind: Kind, why: str) -> Fault:
         return Fault(kind, f"{why} ({shorten(_text(self._finish), 60)})")
+
+
+def _parsed(data: bytes) -> Json:
+    try:
+        return msgspec.json.decode(data)
+    except ValueError:  # the slower parser also takes NaN and half of a surrogate pair
+        return json.loads(_decoded(data))
+
+
+def _decoded(data: bytes) -> str:
+    return data.decode("utf-8-sig", errors="replace")
 
 
 def unfinished() -> Fault:

@@ -16,11 +16,14 @@ LONGEST_CACHE_KEY = 64  # OpenAI's limit
 
 
 def encoded(path: str, body: dict[str, Json], warnings: Iterable[str]) -> Encoded:
+    return Encoded(path, as_json(body), tuple(warnings))
+
+
+def as_json(value: Json) -> bytes:
     try:
-        data = msgspec.json.encode(body)
+        return msgspec.json.encode(value)
     except UnicodeEncodeError:  # a file's name, say, that was not UTF-8
-        data = msgspec.json.encode(mended(body))
-    return Encoded(path, data, tuple(warnings))
+        return msgspec.json.encode(mended(value))
 
 
 def mended(value: Json) -> Json:

@@ -1,5 +1,6 @@
 """The `gemini` API: Google's `generateContent`."""
 
+from functools import partial
 from itertools import groupby
 from typing import assert_never
 from urllib.parse import quote
@@ -21,6 +22,7 @@ from seatrial.models.codecs.decoding import Call, Gatherer, joined, tokens, unfi
 from seatrial.models.codecs.errors import fault_in
 from seatrial.models.codecs.layout import Block
 from seatrial.models.codecs.schemas import for_gemini
+from seatrial.models.codecs.transcript import transcribe
 from seatrial.models.wire import Decoder, Encoded, Fault, Reply, Target
 
 LAYOUT = "parts"
@@ -51,7 +53,8 @@ class Gemini:
             ]
             body["tools"] = [{"functionDeclarations": declared}]
         modern = version >= (3, 0)
-        body["contents"] = _contents(request.messages, modern=modern)
+        render = partial(_contents, modern=modern)
+        body["contents"] = transcribe(request, render, names.PLAIN_ID, self, modern).packed
         config: Block = {}
         if target.output_tokens:
             config["maxOutputTokens"] = target.output_tokens
@@ -79,9 +82,8 @@ class Gemini:
 CODEC = Gemini()
 
 
-def _contents(history: tuple[Message, ...], *, modern: bool) -> list[Block]:
+def _contents(history: tuple[Message, ...], ids: names.CallIds, *, modern: bool) -> list[Block]:
     """A `modern` model wants its calls signed, and takes images inside a result."""
-    ids = names.CallIds(names.PLAIN_ID)
     called: dict[str, str] = {}
 
     def call_part(call: ToolCall, fields: Block) -> Block:

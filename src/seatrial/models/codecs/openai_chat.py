@@ -3,12 +3,22 @@
 import re
 from typing import assert_never
 
-from seatrial.core.messages import Assistant, Image, Json, Request, ToolCall, ToolResult, User
+from seatrial.core.messages import (
+    Assistant,
+    Image,
+    Json,
+    Message,
+    Request,
+    ToolCall,
+    ToolResult,
+    User,
+)
 from seatrial.models.codecs import encoding, families, layout, names
 from seatrial.models.codecs.errors import fault_in
 from seatrial.models.codecs.layout import Block
 from seatrial.models.codecs.openai_chat_reply import LAYOUT, REPLAYED, ChatDecoder
 from seatrial.models.codecs.schemas import for_openai
+from seatrial.models.codecs.transcript import transcribe
 from seatrial.models.untagged import call_schema
 from seatrial.models.wire import Decoder, Encoded, Fault, Target
 
@@ -24,7 +34,7 @@ class OpenAIChat:
     def encode(self, request: Request, target: Target) -> Encoded:
         provider = target.provider
         warnings: list[str] = []
-        body: Block = {"model": target.model, "messages": _History(request, target).messages}
+        body: Block = {"model": target.model, "messages": _messages(request, target)}
         if tools := encoding.offered(request, warnings):
             body["tools"] = [
                 {
@@ -95,24 +105,36 @@ def _reasoning(request: Request, target: Target, warnings: list[str]) -> Block:
     return {}
 
 
-class _History:
-    """A request's system text and messages, as `messages`."""
+def _messages(request: Request, target: Target) -> list[Json]:
+    provider, model = target.provider, target.model
+    # A mark goes on a part. All content is then in parts, so that only the mark moves.
+    marked = bool(request.cache_key and provider.marks_claude_cache and families.claude(model))
 
-    def __init__(self, request: Request, target: Target) -> None:
-        provider, model = target.provider, target.model
-        self._provider = provider
-        self._mistral = provider.name == "mistral" or families.is_mistral(model)
-        self._signed = families.gemini(model) >= (3, 0)
-        self._ids = names.CallIds(names.MISTRAL_ID if self._mistral else _legal_id(target))
-        # A mark goes on a part. All content is then in parts, so that only the mark moves.
-        self._marked = bool(
-            request.cache_key and provider.marks_claude_cache and families.claude(model)
-        )
+    def render(history: tuple[Message, ...], ids: names.CallIds) -> list[Block]:
+        return _History(history, ids, target, marked).messages
+
+    content = _parts(request.system) if marked else request.system
+    system: list[Block] = [{"role": "system", "content": content}] if request.system else []
+    history, packed = transcribe(request, render, _legal_id(target), CODEC, provider, model, marked)
+    if marked:
+        points = encoding.cache_points([message["role"] for message in history])
+        for message in (*system, *(history[at] for at in points)):
+            message["content"][-1]["cache_control"] = {"type": "ephemeral"}
+    return [*system, *packed]
+
+
+class _History:
+    """Our messages, as the API's `messages`."""
+
+    def __init__(
+        self, history: tuple[Message, ...], ids: names.CallIds, target: Target, marked: bool
+    ) -> None:
+        self._provider, self._ids, self._marked = target.provider, ids, marked
+        self._mistral = _is_mistral(target)
+        self._signed = families.gemini(target.model) >= (3, 0)
         self._shown: list[Block] = []  # images of results, which wait for the last of the batch
         self.messages: list[Block] = []
-        if request.system:
-            self.messages.append({"role": "system", "content": self._content(request.system)})
-        for message in request.messages:
+        for message in history:
             if not isinstance(message, ToolResult):
                 self._show_images()
             match message:
@@ -125,10 +147,6 @@ class _History:
                 case _:
                     assert_never(message)
         self._show_images()
-        if self._marked:
-            points = encoding.cache_points([message["role"] for message in self.messages])
-            for at in [0, *points] if request.system else points:
-                self.messages[at]["content"][-1]["cache_control"] = {"type": "ephemeral"}
 
     def _content(self, text: str, images: tuple[Image, ...] = ()) -> Content:
         return _parts(text, images) if images or self._marked else text
@@ -173,8 +191,14 @@ class _History:
         return {"id": self._ids[call.id], "type": "function", "function": function, **call.opaque}
 
 
+def _is_mistral(target: Target) -> bool:
+    return target.provider.name == "mistral" or families.is_mistral(target.model)
+
+
 def _legal_id(target: Target) -> re.Pattern[str]:
     """Other servers get their ids back untouched, since some keep meaning in them."""
+    if _is_mistral(target):
+        return names.MISTRAL_ID
     if target.provider.name == "openai" or families.gpt(target.model.removeprefix("openai/")):
         return names.OPENAI_CHAT_ID
     return names.PLAIN_ID if families.claude(target.model) else names.ANY_ID

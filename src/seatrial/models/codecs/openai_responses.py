@@ -18,6 +18,7 @@ from seatrial.models.codecs.decoding import Call, Gatherer, joined, tokens, unfi
 from seatrial.models.codecs.errors import fault_in, fault_of
 from seatrial.models.codecs.layout import Block
 from seatrial.models.codecs.schemas import for_openai
+from seatrial.models.codecs.transcript import transcribe
 from seatrial.models.wire import Decoder, Encoded, Fault, Reply, Target
 
 PATH = "/responses"
@@ -37,7 +38,7 @@ class OpenAIResponses:
         body: Block = {"model": target.model, "store": False}
         if request.system:
             body["instructions"] = request.system
-        body["input"] = _items(request.messages)
+        body["input"] = transcribe(request, _items, names.PLAIN_ID, self).packed
         if tools := encoding.offered(request, warnings):
             # Left unsaid, `strict` makes the server require every optional argument.
             body["tools"] = [
@@ -73,9 +74,7 @@ class OpenAIResponses:
 CODEC = OpenAIResponses()
 
 
-def _items(history: tuple[Message, ...]) -> list[Block]:
-    ids = names.CallIds(names.PLAIN_ID)
-
+def _items(history: tuple[Message, ...], ids: names.CallIds) -> list[Block]:
     def call_item(call: ToolCall, fields: Block) -> Block:
         function = {"name": names.wire_name(call.name), "arguments": call.arguments}
         return {"type": "function_call", **fields, "call_id": ids[call.id], **function}
