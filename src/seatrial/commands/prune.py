@@ -72,6 +72,8 @@ async def prune(given: parameters.RunsPrune, context: Context) -> Pruned | DryRu
 
 
 def _may_go(run: StoredRun, unfinished: bool) -> bool:
+    if (summary := run.summary()) and summary.exit == Exit.COMPLETED:
+        return True
     if run.is_being_written:
         return False
     if unfinished:

@@ -12,7 +12,7 @@ import msgspec
 from seatrial.core.events import Event, Started
 from seatrial.store.blobs import FileBlobs
 from seatrial.store.home import state_folder
-from seatrial.store.interface import StoredRun
+from seatrial.store.interface import StoredRun, begun_already
 from seatrial.store.journal import Journal, is_being_written, read_journal
 
 
@@ -102,9 +102,10 @@ class FileStore:
             run.path.mkdir()
         except FileExistsError:
             with run.write():  # not while another process is about to begin it
-                if not run.has_begun:
-                    shutil.rmtree(run.path)
-                    run.path.mkdir()
+                if run.has_begun:
+                    raise begun_already(run_id) from None
+                shutil.rmtree(run.path)
+                run.path.mkdir()
         return run
 
     def find(self, run_id: str) -> RunFolder | None:

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from seatrial.core.budget import Cost
 from seatrial.core.events import Event, Started
-from seatrial.core.problem import Problem
+from seatrial.core.problem import Problem, SeatrialError
 from seatrial.core.state import State
 from seatrial.store.blobs import Blobs
 
@@ -29,6 +29,11 @@ class StoreLost(BaseException):
 
 class ClaimLost(StoreLost):
     """Another writer has taken the run over."""
+
+
+def begun_already(run_id: str) -> SeatrialError:
+    hint = f"seatrial runs show {run_id}"
+    return SeatrialError("CONFLICT", f"the run `{run_id}` has begun already", hint=hint)
 
 
 class Writer(Protocol):
@@ -143,7 +148,10 @@ class Store(Protocol):
     def page(
         self, offset: int, limit: int | None, without: tuple[str, ...] = ()
     ) -> tuple[Sequence[StoredRun], int]:
-        """Some runs, newest first, and the count of all. `without` are starts of agents' names."""
+        """Some runs, newest first, and the count of all.
+
+        `without` are starts of agents' names. With any, files also leave out the runs of batches.
+        """
 
     def idle(self, seconds: float, keep: int) -> Sequence[StoredRun]:
         """The runs without an event for so long, apart from the `keep` newest of all runs."""

@@ -12,7 +12,7 @@ from seatrial.core.problem import SeatrialError
 from seatrial.core.text import shorten
 from seatrial.store.files import FileStore
 from seatrial.store.home import state_folder
-from seatrial.store.interface import Store, StoredRun
+from seatrial.store.interface import Store, StoredRun, begun_already
 
 _RUN_ID = re.compile(r"[0-9]{8}-[0-9]{6}-[0-9a-f]{10,32}")
 _FILES = FileStore()
@@ -47,8 +47,7 @@ def create_run(run_id: str | None = None) -> StoredRun:
         message = f"`{shorten(run_id, 60)}` is not YYYYMMDD-HHMMSS- and 10 to 32 hex digits"
         raise SeatrialError("INVALID_ARGUMENT", message)
     if begun_run(run_id):
-        hint = f"seatrial runs show {run_id}"
-        raise SeatrialError("CONFLICT", f"the run `{run_id}` has begun already", hint=hint)
+        raise begun_already(run_id)
     return store_in_use().create(run_id)
 
 

@@ -11,13 +11,12 @@ import time
 import uuid
 import zlib
 from contextlib import suppress
-from contextvars import ContextVar
 from pathlib import Path
 
 import msgspec
 import psycopg
 
-from seatrial.cluster.database.connection import Database, Row, Values
+from seatrial.cluster.database.connection import ATTEMPT, Database, Row, Values
 from seatrial.core.events import Event, Started
 from seatrial.core.problem import Problem, SeatrialError
 from seatrial.core.state import State
@@ -73,31 +72,18 @@ _SAVE_PLAN = f"""
 INSERT INTO seatrial.plans SELECT id, %(body)s FROM seatrial.runs WHERE {_HELD} FOR SHARE
 ON CONFLICT (run) DO UPDATE SET body = excluded.body RETURNING 1"""
 
-ROOT: ContextVar["Claim | None"] = ContextVar("root", default=None)
-"""The claim on the outermost run that is being driven. Runs that it starts fall with it."""
-
-
-def ask(database: Database, sql: str, values: Values, *, bulk: bool = False) -> list[Row]:
-    """Once a run has lost its store, nothing that unwinds it may record anything."""
-    root = ROOT.get()
-    if root and root.lost:
-        raise root.lost
-    try:
-        return database.query(sql, values, bulk=bulk)
-    except StoreLost as lost:
-        if root:
-            root.lost = lost
-        raise
-
 
 class Claim:
-    """A journal's writer. `folder` is for this claim alone, so a stale one spoils no other's."""
+    """A journal's writer. `folder` is for this claim alone, so a stale one spoils no other's.
+
+    `root` is the claim on the outermost run that is being driven. Those inside it fall with it.
+    """
 
     def __init__(self, database: Database, run_id: str, folders: Path) -> None:
         self._database, self.run_id, self.token = database, run_id, uuid.uuid4()
         self.folder = folders / f"{run_id}-{self.token.hex[:8]}"
-        outer = ROOT.get()
-        self.root = outer if outer and outer.run_id != run_id else self
+        outer = ATTEMPT.get()
+        self.root: Claim = outer if isinstance(outer, Claim) and outer.run_id != run_id else self
         self.lost: StoreLost | None = None
         self.is_cancelled = False
         self.transcript: Path | None = None
@@ -110,7 +96,7 @@ class Claim:
         is_inner = self.root is not self
         values = {"batch": batch, "take_over": take_over or is_inner, "lease": LEASE_S}
         values["worker"] = f"{socket.gethostname()}:{os.getpid()}"
-        if rows := ask(self._database, _CLAIM, self._key | values):
+        if rows := self._database.query(_CLAIM, self._key | values):
             self._events, self._usd = rows[0]
         elif is_inner:
             raise self.lose()
@@ -165,7 +151,7 @@ class Claim:
     def _ask(self, sql: str, values: Values) -> list[Row]:
         if self.root.lost:
             raise self.root.lost
-        return ask(self._database, sql, values)
+        return self._database.query(sql, values)
 
 
 class Keeper:

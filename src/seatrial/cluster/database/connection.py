@@ -9,7 +9,8 @@ import os
 import re
 import time
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from contextvars import ContextVar
+from typing import Any, Protocol, Self
 from urllib.parse import unquote
 
 import psycopg
@@ -41,6 +42,15 @@ _SESSION = f"""
 _REFUSALS = re.compile(r"authentication failed|does not exist|no password|pg_hba|permission denied")
 
 logging.getLogger("psycopg").addHandler(logging.NullHandler())  # each failure is raised as well
+
+
+class Attempt(Protocol):
+    """Once it has lost the store, it stays lost: nothing that unwinds it may record anything."""
+
+    lost: StoreLost | None
+
+
+ATTEMPT: ContextVar[Attempt | None] = ContextVar("attempt", default=None)
 
 
 class _Connection(psycopg.Connection[Row]):
@@ -97,6 +107,8 @@ class Database:
 
         With `bulk`, bytes travel as they are, in several messages: not for a row that is contended.
         """
+        if (attempt := ATTEMPT.get()) and attempt.lost:
+            raise attempt.lost
         deadline, pause = time.monotonic() + self._patience, 0.02
         while True:
             try:
@@ -106,7 +118,10 @@ class Database:
                 passing = psycopg.OperationalError | psycopg.errors.ReadOnlySqlTransaction
                 hopeless = isinstance(error, PoolClosed) or not isinstance(error, passing)
                 if hopeless or time.monotonic() >= deadline:
-                    raise StoreLost(self._problem(error)) from None
+                    lost = StoreLost(self._problem(error))
+                    if attempt:
+                        attempt.lost = lost
+                    raise lost from None
             time.sleep(pause)
             pause = min(2 * pause, _LONGEST_PAUSE_S)
 

@@ -6,8 +6,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
-from seatrial.cluster.database.claims import ROOT, Claim, Keeper, ask
-from seatrial.cluster.database.connection import Database, Row
+from seatrial.cluster.database.claims import Claim, Keeper
+from seatrial.cluster.database.connection import ATTEMPT, Database, Row
 from seatrial.cluster.database.trees import remove_unused
 from seatrial.core.budget import Cost
 from seatrial.core.events import Event, Started
@@ -21,6 +21,7 @@ from seatrial.workspace.site import remove_scratch
 
 _KEPT_BYTES = 1 << 20  # of a run's blobs, in memory: its revisions are read again and again
 _STATUS = "coalesce(exit, CASE WHEN lease > now() THEN 'running' ELSE 'crashed' END)"
+_SUMMARY = f"id, started, agent, task, model, {_STATUS}, turns, usd, estimated"
 _OWN_TABLES = ("events", "blobs", "plans", "claims")
 _DELETE = (
     "WITH gone AS (DELETE FROM seatrial.runs WHERE id = %(id)s AND lease <= now() RETURNING id)"
@@ -51,7 +52,7 @@ class DatabaseStore:
     def spent(self, batch: str) -> float:
         """In USD. A run's children count once, through its own journal."""
         sql = "SELECT coalesce(sum(usd), 0) FROM seatrial.spending WHERE batch = %s"
-        return float(ask(self.database, sql, (batch,))[0][0])
+        return float(self.database.query(sql, (batch,))[0][0])
 
     def sweep(self) -> None:
         """Remove the stages that killed workers have left on this machine."""
@@ -62,26 +63,25 @@ class DatabaseStore:
 
     def find(self, run_id: str) -> "DatabaseRun | None":
         sql = "SELECT 1 FROM seatrial.runs WHERE id = %s AND events > 0"
-        return DatabaseRun(self, run_id) if ask(self.database, sql, (run_id,)) else None
+        return DatabaseRun(self, run_id) if self.database.query(sql, (run_id,)) else None
 
     def page(
         self, offset: int, limit: int | None, without: tuple[str, ...] = ()
     ) -> tuple[list["DatabaseRun"], int]:
         chosen = "FROM seatrial.runs WHERE events > 0 AND NOT agent ^@ ANY(%s::text[])"
-        total = ask(self.database, f"SELECT count(*) {chosen}", (list(without),))[0][0]
-        columns = f"id, started, agent, task, model, {_STATUS}, turns, usd, estimated"
-        sql = f"SELECT {columns} {chosen} ORDER BY id DESC OFFSET %s LIMIT %s"
+        total = self.database.query(f"SELECT count(*) {chosen}", (list(without),))[0][0]
+        sql = f"SELECT {_SUMMARY} {chosen} ORDER BY id DESC OFFSET %s LIMIT %s"
         bounds = (min(offset, total), None if limit is None else min(limit, total))
-        rows = ask(self.database, sql, (list(without), *bounds))
+        rows = self.database.query(sql, (list(without), *bounds))
         return [DatabaseRun(self, row[0], _summary(row)) for row in rows], total
 
     def idle(self, seconds: float, keep: int) -> list["DatabaseRun"]:
-        sql = """
-        SELECT id FROM (
-            SELECT id, updated FROM seatrial.runs WHERE events > 0 ORDER BY id DESC OFFSET %s
+        sql = f"""
+        SELECT {_SUMMARY} FROM (
+            SELECT * FROM seatrial.runs WHERE events > 0 ORDER BY id DESC OFFSET %s
         ) AS older WHERE extract(epoch FROM now() - updated) >= %s ORDER BY id DESC"""
-        rows = ask(self.database, sql, (min(keep, 1 << 62), seconds))
-        return [DatabaseRun(self, run_id) for (run_id,) in rows]
+        rows = self.database.query(sql, (min(keep, 1 << 62), seconds))
+        return [DatabaseRun(self, row[0], _summary(row)) for row in rows]
 
 
 class DatabaseRun(StoredRun):
@@ -104,7 +104,7 @@ class DatabaseRun(StoredRun):
         """If the store was lost, that is what leaves the block, whatever came of it inside."""
         store, claim = self._store, Claim(self._store.database, self.id, _claims_folder())
         claim.take(store.batch, store.take_over)
-        outer = ROOT.set(claim.root)
+        outer = ATTEMPT.set(claim.root)
         self._claim, self.path = claim, claim.folder
         store.keeper.add(claim)
         try:
@@ -117,7 +117,7 @@ class DatabaseRun(StoredRun):
             raise
         finally:
             store.keeper.discard(claim)
-            ROOT.reset(outer)
+            ATTEMPT.reset(outer)
             self._claim = None
             claim.release()
             with suppress(OSError):
@@ -185,10 +185,10 @@ class DatabaseRun(StoredRun):
 
     def _lines(self) -> list[bytes]:
         sql = "SELECT body FROM seatrial.events WHERE run = %s ORDER BY number"
-        return [body for (body,) in ask(self._store.database, sql, (self.id,), bulk=True)]
+        return [body for (body,) in self._store.database.query(sql, (self.id,), bulk=True)]
 
     def _ask(self, sql: str) -> list[Row]:
-        return ask(self._store.database, sql, {"id": self.id})
+        return self._store.database.query(sql, {"id": self.id})
 
 
 class _Blobs:
@@ -202,14 +202,14 @@ class _Blobs:
 
     def __contains__(self, digest: str) -> bool:
         sql = "SELECT 1 FROM seatrial.blobs WHERE run = %s AND digest = %s"
-        if digest not in self._stored and ask(self._database, sql, (self._run_id, digest)):
+        if digest not in self._stored and self._database.query(sql, (self._run_id, digest)):
             self._stored.add(digest)
         return digest in self._stored
 
     def put(self, data: bytes) -> str:
         if (digest := sha256(data)) not in self._stored:
             sql = "INSERT INTO seatrial.blobs VALUES (%s, %s, %b) ON CONFLICT DO NOTHING"
-            ask(self._database, sql, (self._run_id, digest, data), bulk=True)
+            self._database.query(sql, (self._run_id, digest, data), bulk=True)
             self._keep(digest, data)
         return digest
 
@@ -217,7 +217,7 @@ class _Blobs:
         if digest in self._kept:
             return self._kept[digest]
         sql = "SELECT body FROM seatrial.blobs WHERE run = %s AND digest = %s"
-        rows = ask(self._database, sql, (self._run_id, digest), bulk=True)
+        rows = self._database.query(sql, (self._run_id, digest), bulk=True)
         if not rows or sha256(data := bytes(rows[0][0])) != digest:
             message = f"the blob `{digest}` of the run `{self._run_id}` is missing or damaged"
             raise SeatrialError("UNREADABLE_RUN", message, hint="seatrial runs list")
