@@ -105,6 +105,17 @@ def test_one_error_stops_nothing_and_a_rerun_replaces_its_row(batch, server, wor
     assert (failed["verdict"], rows[1]["run_id"]) == ("error", failed["run_id"])
 
 
+@pytest.mark.slow
+def test_a_run_that_was_resumed_past_its_limit_gets_a_new_row(batch, cli, server, work):
+    server.plays("not JSON", sort_email)
+    assert batch(emails(1, 2), "--max-turns", "1", *PRICE).status == 6
+    assert cli("runs", "list").data == []
+    stopped = rows_in(work / "out.jsonl")[0]
+    assert cli("runs", "resume", stopped["run_id"], "--max-turns", "2").status == 0
+    assert batch().data["cost"]["usd"] == 0.03
+    assert [row["id"] for row in rows_in(work / "out.jsonl")] == ["e2", "e1"]
+
+
 def test_an_account_without_credit_stops_the_batch_at_once(batch, server):
     server.plays(sort_email, error(429, code="insufficient_quota"))
     assert (batch(emails(1, 2, 3)).error["code"], len(server.requests)) == ("QUOTA_EXCEEDED", 2)

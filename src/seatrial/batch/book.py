@@ -26,6 +26,13 @@ from seatrial.runtime.past import read_run
 from seatrial.runtime.result import Result
 from seatrial.store.runs import find_run
 
+_RESUMABLE = (
+    Exit.MAX_TURNS,
+    Exit.TIME_LIMIT,
+    Exit.COST_LIMIT,
+    Exit.CONTEXT_EXHAUSTED,
+    Exit.HOOK_STOPPED,
+)
 _ANOTHER = "name another file with `--output`"
 
 
@@ -44,7 +51,8 @@ class Book:
     `on_change` is told whenever that or `tally` has changed.
     """
 
-    def __init__(self, output: Path, ledger: Ledger, operator: Operator) -> None:
+    def __init__(self, output: Path, ledger: Ledger, operator: Operator, writes: bool) -> None:
+        self._writes = writes
         self.output, self._ledger, self._operator = output, ledger, operator
         self.on_change: Callable[[], None] = lambda: None
         self.id, self.tally, self.spent = "", Tally(), Cost()
@@ -89,17 +97,34 @@ class Book:
                 self._ledger.billed(key, read_run(find_run(run_id)).state.cost)
         self.spent = self._ledger.spent()
 
+    def reopen(self, run_ids: Iterable[str]) -> None:
+        """Before `pending`: refused runs that have since gone on are to get new rows."""
+        if run_ids := list(run_ids):
+            self._ledger.begin()
+            self._ledger.reopen_runs(run_ids)
+            self._commit()
+
+    def resumed_by_hand(self) -> Iterator[str]:
+        """The refused runs that have had a limit raised with `runs resume`."""
+        for row in self._ledger.rows() if self.tally.refused else ():
+            if row.run_id and row.verdict == "refused" and row.exit in _RESUMABLE:
+                with suppress(SeatrialError):
+                    past = read_run(find_run(row.run_id))
+                    if (past.status, past.state.cost.rounded()) != (row.exit, row.cost):
+                        yield row.run_id
+
     def first(self, *verdicts: str) -> Row | None:
         return next((row for row in self._ledger.rows() if row.verdict in verdicts), None)
 
-    def load(self, header: Header, inputs: Iterable[Input], *, retry: bool, write: bool) -> None:
+    def load(self, header: Header, inputs: Iterable[Input], *, retry: bool) -> None:
         """Nothing changes unless all the inputs can be read, and the output is this batch's."""
         ledger, earlier = self._ledger, self._header()
         self._sheet = Sheet(self.output, (earlier or header).fields)
         condition = self._sheet.condition(ledger.rows())
         self._require_own(earlier, header, condition == "foreign")
         self.id = earlier.id if earlier else secrets.token_hex(8)
-        ledger.begin(replace(header, id=self.id))
+        ledger.begin()
+        ledger.set_header(replace(header, id=self.id))
         drift = ledger.take(inputs)
         if earlier:
             self._compare(earlier, header, drift)
@@ -109,20 +134,26 @@ class Book:
             ledger.discard("refused")
         if retry or (earlier and earlier.digest != header.digest):
             ledger.discard("invalid")
-        self.tally, self.spent = ledger.tally(), ledger.spent()
-        if condition == "missing" and self.tally.rows:
+        if condition == "missing" and ledger.tally().rows:
             said = f"`{self.output}` is gone, so its rows come from `{ledger_of(self.output)}`"
             self._operator.note("warn", "OUTPUT_RESTORED", f"{said}; delete that too to start over")
-        if write:
-            if condition == "edited":
-                self._set_aside()
-            self._sheet = Sheet(self.output, header.fields)
-            if self._sheet.condition(ledger.rows()) not in ("missing", "whole", "short"):
-                self.output.write_bytes(b"")  # that fits the ledger before and after the commit
-            ledger.commit()
+        if condition == "edited" and self._writes:
+            self._set_aside()
+        self._sheet = Sheet(self.output, header.fields)
+        self._commit()
+        for file in outdated if self._writes else ():
+            withdraw(file, files_of(self.output))
+
+    def _commit(self) -> None:
+        """End a change of the ledger that may have dropped rows, and make the output follow."""
+        ledger = self._ledger
+        self._sheet.close()
+        if self._writes and self._sheet.condition(ledger.rows()) in ("edited", "foreign"):
+            self.output.write_bytes(b"")  # that fits the ledger before and after the commit
+        ledger.commit()
+        if self._writes:
             self._sheet.write(ledger.rows())
-            for file in outdated:
-                withdraw(file, files_of(self.output))
+        self.tally, self.spent = ledger.tally(), ledger.spent()
 
     def close(self) -> None:
         """Someone may have saved over the output while the batch ran."""
@@ -192,9 +223,9 @@ def open_book(
         is_new = stack.enter_context(_locked(path, output))
         try:
             ledger = stack.enter_context(closing(Ledger(path)))
-            book = Book(output, ledger, operator)
+            book = Book(output, ledger, operator, writes=not dry_run)
             try:
-                book.load(header, inputs, retry=retry, write=not dry_run)
+                book.load(header, inputs, retry=retry)
             except BaseException:
                 if is_new:
                     ledger.close()

@@ -92,8 +92,10 @@ class Ledger:
     def close(self) -> None:
         self._db.close()
 
-    def begin(self, header: Header) -> None:
+    def begin(self) -> None:
         self._db.execute("BEGIN")
+
+    def set_header(self, header: Header) -> None:
         self._db.execute("REPLACE INTO header VALUES (1, ?)", (msgspec.json.encode(header),))
 
     def commit(self) -> None:
@@ -134,6 +136,12 @@ class Ledger:
         """Rows with these verdicts go, and their runs will be taken up."""
         for verdict in verdicts:
             self._db.execute(f"UPDATE work SET {_NO_ROW} WHERE verdict = ?", (verdict,))
+
+    def reopen_runs(self, run_ids: list[str]) -> None:
+        """As `reopen`, for the refused rows of these runs."""
+        listed = msgspec.json.encode(run_ids).decode()
+        which = "verdict = 'refused' AND run_id IN (SELECT value FROM json_each(?))"
+        self._db.execute(f"UPDATE work SET {_NO_ROW} WHERE {which}", (listed,))
 
     def supersede(self) -> list[str]:
         """Drop the rows with files whose ids are now other inputs'. Gives one file of each."""

@@ -31,6 +31,7 @@ async def batch(given: Batch, context: Context) -> Batched | DryRun:
     overriding = bool(given.model or chosen_by_environment())
     worker = Worker(subject.job, subject.flow, connection, overriding)
     with setup.book_for(given, subject, connection.model.name, context) as book:
+        book.reopen(book.resumed_by_hand())
         async with connection:
             if book.tally.rows < book.tally.inputs:
                 with failing(subject, context):

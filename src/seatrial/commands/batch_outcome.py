@@ -72,7 +72,7 @@ def _some(count: int, thing: str) -> str:
 
 def _stopped(stop: Problem, tally: Tally, context: Context) -> Problem:
     left = tally.inputs - tally.rows + tally.error + tally.waiting
-    going_on = f"Inputs left: {left:,}. The same command goes on with them."
+    going_on = f"The same command will go on with the {_some(left, 'input')} left."
     details = " ".join(filter(None, (stop.details, going_on)))
     if stop.code == "COST_LIMIT":
         return replace(stop, hint=context.rehearsal(), details=details)

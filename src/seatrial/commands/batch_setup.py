@@ -1,5 +1,6 @@
 """From the options of `batch` to its agent, its inputs and its book, wherever it then runs."""
 
+import asyncio
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -64,7 +65,7 @@ def book_for(given: Batch, subject: Subject, model: str, context: Context) -> It
         model=model,
         fields=tuple((schema or {}).get("properties", ())),
     )
-    inputs, operator = _inputs(given, source, subject, context), context.operator
+    inputs, operator = _until_cancelled(_inputs(given, source, subject, context)), context.operator
     with open_book(
         output, header, inputs, operator, retry=given.retry_refused, dry_run=given.dry_run
     ) as book:
@@ -86,6 +87,15 @@ def _inputs(given: Batch, source: Path, subject: Subject, context: Context) -> I
         purpose = "" if subject.flow else subject.folder.manifest.purpose
         task = purpose if (subject.flow or subject.job).uses_workspace else None
         yield from folder_inputs(source, task, follow_links=context.setting.roots is None)
+
+
+def _until_cancelled(inputs: Iterator[Input]) -> Iterator[Input]:
+    """Reading awaits nothing, so Ctrl-C would otherwise wait for the last of a million rows."""
+    task = asyncio.current_task()
+    for each in inputs:
+        if task and task.cancelling():
+            raise asyncio.CancelledError
+        yield each
 
 
 def _hiding(given: Batch) -> list[str]:

@@ -229,7 +229,7 @@ def summary(data: object, passed: tuple[str, ...] = ()) -> list[tuple[Level, str
         case SkillRecords() if not data:
             return [("ok", "there are no skills here; `seatrial skill new NAME` starts one")]
         case Page(total=0):
-            return [("ok", "there are no runs yet")]
+            return [("ok", "there are no runs to list; those of a batch show with `--all`")]
     return []
 
 
