@@ -1,4 +1,4 @@
-"""Most tests also run on the transport of httpx2 itself, which is the reference."""
+"""Most tests also run on the client of httpx2, which is the reference."""
 
 import asyncio
 import gzip
@@ -7,7 +7,7 @@ import re
 import socket
 import struct
 import threading
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from itertools import pairwise
 from socketserver import StreamRequestHandler, ThreadingTCPServer
 from types import SimpleNamespace
@@ -16,7 +16,7 @@ import httpx2
 import pytest
 
 from seatrial.models import direct, network
-from seatrial.models.network import client_for
+from seatrial.models.network import client_for, lean_client_for
 
 OK = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
 CHUNKED = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
@@ -76,7 +76,7 @@ def lean(request):
 
 def using(peer, lean, action):
     async def main():
-        async with client_for(peer.url, lean=lean) as client:
+        async with aclosing((lean_client_for if lean else client_for)(peer.url)) as client:
 
             async def post(content=b"hi"):
                 """What was read, and the kind of error that followed it."""
@@ -104,13 +104,14 @@ def test_both_send_the_same_bytes(peer):
 
     async def action(post):
         await post()
+        await post()
         await post(large)
 
     for lean in (True, False):
-        peer.script = [[OK.replace(b"\r\n", b"\r\nSet-Cookie: node=7\r\n", 1)]]
+        peer.script = [[OK], [OK.replace(b"\r\n", b"\r\nSet-Cookie: node=7\r\n", 1)]]
         using(peer, lean, action)
-    assert peer.requests[:2] == peer.requests[2:]
-    assert peer.requests[1].endswith(large) and b"node=7" in peer.requests[1]
+    assert peer.requests[:3] == peer.requests[3:]
+    assert peer.requests[2].endswith(large) and b"node=7" in peer.requests[2]
 
 
 def _zipped(body):

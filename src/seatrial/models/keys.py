@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import cache, lru_cache
 from pathlib import Path
 
 from msgspec import Struct
@@ -34,10 +35,11 @@ def key_variables(provider: Provider) -> tuple[str, ...]:
     return (provider.key_variable, *_ALSO_KNOWN_AS.get(provider.key_variable, ()))
 
 
-def known_variables() -> list[str]:
+@cache
+def known_variables() -> tuple[str, ...]:
     """Every variable in which a key is looked for."""
     providers = (*PROVIDERS.values(), CUSTOM)
-    return list(dict.fromkeys(name for each in providers for name in key_variables(each)))
+    return tuple(dict.fromkeys(name for each in providers for name in key_variables(each)))
 
 
 def find_key(variable: str, folders: Sequence[Path]) -> str | None:
@@ -88,12 +90,17 @@ def _read(folder: Path) -> Mapping[str, str | None]:
     file = folder / ".env"
     if not os.path.isfile(file):
         return {}
-    from dotenv.parser import parse_stream
-
     try:
         text = read_text(file, errors="replace")
     except (ValueError, OSError) as error:
         message = f"`{file}` cannot be read: {getattr(error, 'strerror', error)}"
         raise SeatrialError("INVALID_ARGUMENT", message, path=str(file)) from None
+    return _parsed(text)
+
+
+@lru_cache(maxsize=8)  # every run reads the file again, and seldom finds it changed
+def _parsed(text: str) -> Mapping[str, str | None]:
+    from dotenv.parser import parse_stream
+
     # The parser alone: the library's loader logs to stderr and expands other variables.
     return {line.key: line.value for line in parse_stream(io.StringIO(text)) if line.key}

@@ -22,26 +22,31 @@ _CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE",
 _PORTS = {"http": 80, "https": 443}
 
 
-def client_for(base_url: str, *, lean: bool = False) -> httpx2.AsyncClient:
-    """Raises `SeatrialError` for a bad value in a variable that bears on this server.
-
-    A `lean` client costs far less CPU, for callers that keep to the terms of `Direct`.
-    """
-    try:
-        url = httpx2.URL(base_url)
-    except (httpx2.InvalidURL, ValueError) as error:
-        raise SeatrialError("INVALID_ARGUMENT", f"the base URL is not valid: {error}") from None
-    via, trust = proxy_for(url), _trust() if url.scheme == "https" else None
-    if lean and not via:
-        direct = Direct(url.raw_host.decode(), url.port or _PORTS[url.scheme], trust, CONNECT_S)
-        return httpx2.AsyncClient(transport=direct, trust_env=False)
+def client_for(base_url: str) -> httpx2.AsyncClient:
+    """Raises `SeatrialError` for a bad value in a variable that bears on this server."""
+    via = proxy_for(url := _parsed(base_url))
     proxy = via and httpx2.Proxy(via, ssl_context=_trust() if via.scheme == "https" else None)
     return httpx2.AsyncClient(
         timeout=httpx2.Timeout(None, connect=CONNECT_S),
-        verify=trust or _no_trust(),
+        verify=_trust() if url.scheme == "https" else _no_trust(),
         proxy=proxy,
         trust_env=False,
     )
+
+
+def lean_client_for(base_url: str) -> Direct | httpx2.AsyncClient:
+    """As `client_for`, at far less CPU a call unless a proxy is in the way."""
+    if proxy_for(url := _parsed(base_url)):
+        return client_for(base_url)
+    trust = _trust() if url.scheme == "https" else None
+    return Direct(url.raw_host.decode(), url.port or _PORTS[url.scheme], trust, CONNECT_S)
+
+
+def _parsed(base_url: str) -> httpx2.URL:
+    try:
+        return httpx2.URL(base_url)
+    except (httpx2.InvalidURL, ValueError) as error:
+        raise SeatrialError("INVALID_ARGUMENT", f"the base URL is not valid: {error}") from None
 
 
 def proxy_for(url: httpx2.URL) -> httpx2.URL | None:

@@ -8,11 +8,11 @@ import msgspec
 
 from seatrial.core.messages import Request
 from seatrial.core.version import VERSION
-from seatrial.models import channel
+from seatrial.models import channel, direct
 from seatrial.models.address import join
 from seatrial.models.failure import CodedFault, redirect_fault, tls_fault, with_status
 from seatrial.models.listening import LISTENER
-from seatrial.models.network import client_for
+from seatrial.models.network import lean_client_for
 from seatrial.models.retries import retry_after
 from seatrial.models.room import BYTES_PER_TOKEN
 from seatrial.models.sse import EventStream
@@ -28,6 +28,8 @@ _PING = re.compile(
 )
 _ENVELOPE_BYTES = 300  # what stands around the text of one event
 _PROXY_REFUSAL = re.compile(r"40[1-7]\b")
+
+Response = direct.Response | httpx2.Response
 
 
 class _Metered:
@@ -49,7 +51,7 @@ class _Metered:
 class Transport:
     def __init__(self, codec: Codec, base_url: str) -> None:
         self.codec, self.base_url = codec, base_url
-        self._client: httpx2.AsyncClient | None = None
+        self._client: direct.Direct | httpx2.AsyncClient | None = None
 
     def encode(self, request: Request, target: Target) -> Encoded:
         return self.codec.encode(request, target)
@@ -59,7 +61,7 @@ class Transport:
         return channel.Preview("POST", url, self._headers(placeholder), body)
 
     async def open(self, key: str | None) -> None:
-        self._client = client_for(self.base_url, lean=True)
+        self._client = lean_client_for(self.base_url)
         self._client.headers.update(self._headers(key))
 
     async def aclose(self) -> None:
@@ -84,7 +86,7 @@ class Transport:
                 asyncio.timeout(channel.IDLE_S) as idle,
                 self._client.stream("POST", url, content=encoded.body) as response,
             ):
-                if not response.is_success:
+                if response.status_code // 100 != 2:
                     raise await self._refusal(response, len(encoded.body))
                 await _read(response, decoder, idle)
         except TimeoutError:
@@ -109,9 +111,9 @@ class Transport:
         own = {"content-type": "application/json", "user-agent": f"seatrial/{VERSION}"}
         return own | self.codec.headers(key)
 
-    async def _refusal(self, response: httpx2.Response, sent: int) -> Fault:
+    async def _refusal(self, response: Response, sent: int) -> Fault:
         status = response.status_code
-        if response.is_redirect:  # following it could hand the key to another host
+        if status // 100 == 3:  # following it could hand the key to another host
             return redirect_fault(status, response.headers.get("location"))
         try:
             body = await _whole(response)
@@ -123,7 +125,7 @@ class Transport:
         return fault
 
 
-async def _read(response: httpx2.Response, decoder: Decoder, idle: asyncio.Timeout) -> None:
+async def _read(response: Response, decoder: Decoder, idle: asyncio.Timeout) -> None:
     stream = EventStream()
     if "event-stream" not in response.headers.get("content-type", "").lower():
         body = await _whole(response)
@@ -150,7 +152,7 @@ def _feed(decoder: Decoder, events: list[bytes]) -> bool:
     return progress
 
 
-async def _whole(response: httpx2.Response) -> bytes:
+async def _whole(response: Response) -> bytes:
     body = bytearray()
     async for chunk in response.aiter_bytes():
         body += chunk

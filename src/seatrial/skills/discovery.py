@@ -75,7 +75,7 @@ def files_under(root: Path, visited: set[str], warnings: list[Problem]) -> Itera
     for _ in range(MAX_DEPTH + 1):
         folders, level = level, []
         for folder in folders:
-            if (real := os.path.realpath(folder)) in visited:
+            if not os.path.lexists(folder) or (real := os.path.realpath(folder)) in visited:
                 continue
             if not os.path.isdir(real):
                 if os.path.islink(folder) and not os.path.exists(real):
