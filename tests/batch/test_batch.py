@@ -69,7 +69,7 @@ def test_only_refused_inputs_get_new_runs_when_asked(batch, server):
     batch(emails(1) + "e2,No order here\n")
     server.plays({"label": "bug", "order": None})
     assert (batch().status, server.requests) == (6, [])
-    assert batch(None, "--retry-refused").data["rows"]["verified"] == 2
+    assert batch(None, "--retry-failed").data["rows"]["verified"] == 2
     assert list(map(task_of, server.requests)) == ["No order here"]
 
 
@@ -190,6 +190,12 @@ def test_other_inputs_are_refused_and_nothing_is_lost(batch, work):
     assert batch(emails(3, 4)).error["code"] == "CONFLICT"
     assert batch(emails(1, 2)).status == 0
     assert (work / "out.jsonl").read_bytes() == written
+
+
+@pytest.mark.slow
+def test_a_batch_that_only_met_errors_may_be_given_other_inputs(batch, server):
+    server.plays(error(401), error(401), sort_email)
+    assert (batch(emails(1, 2)).status, batch(emails(3, 4)).status) == (8, 0)
 
 
 def test_several_columns_must_be_chosen_from(batch, server):

@@ -65,6 +65,17 @@ def test_no_run_sees_the_results_of_another(batch, server, work, each_backend):
     assert not (work / "out").exists()
 
 
+def test_an_edit_that_mends_the_agent_reaches_the_runs_in_error(batch, server, work):
+    plant(
+        work, {"in/one/old.txt": "1", "notes/agent.toml": MANIFEST + CHECK.replace("test", "tset")}
+    )
+    server.plays(write("out/note.txt", "x"), "Done.")
+    assert batch("in").error["code"] == "CHECK_UNAVAILABLE"
+    plant(work, {"notes/agent.toml": MANIFEST + CHECK})
+    server.plays(write("out/note.txt", "x"), "Done.")
+    assert batch("in").data["rows"]["verified"] == 1
+
+
 def test_refused_work_is_not_delivered(batch, server, work):
     plant(work / "in", {"one/old.txt": "1"})
     server.plays(write("wrong.txt", "x"), "Done.")

@@ -128,12 +128,13 @@ class Book:
         drift = ledger.take(inputs)
         if earlier:
             self._compare(earlier, header, drift)
+        if retry:
+            ledger.discard("refused", "invalid", "error")
+        elif earlier and earlier.digest != header.digest:
+            # The edit may be what mends an error. A workflow's steps must not be repeated unasked.
+            ledger.discard("invalid", *["error"] * (not header.is_workflow))
         ledger.reopen("waiting", "error")
         outdated = ledger.supersede()
-        if retry:
-            ledger.discard("refused")
-        if retry or (earlier and earlier.digest != header.digest):
-            ledger.discard("invalid")
         if condition == "missing" and ledger.tally().rows:
             said = f"`{self.output}` is gone, so its rows come from `{ledger_of(self.output)}`"
             self._operator.note("warn", "OUTPUT_RESTORED", f"{said}; delete that too to start over")
@@ -183,7 +184,7 @@ class Book:
         raise SeatrialError("CONFLICT", f"{message}; {_ANOTHER}", path=str(output))
 
     def _compare(self, earlier: Header, header: Header, drift: Drift) -> None:
-        if not drift.kept and drift.changed + drift.gone > 1:
+        if not drift.kept and drift.lost > 1:
             message = f"`{ledger_of(self.output)}` is of a batch of other inputs; {_ANOTHER}"
             raise SeatrialError("CONFLICT", message, path=str(self.output))
         note, stay = self._operator.note, "the rows that are finished stay as they are"
@@ -214,7 +215,7 @@ def open_book(
     retry: bool = False,
     dry_run: bool = False,
 ) -> Iterator[Book]:
-    """With `retry`, refused inputs get new runs. A dry run works on a copy, and must only read."""
+    """With `retry`, failed inputs get new runs. A dry run works on a copy, and must only read."""
     _require_place(output)
     with ExitStack() as stack:
         path = ledger_of(output).absolute()

@@ -44,6 +44,7 @@ class Header(Struct, frozen=True, kw_only=True):
     digest: str
     model: str
     fields: tuple[str, ...] = ()
+    is_workflow: bool = False
     id: str = ""
     format: int = FORMAT
 
@@ -62,6 +63,7 @@ class Drift(Struct, frozen=True):
     kept: int
     changed: int
     gone: int
+    lost: int  # of the changed and gone, those whose runs had come to an end of their own
     example: str | None  # the id of one that changed
 
 
@@ -109,14 +111,16 @@ class Ledger:
             self._add(each)
         counts = """
             SELECT count(*), total(current), total(named AND NOT current),
+                total(verdict != 'error' AND NOT current),
                 min(CASE WHEN named AND NOT current THEN id END)
             FROM (
-                SELECT id, key IN (SELECT key FROM inputs) AS current,
+                SELECT id, verdict, key IN (SELECT key FROM inputs) AS current,
                     EXISTS (SELECT 1 FROM inputs WHERE named AND inputs.id = work.id) AS named
                 FROM work WHERE run_id IS NOT NULL AND key IN (SELECT key FROM temp.earlier)
             )"""
-        everything, kept, changed, example = self._db.execute(counts).fetchone()
-        return Drift(int(kept), int(changed), int(everything - kept - changed), example)
+        *totals, example = self._db.execute(counts).fetchone()
+        everything, kept, changed, lost = map(int, totals)
+        return Drift(kept, changed, everything - kept - changed, lost, example)
 
     def _add(self, input: Input) -> None:
         first = "SELECT number FROM inputs WHERE named AND id = ?"

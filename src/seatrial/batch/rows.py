@@ -9,6 +9,7 @@ from seatrial.core.exits import Exit
 from seatrial.core.findings import in_a_line
 from seatrial.core.messages import Json
 from seatrial.core.problem import Problem
+from seatrial.core.text import encodable
 from seatrial.runtime.result import Result
 
 Verdict = Literal["verified", "unverified", "refused", "invalid", "waiting", "error"]
@@ -108,5 +109,5 @@ def invalid_row(id: str, reason: str) -> Row:
 
 def error_row(id: str, problem: Problem, run_id: str | None = None) -> Row:
     """For a run that could not be begun or taken up."""
-    exit, reason = Exit.PRECONDITION_FAILED.value, in_a_line(problem)
+    exit, reason = Exit.PRECONDITION_FAILED.value, encodable(in_a_line(problem))
     return Row(id=id, exit=exit, verdict="error", run_id=run_id, reason=reason)

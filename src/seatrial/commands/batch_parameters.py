@@ -37,7 +37,9 @@ class Batch(ModelParameters, frozen=True, kw_only=True):
         option(f"Cap on the whole batch's cost, across reruns. Default: {DEFAULT_USD:g}.", "USD"),
     ] = None
     max_time: Annotated[str | None, option("Cap on each run's time, such as 90s.", "TIME")] = None
-    retry_refused: Annotated[bool, option("Give the refused inputs new runs.")] = False
+    retry_failed: Annotated[
+        bool, option("Give new runs to inputs that were refused or met an error.")
+    ] = False
     mode: ModeOption = None
     allow: AllowOption = ()
     ask: AskOption = ()

@@ -63,11 +63,12 @@ def book_for(given: Batch, subject: Subject, model: str, context: Context) -> It
         agent=subject.job.name,
         digest=folder_digest(load_folder(subject.path), subject.path),
         model=model,
+        is_workflow=subject.flow is not None,
         fields=tuple((schema or {}).get("properties", ())),
     )
     inputs, operator = _until_cancelled(_inputs(given, source, subject, context)), context.operator
     with open_book(
-        output, header, inputs, operator, retry=given.retry_refused, dry_run=given.dry_run
+        output, header, inputs, operator, retry=given.retry_failed, dry_run=given.dry_run
     ) as book:
         yield book
 
