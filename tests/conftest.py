@@ -11,6 +11,7 @@ from functools import cache
 import pytest
 from browsers import browser, visit  # noqa: F401
 from clusters import database, database_store, database_url, postgres, temporal_address  # noqa: F401
+from fleets import fleet  # noqa: F401
 from forking import run_forked
 from registries import Registry
 from scripted import Scripted

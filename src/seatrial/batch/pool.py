@@ -74,7 +74,7 @@ class Pool:
 
     async def _take(self, entry: Entry) -> None:
         row, problem = await self._attempt(entry)
-        if row and _is_outage(row, problem) and self._breaker.was_well:
+        if row and is_outage(row, problem) and self._breaker.was_well:
             row, problem = await self._outwait(replace(entry, run_id=row.run_id))
         if row:
             self._breaker.take(row, problem)
@@ -90,7 +90,7 @@ class Pool:
             row, problem = await self._attempt(entry)
             # During the first wait, runs from before the outage still come to their end.
             is_alone = number and self._breaker.successes > successes
-            if is_alone or not (row and _is_outage(row, problem)):
+            if is_alone or not (row and is_outage(row, problem)):
                 break
         return row, problem
 
@@ -121,5 +121,5 @@ class Pool:
             return raised(entry.input.id, error, run_id)
 
 
-def _is_outage(row: Row, problem: Problem | None) -> bool:
+def is_outage(row: Row, problem: Problem | None) -> bool:
     return row.verdict == "error" and bool(problem and problem.code in ("NETWORK_ERROR", "TIMEOUT"))

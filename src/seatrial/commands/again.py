@@ -7,19 +7,26 @@ from msgspec.structs import replace
 from seatrial.commands import parameters, storage
 from seatrial.commands.calling import FirstRequest, driven, first_request, resumed
 from seatrial.commands.choices import limits, reconnect
+from seatrial.commands.cluster_access import addresses
 from seatrial.commands.context import Context, DryRun
+from seatrial.core.consent import Answer
 from seatrial.core.problem import SeatrialError
 from seatrial.runtime import launch
 from seatrial.runtime.aftercare import seed_from
 from seatrial.runtime.asking import WouldSend
 from seatrial.runtime.job import Options
-from seatrial.runtime.past import read_run
+from seatrial.runtime.past import PastRun, read_run
 from seatrial.runtime.recipe import Recipe
 from seatrial.runtime.result import Result
 from seatrial.store.runs import find_run
 
 
 async def resume(given: parameters.RunsResume, context: Context) -> Result | DryRun:
+    if given.temporal or storage.database_url(given):
+        addresses(given)
+        from seatrial.commands import cluster_resume
+
+        return await cluster_resume.resume(given, context)
     past = read_run(find_run(given.run_id))
     recipe = past.recipe
     options = _options(given, recipe)
@@ -28,18 +35,22 @@ async def resume(given: parameters.RunsResume, context: Context) -> Result | Dry
         from seatrial.commands import workflow_run
 
         return await workflow_run.resume(past, job, options, given, context)
-    if given.event is not None:
-        raise SeatrialError("INVALID_ARGUMENT", "the run is not a workflow's, so it takes no event")
-    if given.approve and given.reject:
-        raise SeatrialError("INVALID_ARGUMENT", "`--approve` and `--reject` exclude each other")
-    approve = given.approve or (False if given.reject else None)
-    options = replace(options, answer=past.answer(approve, given.answer, given.subject))
+    options = replace(options, answer=answer_in(past, given))
     connection = reconnect(given, recipe, context)
     if past.is_final:
         message = f"the run has ended as `{past.status}`; `runs fork` starts anew from its work"
         context.operator.note("warn", "ALREADY_ENDED", message)
     go_on = partial(launch.resume, past.folder, job, connection)
     return await resumed(go_on, past, connection, options, context)
+
+
+def answer_in(past: PastRun, given: parameters.RunsResume) -> Answer | None:
+    if given.event is not None:
+        raise SeatrialError("INVALID_ARGUMENT", "the run is not a workflow's, so it takes no event")
+    if given.approve and given.reject:
+        raise SeatrialError("INVALID_ARGUMENT", "`--approve` and `--reject` exclude each other")
+    approve = given.approve or (False if given.reject else None)
+    return past.answer(approve, given.answer, given.subject)
 
 
 async def fork(given: parameters.RunsFork, context: Context) -> Result | FirstRequest:

@@ -16,6 +16,7 @@ from seatrial.commands.batch_outcome import (
 )
 from seatrial.commands.batch_parameters import Batch
 from seatrial.commands.choices import connect
+from seatrial.commands.cluster_access import addresses, temporal_address
 from seatrial.commands.context import Context, DryRun
 from seatrial.commands.trial_setup import failing, jobs_for
 from seatrial.commands.work import warn_if_stale
@@ -24,6 +25,11 @@ from seatrial.runtime.purse import Purse
 
 
 async def batch(given: Batch, context: Context) -> Batched | DryRun:
+    if temporal_address(given) or given.database or given.queue or given.stop:
+        addresses(given)
+        from seatrial.commands import cluster_batch
+
+        return await cluster_batch.batch(given, context)
     subject, cap = setup.subject_for(given), setup.cap_for(given)
     warn_if_stale(subject.path, context)
     connection = connect(given, subject.folder.manifest.model, context)

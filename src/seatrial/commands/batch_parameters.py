@@ -2,11 +2,13 @@
 
 from typing import Annotated
 
+from seatrial.commands.cluster_parameters import DEFAULT_WINDOW, TemporalOption
 from seatrial.commands.options import (
     AgentArgument,
     AllowHostOption,
     AllowOption,
     AskOption,
+    DatabaseOption,
     DenyOption,
     ModelParameters,
     ModeOption,
@@ -30,7 +32,11 @@ class Batch(ModelParameters, frozen=True, kw_only=True):
     id_column: Annotated[str | None, option("The column of ids. Default: id.", "NAME")] = None
     jobs: Annotated[
         int | None,
-        option(f"Runs at once. Default: {DEFAULT_JOBS}, or 1 on a model on this machine.", "N"),
+        option(
+            f"Runs at once. Default: {DEFAULT_JOBS}; 1 on a model on this machine; "
+            f"{DEFAULT_WINDOW} on a cluster.",
+            "N",
+        ),
     ] = None
     max_usd: Annotated[
         float | None,
@@ -47,4 +53,10 @@ class Batch(ModelParameters, frozen=True, kw_only=True):
     allow_host: AllowHostOption = ()
     on_ask: OnAskOption = "deny"
     trust: TrustOption = False
+    temporal: TemporalOption = None
+    database: DatabaseOption = None
+    queue: Annotated[str | None, option("The workers' task queue. Default: seatrial.", "NAME")] = (
+        None
+    )
+    stop: Annotated[bool, option("Stop the batch on its cluster, and write the last rows.")] = False
     dry_run: Annotated[bool, option("Say what would be run, and call no model.")] = False

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
+from seatrial.commands.cluster_parameters import TemporalOption
 from seatrial.commands.options import (
     AgentArgument,
     AllowHostOption,
@@ -151,6 +152,8 @@ class RunAgain(CallParameters, frozen=True, kw_only=True):
 
 
 class RunsResume(RunAgain, frozen=True, kw_only=True):
+    temporal: TemporalOption = None
+    database: DatabaseOption = None
     approve: Annotated[bool, option("Approve the call or the plan that the run waits on.")] = False
     subject: Annotated[
         str, option("Answer only the question whose subject starts so.", "DIGEST")

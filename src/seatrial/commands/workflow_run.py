@@ -14,6 +14,7 @@ from seatrial.commands.calling import FirstRequest, driven, first_request, resum
 from seatrial.commands.choices import connect, limits, permissions, reconnect
 from seatrial.commands.context import TOOL, Context, DryRun, Failure
 from seatrial.commands.workflows import machine_from
+from seatrial.core.consent import Answer
 from seatrial.core.problem import Problem, SeatrialError
 from seatrial.core.text import shorten
 from seatrial.flow import waiting
@@ -75,19 +76,8 @@ async def resume(
     past: PastRun, job: Job, options: Options, given: parameters.RunsResume, context: Context
 ) -> Result | DryRun:
     flow, recipe = flow_in(past, job), past.recipe
-    if given.approve and given.reject:
-        raise SeatrialError("INVALID_ARGUMENT", "`--approve` and `--reject` exclude each other")
-    approve, words = given.approve or (False if given.reject else None), given.answer
-    if past.state.question:
-        options, words = replace(options, answer=past.answer(approve, words, given.subject)), None
-    elif approve is not None or (given.event is not None and words is not None):
-        message = "a workflow takes either `--event`, or `--answer` where it asks for words"
-        raise SeatrialError("INVALID_ARGUMENT", message, hint=f"{TOOL} runs resume {given.run_id}")
-    reply: waiting.Reply | None = words
-    if given.event is not None:
-        reply = event_in(
-            flow.machine, (context.stdin() or "") if given.event == "-" else given.event
-        )
+    answer, reply = replies(past, flow.machine, given, context)
+    options = replace(options, answer=answer)
     connection = reconnect(given, recipe, context)
     overriding = recipe.overriding or given.model is not None
     launch = Launch(flow, connection, overriding, partial(_tell, context))
@@ -95,6 +85,23 @@ async def resume(
         context.operator.note("warn", "ALREADY_ENDED", f"the run has ended as `{past.status}`")
     go_on = partial(launch.resume, past.folder, reply, given.subject)
     return await resumed(go_on, past, connection, options, context)
+
+
+def replies(
+    past: PastRun, machine: Machine, given: parameters.RunsResume, context: Context
+) -> tuple[Answer | None, waiting.Reply | None]:
+    """What the options say to a question about a call, and to the workflow itself."""
+    if given.approve and given.reject:
+        raise SeatrialError("INVALID_ARGUMENT", "`--approve` and `--reject` exclude each other")
+    approve, words, answer = given.approve or (False if given.reject else None), given.answer, None
+    if past.state.question:
+        answer, words = past.answer(approve, words, given.subject), None
+    elif approve is not None or (given.event is not None and words is not None):
+        message = "a workflow takes either `--event`, or `--answer` where it asks for words"
+        raise SeatrialError("INVALID_ARGUMENT", message, hint=f"{TOOL} runs resume {given.run_id}")
+    if given.event is None:
+        return answer, words
+    return answer, event_in(machine, (context.stdin() or "") if given.event == "-" else given.event)
 
 
 def event_in(machine: Machine, text: str) -> Event:

@@ -148,7 +148,9 @@ class Driver:
                 self._stop = self._stop or Stopped(Exit.TIME_LIMIT, Problem("STEP_LIMIT", message))
             # What a person said is in no journal until the step that it is for has taken it.
             unspent = self.reply is not None or self._given or self._work.answered
-            if not (self._stop or unspent) and is_over():
+            # To wait for one branch would hold up the others, while their timers run.
+            is_quiet = all(task.done() for task in self._tasks.values())
+            if is_quiet and not (self._stop or unspent) and is_over():
                 self._stop = SliceOver()
 
     async def _answer(self, asked: Unanswered) -> None:

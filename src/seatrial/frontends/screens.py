@@ -34,6 +34,7 @@ from seatrial.commands.skill_search import SkillsFound
 from seatrial.commands.skill_shipped import SkillInstalled
 from seatrial.commands.skill_verify import SkillsVerified
 from seatrial.commands.skills import SkillDetails, SkillRecords
+from seatrial.commands.worker import Served
 from seatrial.commands.workflow_draw import Drawing
 from seatrial.core.consent import Question
 from seatrial.core.findings import distinct
@@ -144,7 +145,7 @@ def screen(data: object) -> list[Line]:
             return [(line, None) for line in (data.output or data.mermaid).splitlines()]
         case Forgotten():
             return [(data.path, None)] if data.path else []
-        case Cancelled() | Replay() | Chatted():
+        case Cancelled() | Replay() | Chatted() | Served():
             return []
         case RunDetails():
             return _table(_details(data)) + _problems(data.result.findings if data.result else ())
@@ -192,6 +193,8 @@ def summary(data: object, passed: tuple[str, ...] = ()) -> list[tuple[Level, str
             return [("ok", "the workspace holds no changes of the run to undo")]
         case Cancelled():
             return [("ok", "cancelled" if data.cancelled else f"the run had ended as {data.exit}")]
+        case Served():
+            return [("ok", f"the worker {data.worker} has stopped, after {data.slices:,} slices")]
         case Replay():
             return [("ok", f"all {data.events} events are what the loop would decide")]
         case SkillsFound() | SkillsAdded() | SkillsVerified() | SkillInstalled():

@@ -17,6 +17,7 @@ from seatrial.core.messages import Request
 from seatrial.core.operator import Operator
 from seatrial.core.problem import SeatrialError
 from seatrial.models import address, keys, room
+from seatrial.models.admission import require_admitted
 from seatrial.models.catalogue import Verdict
 from seatrial.models.channel import Channel, Preview
 from seatrial.models.codecs import codec_for
@@ -107,6 +108,7 @@ class Connection:
 
     def require_key(self) -> str | None:
         """The key, if this model has one."""
+        require_admitted(self.model)
         if self._embedded:
             return None
         key = self._key = self._find_key()
@@ -222,6 +224,7 @@ class Connection:
     async def _start_embedded(self) -> str:
         from seatrial.models.local import serve
 
+        require_admitted(self.model)
         served = await self._cleanup.enter_async_context(
             serve(self._name, cache=models_folder(), agreed=self.agreed, operator=self._operator)
         )

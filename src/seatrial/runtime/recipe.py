@@ -149,7 +149,7 @@ def recipe_for(job: Job, connection: Connection, options: Options) -> Json:
         approve_plan=job.approve_plan,
         explain_output=job.explain_output,
         variation=job.variation,
-        model=_without_key(connection.model),
+        model=without_key(connection.model),
         key_folders=tuple(dict.fromkeys(map(_text, connection.folders))),
         agreed=connection.agreed,
         workspace=_text(options.workspace),
@@ -163,11 +163,11 @@ def recipe_for(job: Job, connection: Connection, options: Options) -> Json:
     return msgspec.json.decode(msgspec.json.encode(recipe))
 
 
-def _without_key(model: Model) -> ModelRecipe:
+def without_key(model: Model) -> ModelRecipe:
     fields = {field.name: getattr(model, field.name) for field in dataclasses.fields(model)}
     del fields["api_key"]
     if isinstance(model.fallback, Model):
-        fields["fallback"] = _without_key(model.fallback)
+        fields["fallback"] = without_key(model.fallback)
     return ModelRecipe(**fields)
 
 

@@ -1,5 +1,6 @@
 """The commands that serve other programs."""
 
+from seatrial.commands.cluster_parameters import Worker
 from seatrial.commands.server_parameters import Acp, Mcp
 from seatrial.commands.table.command import Command
 
@@ -32,5 +33,19 @@ COMMANDS = (
         idempotent=False,
         reaches_outside=True,
         needs="client",
+    ),
+    Command(
+        "worker",
+        "Drive the runs of a cluster's batches, until SIGTERM.",
+        Worker,
+        "worker:worker",
+        {
+            "worker --allow-model 'openai/*' --dry-run": "Say what this worker would grant.",
+            "worker --allow-model qwen3@http://127.0.0.1:8080/v1 --dry-run --json": (
+                "The same for one model on a server of your own."
+            ),
+        },
+        writes=True,
+        reaches_outside=True,
     ),
 )
