@@ -49,7 +49,7 @@ class Direct:
     def __init__(self, host: str, port: int, trust: ssl.SSLContext | None, connect_s: float):
         self._host, self._port, self._trust, self._connect_s = host, port, trust, connect_s
         self._builder = httpx2.AsyncClient(transport=httpx2.AsyncBaseTransport(), trust_env=False)
-        self.headers = self._builder.headers
+        self.headers, self.is_closed = self._builder.headers, False
         self._latest: tuple[str, bytes, Headers] | None = None  # a URL, its target and headers
         self._idle: deque[Line] = deque()
         self._lines: set[Line] = set()
@@ -58,6 +58,7 @@ class Direct:
     async def stream(
         self, method: str, url: str, *, content: bytes = b""
     ) -> AsyncIterator[Response]:
+        assert not self.is_closed, "nothing would close another connection"
         target, headers = self._head(url)
         if content:
             headers = [*headers, (b"Content-Length", b"%d" % len(content))]
@@ -71,6 +72,7 @@ class Direct:
             self._release(line)
 
     async def aclose(self) -> None:
+        self.is_closed = True
         self._idle.clear()
         while self._lines:
             self._lines.pop().transport.abort()
