@@ -3,8 +3,9 @@ import pytest
 from seatrial import Agent, SeatrialError
 from seatrial.core import events as ev
 from seatrial.runtime.past import read_run
+from seatrial.store.interface import BATCH_MARK
 from seatrial.store.journal import Journal, read_journal
-from seatrial.store.runs import find_run
+from seatrial.store.runs import create_run, find_run, new_run_id
 
 
 @pytest.fixture
@@ -20,6 +21,13 @@ def test_a_torn_line_costs_only_itself(run):
         assert read_run(run).status == "running"
         journal.append(ev.Reviewed(approved=True))
     assert read_journal(run.journal)[1] == [*events[:-1], ev.Reviewed(approved=True)]
+
+
+def test_a_batchs_run_is_listed_only_with_all(run, cli):
+    marked = create_run(new_run_id() + BATCH_MARK)
+    marked.journal.write_bytes(run.journal.read_bytes())
+    assert [each["run_id"] for each in cli("runs", "list").data] == [run.id]
+    assert [each["run_id"] for each in cli("runs", "list", "--all").data] == [marked.id, run.id]
 
 
 def test_a_journal_has_one_writer(run):

@@ -1,6 +1,7 @@
 """The store on this machine: a folder for each run, under the state folder."""
 
 import os
+import re
 import shutil
 import time
 from collections.abc import Callable
@@ -12,8 +13,10 @@ import msgspec
 from seatrial.core.events import Event, Started
 from seatrial.store.blobs import FileBlobs
 from seatrial.store.home import state_folder
-from seatrial.store.interface import StoredRun, begun_already
+from seatrial.store.interface import BATCH_MARK, StoredRun, begun_already
 from seatrial.store.journal import Journal, is_being_written, read_journal
+
+_MARKED = re.compile(rf".*-[0-9a-f]{{10}}{BATCH_MARK}")
 
 
 class RunFolder(StoredRun):
@@ -115,8 +118,11 @@ class FileStore:
     def page(
         self, offset: int, limit: int | None, without: tuple[str, ...] = ()
     ) -> tuple[list[RunFolder], int]:
-        journals = sorted((state_folder() / "runs").glob("*/journal.jsonl"), reverse=True)
-        runs = [RunFolder(journal.parent) for journal in journals]
+        parent = state_folder() / "runs"
+        names = sorted(os.listdir(parent), reverse=True) if parent.is_dir() else []
+        if without:
+            names = [name for name in names if not _MARKED.fullmatch(name)]
+        runs = [run for name in names if os.path.isfile((run := RunFolder(parent / name)).journal)]
         if without:
             runs = [run for run in runs if not _is_inner(run, without)]
         return runs[offset:][:limit], len(runs)

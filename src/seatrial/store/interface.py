@@ -14,6 +14,9 @@ from seatrial.core.problem import Problem, SeatrialError
 from seatrial.core.state import State
 from seatrial.store.blobs import Blobs
 
+BATCH_MARK = "b"
+"""A local batch adds it to each new id, so that a list can pass over its runs unopened."""
+
 
 class StoreLost(BaseException):
     """Nothing more can be stored, not even an ending.
