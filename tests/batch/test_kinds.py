@@ -67,7 +67,8 @@ def test_no_run_sees_the_results_of_another(batch, server, work, each_backend):
 
 def test_an_edit_that_mends_the_agent_reaches_the_runs_in_error(batch, server, work):
     plant(
-        work, {"in/one/old.txt": "1", "notes/agent.toml": MANIFEST + CHECK.replace("test", "tset")}
+        work,
+        {"in/one/old.txt": "1", "notes/agent.toml": MANIFEST + CHECK.replace("test", "no-such")},
     )
     server.plays(write("out/note.txt", "x"), "Done.")
     assert batch("in").error["code"] == "CHECK_UNAVAILABLE"
