@@ -19,6 +19,8 @@ from seatrial.core.problem import Problem
 from seatrial.models.throttle import Throttles
 from seatrial.runtime.job import Options
 from seatrial.runtime.purse import Purse
+from seatrial.store.interface import BATCH_MARK
+from seatrial.store.runs import new_run_id
 
 OUTAGE_WAITS_S = (1, 4, 15, 40, 60, 60)  # a provider's blip must not end a batch that is left alone
 
@@ -109,7 +111,8 @@ class Pool:
             if isinstance(event, Started):
                 self._book.begin(entry, run_id := event.run_id)
 
-        options = replace(self._purse.paying(replace(self._options, watch=watch)), admit=admit)
+        options = replace(self._options, watch=watch, run_id=new_run_id() + BATCH_MARK)
+        options = replace(self._purse.paying(options), admit=admit)
         try:
             result = await self._worker.run(entry.input, entry.run_id, options)
             if is_held and result.exit is not Exit.COMPLETED:
