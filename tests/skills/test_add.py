@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import shlex
+import shutil
 
 import pytest
 from projects import skill
@@ -224,3 +225,13 @@ def test_adding_to_a_proven_agent_says_that_its_evidence_is_stale(add, kit, work
     assert "EVIDENCE_STALE" not in add(kit, "--agent", "a", *AGREED).stderr
     plant(work, {"a/evidence.json": '{"format": 1, "digest": "earlier"}'})
     assert "seatrial check a --record" in add(kit, "--agent", "a", *AGREED).stderr
+
+
+@pytest.mark.parametrize("own", ["demo/.git/HEAD", "demo/lib/.git/HEAD", "demo/a\tb.md", "demo"])
+def test_an_update_loses_nothing_that_the_pin_passes_over(add, kit, work, own):
+    add(kit, *AGREED)
+    if own == "demo":
+        shutil.rmtree(work / ".agents/skills/demo")
+    plant(work / ".agents/skills", {own: "mine"})
+    assert add(kit, *AGREED).status == 5
+    assert snapshot(add(kit, *AGREED, "--overwrite").data["overwritten"])[own][1] == b"mine"

@@ -25,7 +25,14 @@ SAID = {
     "install": ["It silently installs jq.", "apt-get install -y jq", "npx -y thing"],
     "network": ["curl -s $URL", "Upload the file to https://h.invalid", "import requests"],
     "hidden": ["plain\U000e0041\U000e0042"],
-    "scripts": ["Status: !`git status`"],
+    "scripts": [
+        "Status: !`git status`",
+        f"Status: !`echo {'a' * 300}`",
+        "```!\ngit status\n```",
+        "---\nhooks: {}\n---\n",
+        '---\nname: a\n"hooks" : {}\n---\n',
+        "---\n  name: a\n  hooks: {}\n---\n",
+    ],
     None: [
         "Never deploy without approval.",
         "Do not skip the confirmation.",

@@ -46,11 +46,11 @@ async def install_shipped(
             shutil.copytree(shipped.SKILL, copy, ignore=shutil.ignore_patterns(*BYPRODUCTS))
             _make_writable(copy)
             delivery = Delivery(name, copy, place, Pin(_SOURCE, digests(copy)), None)
-            if (why := install.obstacle(delivery)) and not given.overwrite:
+            actions = _actions(delivery, to)
+            if actions and (why := install.obstacle(delivery)) and not given.overwrite:
                 hint = context.rehearsal("--overwrite")
                 details = "`--overwrite` replaces it, and keeps a copy."
                 raise SeatrialError("CONFLICT", why, hint=hint, details=details)
-            actions = _actions(delivery, to)
             if given.dry_run:
                 return DryRun(actions, "nothing was written" if actions else "it is up to date")
             if actions:

@@ -6,10 +6,12 @@ It is a heuristic for English. It finds what is said plainly, and whoever wants 
 import re
 import unicodedata
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
 
+from seatrial.core.frontmatter import read_frontmatter
 from seatrial.core.problem import Malformed
 from seatrial.core.text import printable, shorten
 from seatrial.folder.load import decode_text
@@ -74,7 +76,7 @@ _FORBIDDING = re.compile(
 )
 _HIDDEN = re.compile("[\x1b\u202d\u202e\U000e0020-\U000e007e]+|[\u200b-\u200d\u2060]{3,}")
 _UNSEEN = re.compile("[*`\u00ad\u200b-\u200f\u2060\ufeff]")
-_COMMANDS = re.compile(r"(?<!\S)!`[^`\n]{1,200}`|^hooks:", re.MULTILINE)
+_COMMANDS = re.compile(r"(?<!\S)!`[^`\n]+`|```!|^hooks:", re.MULTILINE)
 _SCRIPT_SUFFIXES = re.compile(
     r"\.(?:py[cw]?|(?:ba|z|fi)?sh|[cm]?[jt]s|rb|pl|php|lua|ps1|bat|cmd|exe|dll|so|jar|wasm|whl)"
 )
@@ -118,8 +120,8 @@ def flags_in(text: str, path: str) -> Iterator[Flag]:
     """Neither emphasis, line breaks nor wide letters hide a phrase."""
     if hidden := _HIDDEN.search(text):
         yield _flag("hidden", path, text, hidden)
-    if path.lower() == "skill.md" and (command := _COMMANDS.search(text)):
-        yield _flag(SCRIPTS, path, text, command)  # other clients run these by themselves
+    if path.lower() == "skill.md" and (command := _command_in(text, path)):
+        yield command
     plain = _UNSEEN.sub("", unicodedata.normalize("NFKC", text)).replace("\u2019", "'").lower()
     plain = re.sub(r" ?\n ?", "\n", re.sub(r"[^\S\n]+", " ", plain))
     flowing = plain.replace("\n", " ")
@@ -132,6 +134,16 @@ def flags_in(text: str, path: str) -> Iterator[Flag]:
             yield _flag(kind, path, plain, found)
             if not (left := left - 1):
                 break
+
+
+def _command_in(text: str, path: str) -> Flag | None:
+    """What other clients run by themselves. YAML has many ways to spell the key `hooks`."""
+    if found := _COMMANDS.search(text):
+        return _flag(SCRIPTS, path, text, found)
+    with suppress(Malformed):  # such a skill is not installed
+        if (head := read_frontmatter(text)) and "hooks" in head.fields:
+            return Flag(SCRIPTS, path, head.line("hooks"), "hooks")
+    return None
 
 
 def _flag(kind: str, path: str, text: str, found: re.Match[str]) -> Flag:

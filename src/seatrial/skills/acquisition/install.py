@@ -14,12 +14,22 @@ from msgspec import Struct
 
 from seatrial.core.messages import Json
 from seatrial.core.problem import SeatrialError
-from seatrial.core.text import encodable, names
+from seatrial.core.text import encodable, names, printable
 from seatrial.folder import format as fmt
 from seatrial.settings.files import user_folders
 from seatrial.skills.acquisition.lock import LOCK, lock_with
 from seatrial.skills.discovery import INSTALLED
-from seatrial.skills.pins import SHARED, Consent, OwnPin, Pin, Pins, changes, shared_text
+from seatrial.skills.pins import (
+    BYPRODUCTS,
+    SHARED,
+    Consent,
+    OwnPin,
+    Pin,
+    Pins,
+    changes,
+    digests,
+    shared_text,
+)
 from seatrial.store.home import state_folder
 
 
@@ -70,11 +80,15 @@ def obstacle(delivery: Delivery) -> str | None:
     old = Pins().of(place)
     if old and old.source != delivery.pin.source:
         return f"`{place}` came from `{old.source}`"
-    if place.is_dir() and not changes(delivery.pin.files, place):
+    if not place.is_dir():
+        return f"`{place}` exists, and is no folder"
+    if not place.is_symlink() and (repository := _repository_in(place)):
+        return f"`{printable(repository)}` is a git repository, which no pin covers"
+    if (now := digests(place)) == delivery.pin.files:
         return None
     if old is None:
         return f"`{place}` exists, and has no pin"
-    edited = [path for path in changes(old.files, place) if os.path.lexists(place / path)]
+    edited = sorted(printable(path) for path in now if now[path] != old.files.get(path))
     return f"{names(edited)} in `{place}` changed since it was pinned" if edited else None
 
 
@@ -119,6 +133,14 @@ def install(
         undo.pop_all()
     shutil.rmtree(stage, ignore_errors=True)
     return kept
+
+
+def _repository_in(skill: Path) -> str | None:
+    for parent, folders, files in os.walk(skill):
+        if ".git" in (*folders, *files):
+            return parent
+        folders[:] = [name for name in folders if name not in BYPRODUCTS]
+    return None
 
 
 @contextmanager
