@@ -101,6 +101,9 @@ def test_in_a_chat_a_form_is_filled_in_or_interrupted(server, work, any_backend)
     assert "Ada" in server.results[-1] and (mock.starts, mock.alive) == (1, False)
 
 
+EMPTIED = {"ElicitationResult": ("m", says("ElicitationResult", action="accept", content={}))}
+
+
 def accepts(event, name):
     return {event: ("m", says(event, action="accept", content={"name": name}))}
 
@@ -113,6 +116,7 @@ def accepts(event, name):
         (accepts("Elicitation", 7), None, "`type` of `name`"),
         (accepts("Elicitation", "Ada") | accepts("ElicitationResult", "Bo"), "Bo", ""),
         (accepts("Elicitation", "Ada") | {"ElicitationResult": "exit 2"}, None, ""),
+        (accepts("Elicitation", "Ada") | EMPTIED, None, "`required`"),
     ],
 )
 def test_hooks_may_answer_or_overrule(run, server, work, warnings, commands, name, warned):

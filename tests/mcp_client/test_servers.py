@@ -46,6 +46,7 @@ def test_each_broken_server_gets_one_warning_and_stops_no_other(
         "empty": ({}, "needs a `command`"),
         "text": ("npx x", "must be an object"),
         "numbers": ({"command": "x", "args": [1]}, "`args` must be a list of strings"),
+        "quoted": (Mock().entry | {"disabled": "true"}, "`disabled` must be `true` or `false`"),
         "untyped": ({"url": "http://127.0.0.1"}, '"type": "http"'),
         "socket": ({"type": "ws", "url": "x"}, "`ws`"),
         "bare": ({"type": "http", "url": "${NO_URL}/mcp"}, "not set `NO_URL`.*must look like"),

@@ -153,7 +153,8 @@ def _decided(hook: Hook, reply: _Reply, stderr: str) -> Verdict:
         verdict = replace(verdict, updated_output=specific.updated_tool_output)
     elif event in ELICITING and specific.action == "accept":
         unchanged = None if event == HookEvent.ELICITATION_RESULT else dict[str, Json]()
-        verdict = replace(verdict, updated_input=specific.content or unchanged)
+        content = unchanged if specific.content is None else specific.content
+        verdict = replace(verdict, updated_input=content)
     if verdict.permission == "deny":
         return vetoed(event, verdict, verdict.reason or stderr or _unexplained(hook))
     declines = event in ELICITING and specific.action in ("decline", "cancel")

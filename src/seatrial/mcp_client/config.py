@@ -132,6 +132,7 @@ def _entry(
         except (msgspec.ValidationError, UnicodeError):
             raise ValueError(f"`{key}` must be {wanted}") from None
 
+    field("disabled", bool, "`true` or `false`")  # `"true"` must not start the server
     kind = field("type", str, "a string")
     if kind is None and "url" in value:
         raise ValueError('with a `url`, it needs `"type": "http"`')

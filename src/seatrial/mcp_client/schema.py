@@ -22,11 +22,7 @@ def validator_of(schema: dict[str, Json], *, formats: bool = False) -> jsonschem
     bare, reasons = {key: value for key, value in schema.items() if key != "$schema"}, []
     for draft in _DRAFTS:
         try:
-            return draft(bare, validate_formats=formats, retriever=_refuse)
+            return draft(bare, validate_formats=formats, retriever=strict_json.refuse_fetch)
         except (ValueError, jsonschema_rs.ReferencingError) as error:
             reasons.append(str(error).partition("\n")[0])
     raise ValueError(shorten(reasons[0], 200))
-
-
-def _refuse(uri: str) -> Json:
-    raise ValueError("what is outside the schema is not fetched")
