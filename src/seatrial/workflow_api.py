@@ -17,7 +17,8 @@ from seatrial.core.messages import Json
 from seatrial.core.problem import Problem, SeatrialError
 from seatrial.core.text import names
 from seatrial.flow import waiting
-from seatrial.flow.definition import flow_at
+from seatrial.flow.definition import Flow, flow_at
+from seatrial.flow.driver import OnEmit
 from seatrial.flow.history import machine_in, outset_of
 from seatrial.flow.launch import Launch
 from seatrial.folder.records import to_record
@@ -60,16 +61,22 @@ class Workflow:
             document = strict_json.parse(json.dumps(document))
         except (TypeError, ValueError, RecursionError) as error:
             raise SeatrialError("INVALID_ARGUMENT", f"the workflow is not JSON: {error}") from None
-        flow, self._own_model = flow_at(machine_of(document), None)
+        flow, own_model = flow_at(machine_of(document), None)
+        self._adopt(
+            _hosted(flow, guards, actions, actors, tools), own_model, model, limits, on_emit
+        )
+
+    def _adopt(
+        self,
+        flow: Flow,
+        own_model: str | None,
+        model: Model | str | None,
+        limits: Limits | None,
+        on_emit: OnEmit | None,
+    ) -> None:
+        self._flow, self._own_model = flow, own_model
         self._model = Model(model) if isinstance(model, str) else model
         self._limits, self._on_emit = limits, on_emit
-        self._flow = dataclasses.replace(
-            flow,
-            guards=_named("guards", guards),
-            actions=_named("actions", actions),
-            actors=_named("actors", actors),
-            tools={name: FunctionTool(each, name) for name, each in _named("tools", tools).items()},
-        )
 
     @classmethod
     def load(
@@ -85,21 +92,11 @@ class Workflow:
         on_emit: Callable[[dict[str, Json]], object] | None = None,
     ) -> Self:
         """The workflow in a file or an agent folder. Loading runs nothing."""
-        found, own_model = flow_at(load_machine(Path(path)), Path(path))
-        made = cls(
-            found.machine.document,
-            guards=guards,
-            actions=actions,
-            actors=actors,
-            tools=tools,
-            model=model,
-            limits=limits,
-            on_emit=on_emit,
+        flow, own_model = flow_at(load_machine(Path(path)), Path(path))
+        made = cls.__new__(cls)
+        made._adopt(
+            _hosted(flow, guards, actions, actors, tools), own_model, model, limits, on_emit
         )
-        made._flow = dataclasses.replace(
-            made._flow, job=found.job, base=found.base, file=found.file
-        )
-        made._own_model = own_model
         return made
 
     def check(self) -> list[Problem]:
@@ -169,6 +166,22 @@ class Workflow:
         """`resume`, for code that has no event loop running."""
         require_no_loop("workflow", "resume")
         return asyncio.run(self.resume(run_id, event=event, answer=answer))
+
+
+def _hosted(
+    flow: Flow,
+    guards: Functions | None,
+    actions: Functions | None,
+    actors: Functions | None,
+    tools: Functions | None,
+) -> Flow:
+    return dataclasses.replace(
+        flow,
+        guards=_named("guards", guards),
+        actions=_named("actions", actions),
+        actors=_named("actors", actors),
+        tools={name: FunctionTool(each, name) for name, each in _named("tools", tools).items()},
+    )
 
 
 def _named(what: str, given: Functions | None) -> dict[str, Function]:

@@ -296,3 +296,21 @@ def test_an_agents_call_that_a_rule_asks_about_parks_the_workflow(server, work, 
     assert again["question"]["input"]["file_path"].endswith("b") and "--approve" in again["hint"]
     data = cli("runs", "resume", run_id, "--reject").data
     assert (data["changed"], data["turns"], len(server.requests)) == (["a"], 3, 3)
+
+
+@pytest.mark.parametrize(
+    ("schema", "verified"),
+    [
+        ({}, False),
+        ({"description": "A total.", "tpye": "object", "format": "date"}, False),
+        ({"properties": {"n": {}}, "required": [], "additionalProperties": True}, False),
+        ({"anyOf": [{"type": "object"}, {}]}, False),
+        ({"type": "object"}, True),
+        ({"allOf": [{"properties": {"n": {"minimum": 0}}}]}, True),
+        ({"properties": {"m": False}}, True),
+    ],
+)
+def test_a_schema_that_nothing_could_break_verifies_nothing(schema, verified):
+    document = flow({"end": FINAL | {"output": {"n": 1}}}, schemas={"output": schema})
+    result = Workflow(document).run_sync()
+    assert (result.exit, result.output, result.verified) == ("completed", {"n": 1}, verified)

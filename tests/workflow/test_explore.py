@@ -160,3 +160,31 @@ def test_an_undeclared_actor_is_simulated_only_if_the_script_plays_it(cli, work)
     assert cli("workflow", "simulate", file).error["findings"][0]["code"] == "unknown-src"
     script = saved(work, {"invokes": {"other": [1]}}, "s.json")
     assert cli("workflow", "simulate", file, "--script", script).data["status"] == "done"
+
+
+@pytest.mark.parametrize(
+    ("schema", "status"),
+    [
+        ({"type": ["integer", "object"]}, "broken"),
+        ({"properties": {"n": {"type": "number", "not": {"$ref": "#/$defs/low"}}}}, "unproved"),
+        ({"$schema": "http://json-schema.org/draft-07/schema#", "$ref": "#/$defs/low"}, "unproved"),
+    ],
+)
+def test_a_payload_is_made_for_an_odd_schema(schema, status):
+    events = {"GO": schema | {"$defs": {"low": {"type": "number", "maximum": 3}}}}
+    document = flow({"a": on(GO="b"), "b": FINAL}, schemas={"events": events})
+    assert verdict(document, never="b").status == status
+
+
+def test_disabling_a_loop_does_not_skip_the_proofs(cli, work):
+    states = {"a": on(GO="paid", SPIN="b"), "b": choice("c"), "c": choice("b"), "paid": FINAL}
+    file = saved(work, flow(states, properties=[{"never": "paid"}]))
+    error = cli("workflow", "check", file, "--disable", "eventless-cycle").error
+    assert error["findings"][0]["code"] == "property-broken"
+
+
+@pytest.mark.parametrize("verb", ["run", "simulate"])
+def test_a_hint_keeps_the_dialect(cli, work, verb):
+    file = saved(work, flow({"a": job("b", "b", "nobody"), "b": FINAL}))
+    hint = cli("workflow", verb, file, *["{}"] * (verb == "run"), "--dialect", "july").error["hint"]
+    assert hint == f"seatrial workflow check {file} --dialect july"

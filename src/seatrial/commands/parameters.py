@@ -26,6 +26,7 @@ from seatrial.commands.options import (
     argument,
     option,
 )
+from seatrial.core.problem import SeatrialError
 
 
 class WorkParameters(ModelParameters, frozen=True, kw_only=True):
@@ -166,6 +167,12 @@ class RunsResume(RunAgain, frozen=True, kw_only=True):
     answer: Annotated[
         str | None, option("The answer to its question, or the reason to reject.", "TEXT")
     ] = None
+
+    def approval(self) -> bool | None:
+        """`None` if neither option is given. Raises `SeatrialError` if both are."""
+        if self.approve and self.reject:
+            raise SeatrialError("INVALID_ARGUMENT", "`--approve` and `--reject` exclude each other")
+        return self.approve if self.approve or self.reject else None
 
 
 class RunsFork(RunAgain, frozen=True, kw_only=True):

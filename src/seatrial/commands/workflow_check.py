@@ -27,14 +27,14 @@ async def check_workflow(given: workflow_parameters.WorkflowCheck, context: Cont
         failure.problem = replace(failure.problem, hint=context.again())
         raise
     host = _host(given, machine)
-    report = check(machine, host, portable=given.portable, max_states=given.max_states)
-    kept = [f for f in report.findings if disabled.isdisjoint([(f.code, ""), (f.code, f.path)])]
-    report = replace(report, findings=kept)
-    if failed := kept if given.strict else report.errors:
+    report = check(
+        machine, host, portable=given.portable, max_states=given.max_states, disabled=disabled
+    )
+    if failed := report.findings if given.strict else report.errors:
         more = f" (and {len(failed) - 1} more)" * (len(failed) > 1)
         message = f"{failed[0].path}: {failed[0].message}{more}"
         problem = Problem("CHECK_FAILED", message, hint=context.again())
-        raise Failure(problem, findings=kept, verdicts=report.verdicts)
+        raise Failure(problem, findings=report.findings, verdicts=report.verdicts)
     return report
 
 

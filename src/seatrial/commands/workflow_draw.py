@@ -1,13 +1,12 @@
 """`workflow draw`: Mermaid or a picture, with the path on which a claim fails."""
 
-import shlex
 from pathlib import Path
 
 from msgspec import Struct
 
 from seatrial.commands import workflow_parameters
-from seatrial.commands.context import TOOL, Context, DryRun
-from seatrial.commands.workflows import asked_properties, machine_from, worst_failure
+from seatrial.commands.context import Context, DryRun
+from seatrial.commands.workflows import asked_properties, command_on, machine_from, worst_failure
 from seatrial.core.problem import SeatrialError
 from seatrial.store.sealed import is_free, require_place, write_sealed
 from seatrial.workflow.drawing.diagram import Diagram, diagram_of, fault_text
@@ -39,7 +38,7 @@ async def draw(given: workflow_parameters.WorkflowDraw, context: Context) -> Dra
         context.operator.note("warn", "CHECK_FAILED", fault_text(failed))
     diagram = diagram_of(machine, failed)
     text, form = mermaid(diagram), file.suffix.lower() if file else ".mmd"
-    drawn = _picture(diagram, given.file) if form == ".svg" else text
+    drawn = _picture(diagram, given) if form == ".svg" else text
     if given.dry_run:
         return DryRun((f"write {file}",) if file else (), "nothing was written")
     if file:
@@ -48,13 +47,13 @@ async def draw(given: workflow_parameters.WorkflowDraw, context: Context) -> Dra
     return Drawing(mermaid=text, output=given.output, highlighted=failed, next=more)
 
 
-def _picture(diagram: Diagram, source: str) -> str:
+def _picture(diagram: Diagram, given: workflow_parameters.WorkflowDraw) -> str:
     try:
         return svg(diagram)
     except TooLarge as error:
         message = f"the workflow is too large for a picture, with {error}; Mermaid has no limit"
-        hint = shlex.join((TOOL, "workflow", "draw", source))
-        raise SeatrialError("INVALID_ARGUMENT", message, hint=hint, path=source) from None
+        hint = command_on(given, "draw")
+        raise SeatrialError("INVALID_ARGUMENT", message, hint=hint, path=given.file) from None
 
 
 def _destination(name: str, overwrite: bool, context: Context) -> Path:

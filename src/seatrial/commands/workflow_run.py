@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import shlex
 from functools import partial
 from pathlib import Path
 
@@ -12,10 +11,10 @@ from seatrial.checks.checker import Checker
 from seatrial.commands import parameters, workflow_parameters
 from seatrial.commands.calling import FirstRequest, driven, first_request, resumed
 from seatrial.commands.choices import connect, limits, permissions, reconnect
-from seatrial.commands.context import TOOL, Context, DryRun, Failure
-from seatrial.commands.workflows import machine_from
+from seatrial.commands.context import TOOL, Context, DryRun
+from seatrial.commands.workflows import failed_gate, machine_from
 from seatrial.core.consent import Answer
-from seatrial.core.problem import Problem, SeatrialError
+from seatrial.core.problem import SeatrialError
 from seatrial.core.text import shorten
 from seatrial.flow import waiting
 from seatrial.flow.definition import flow_at
@@ -63,9 +62,7 @@ async def start(
     try:
         return await driven(partial(launch.execute, value), connection, options, context)
     except InvalidWorkflow as error:
-        hint = shlex.join((TOOL, "workflow", "check", source.file))
-        problem = Problem("CHECK_FAILED", str(error), hint=hint)
-        raise Failure(problem, findings=error.findings) from None
+        raise failed_gate(source, error) from None
     except WouldSend as would:
         return first_request(would)
     except NothingToSend as nothing:
@@ -91,9 +88,7 @@ def replies(
     past: PastRun, machine: Machine, given: parameters.RunsResume, context: Context
 ) -> tuple[Answer | None, waiting.Reply | None]:
     """What the options say to a question about a call, and to the workflow itself."""
-    if given.approve and given.reject:
-        raise SeatrialError("INVALID_ARGUMENT", "`--approve` and `--reject` exclude each other")
-    approve, words, answer = given.approve or (False if given.reject else None), given.answer, None
+    approve, words, answer = given.approval(), given.answer, None
     if past.state.question:
         answer, words = past.answer(approve, words, given.subject), None
     elif approve is not None or (given.event is not None and words is not None):

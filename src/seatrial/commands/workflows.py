@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 
 from seatrial.commands import workflow_parameters
-from seatrial.commands.context import TOOL, Context, Failure
+from seatrial.commands.context import TOOL, Context, Failure, with_options
 from seatrial.core.problem import Problem, SeatrialError
 from seatrial.core.text import shorten
 from seatrial.folder.records import to_record
@@ -22,11 +22,18 @@ def machine_from(given: workflow_parameters.WorkflowFile) -> m.Machine:
     try:
         return load_machine(Path(given.file), given.dialect)
     except InvalidWorkflow as error:
-        raise _unbuilt(given, error) from None
+        raise failed_gate(given, error) from None
 
 
-def _unbuilt(given: workflow_parameters.WorkflowFile, error: InvalidWorkflow) -> Failure:
-    hint = shlex.join((TOOL, "workflow", "check", given.file))
+def command_on(given: workflow_parameters.WorkflowFile, verb: str) -> str:
+    """Another command for the same workflow, which it reads in the same dialect."""
+    dialect = ("--dialect", given.dialect) if given.dialect else ()
+    file = ("--", given.file) if given.file.startswith("-") else (given.file,)
+    return with_options(("workflow", verb, *file), *dialect)
+
+
+def failed_gate(given: workflow_parameters.WorkflowFile, error: InvalidWorkflow) -> Failure:
+    hint = command_on(given, "check")
     return Failure(Problem("CHECK_FAILED", str(error), hint=hint), findings=list(error.findings))
 
 
@@ -70,12 +77,11 @@ async def simulate_one(given: workflow_parameters.WorkflowSimulate, context: Con
         raise SeatrialError("INVALID_ARGUMENT", message, path=given.script) from None
     named = host_names(machine, Host(actors={*script.invokes, *script.errors}))
     if unknown := [each for each in named if each.code == "unknown-src"]:
-        raise _unbuilt(given, InvalidWorkflow(unknown))
+        raise failed_gate(given, InvalidWorkflow(unknown))
     found = simulate(machine, script)
     if (why := found.problem) is None:
         return found
-    hint = shlex.join((TOOL, "workflow", "explore", given.file))
-    problem = Problem("CHECK_FAILED", why.message, why.path, hint)
+    problem = Problem("CHECK_FAILED", why.message, why.path, command_on(given, "explore"))
     raise Failure(problem, cause=why.code, state=found.state, trail=found.trail)
 
 
@@ -86,11 +92,8 @@ async def explore_all(given: workflow_parameters.WorkflowExplore, context: Conte
     found = explore(machine, asked or machine.properties, given.max_states)
     more = context.again("--max-states", str(given.max_states * 5))
     if worst := worst_failure(found.verdicts, bool(asked)):
-        how = "does not hold" if worst.status == "broken" else "is not proved"
         hint = more if worst.witness is None and not found.complete else _drawing(context)
-        problem = Problem(
-            "CHECK_FAILED", f"that {worst.claim} {how}: {worst.message}", worst.path, hint
-        )
+        problem = Problem("CHECK_FAILED", f"that {worst.claim} {worst.fault}", worst.path, hint)
         raise Failure(
             problem, witness=worst.witness, complete=found.complete, verdicts=found.verdicts
         )

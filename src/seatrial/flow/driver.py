@@ -17,7 +17,7 @@ from seatrial.core.operator import PAUSE
 from seatrial.core.position import Wait
 from seatrial.core.problem import Problem, SeatrialError
 from seatrial.core.text import names, shorten
-from seatrial.flow import waiting
+from seatrial.flow import dialogue, waiting
 from seatrial.flow.conclusion import broken, conclude
 from seatrial.flow.outcome import Done, Stopped, Unapproved
 from seatrial.flow.progress import Progress, Unanswered
@@ -247,7 +247,7 @@ class Driver:
                 return None
         elif answerable and self._operator.interactive:
             with PAUSE.get()():
-                reply = waiting.ask(progress, wait, self._operator)
+                reply = dialogue.ask(progress, wait, self._operator)
             if timer and timer[0] <= time.time():
                 said = f"a timer ran out at {wait.due}, before there was an answer"
                 self._operator.note("warn", "TOO_LATE", said)

@@ -20,7 +20,7 @@ from seatrial.workflow import jobs
 from seatrial.workflow import machine as m
 from seatrial.workflow.chart import Configuration
 from seatrial.workflow.interpreter import Event
-from seatrial.workflow.schemas import validator_of
+from seatrial.workflow.schemas import can_refuse, validator_of
 from seatrial.workflow.values import text_of
 
 RESULT = "result"
@@ -33,7 +33,8 @@ _DEFINITIONS = ("$defs", "definitions")
 class Shaped(Checker):
     """With a schema of a workflow's, whose unknown keywords are passed over.
 
-    Unless it is `enforced`, the schema only guides the model.
+    Unless it is `enforced`, the schema only guides the model. One that nothing could break is no
+    check, and serves only to have the answer read as JSON for the other checks.
     """
 
     def __init__(
@@ -47,7 +48,9 @@ class Shaped(Checker):
     ) -> None:
         super().__init__(checks, None, blind_spots, edits_files)
         self.schema = schema
-        self.validator = validator_of(schema) if enforced and schema is not None else None
+        matters = can_refuse(schema) or any(map(self.reads_answer, self.checks))
+        if enforced and matters and schema is not None:
+            self.validator = validator_of(schema)
 
 
 class Asking(Struct, frozen=True):

@@ -1,4 +1,4 @@
-"""An idle workflow: what could move it, how that is said, and how a person answers it."""
+"""An idle workflow: what could move it, and how that is said."""
 
 import json
 import re
@@ -6,10 +6,8 @@ import shlex
 from datetime import UTC, datetime
 
 from seatrial.core import strict_json
-from seatrial.core.consent import Question
 from seatrial.core.findings import digest
 from seatrial.core.messages import Json
-from seatrial.core.operator import Operator
 from seatrial.core.position import Wait
 from seatrial.core.problem import Problem, SeatrialError
 from seatrial.core.text import names, shorten
@@ -49,8 +47,8 @@ def wait_of(progress: Progress, run_id: str) -> Wait:
     due = timer and datetime.fromtimestamp(min(timer[0], _LAST_TIME), UTC)
     label = re.sub(
         r"\{([\w.$-]+)\}",
-        lambda found: text_of(_at(context, found[1])),
-        text_of(_interaction(progress).get("label")),
+        lambda found: text_of(context_at(context, found[1])),
+        text_of(interaction_of(progress).get("label")),
     )
     if job := asked_input(progress):
         label = text_of(lookup(job.input, ("prompt",))) or label
@@ -106,26 +104,6 @@ def event_of(machine: m.Machine, given: Json) -> Event:
     return event
 
 
-def ask(progress: Progress, wait: Wait, operator: Operator) -> Reply | None:
-    """`None` if the person leaves it for later."""
-    choices, free = _choices(progress, wait), _text_event(progress, wait)
-    text = wait.label or f"The workflow waits in {place_of(progress)}."
-    shown = Question(kind="question", subject=wait.subject, text=text, options=tuple(choices))
-    how = "Your answer" if wait.text else "A number, or your own words" if free else "A number"
-    while typed := operator.ask(f"{how} (Enter leaves it waiting)", shown):
-        if wait.text:
-            return typed
-        keyed = {str(n): event for n, event in enumerate(choices.values(), 1)}
-        keyed |= {label.lower(): event for label, event in choices.items()}
-        event = keyed.get(typed.lower()) or ({"type": typed} if typed in wait.events else None)
-        if event := event or (free and {"type": free[0], free[1]: typed}):
-            try:
-                return event_of(progress.machine, _filled(progress.machine, event, operator))
-            except SeatrialError as error:
-                operator.note("warn", error.problem.code, str(error))
-    return None
-
-
 def _may_take(progress: Progress, type: str) -> bool:
     """A guard that reads the payload, or that the host answers, may yet let it in."""
     assert progress.snapshot
@@ -141,7 +119,7 @@ def _may_take(progress: Progress, type: str) -> bool:
         return True
 
 
-def _interaction(progress: Progress) -> dict[str, Json]:
+def interaction_of(progress: Progress) -> dict[str, Json]:
     """That of the innermost state which has one."""
     assert progress.snapshot
     states = sorted(progress.snapshot.configuration.states, key=lambda s: (-len(s.line), s.order))
@@ -149,36 +127,7 @@ def _interaction(progress: Progress) -> dict[str, Json]:
     return next((each for each in found if isinstance(each, dict)), {})
 
 
-def _choices(progress: Progress, wait: Wait) -> dict[str, Event]:
-    assert progress.snapshot
-    interaction, choices = _interaction(progress), dict[str, Event]()
-    listed = interaction.get("choices")
-    listed = _at(progress.snapshot.context, listed) if isinstance(listed, str) else listed
-    for choice in listed if isinstance(listed, list) else ():
-        event = lookup(choice, ("event",))
-        event = event if isinstance(event, dict) else {"type": event}
-        if event.get("type") in wait.events:
-            choices[text_of(choice.get("label")) or event["type"]] = event
-    covered = {event["type"] for event in choices.values()}
-    for type in (each for each in wait.events if each not in covered and "*" not in each):
-        label = lookup(interaction, ("events", type))
-        label = text_of(label.get("label") if isinstance(label, dict) else label) or type
-        choices[f"{label} ({type})" if label in choices else label] = {"type": type}
-    return choices
-
-
-def _text_event(progress: Progress, wait: Wait) -> tuple[str, str] | None:
-    """The type that takes free text, and its field."""
-    given = _interaction(progress).get("textEvent")
-    given = given if isinstance(given, dict) else {"type": given}
-    return (
-        (given["type"], str(given.get("field", "text")))
-        if given.get("type") in wait.events
-        else None
-    )
-
-
-def _required(machine: m.Machine, type: str) -> dict[str, dict[str, Json]]:
+def required_fields(machine: m.Machine, type: str) -> dict[str, dict[str, Json]]:
     schema = machine.schema("events", type) or {}
     keys = (key for key in schema.get("required", ()) if key != "type")
     parts = {key: lookup(schema, ("properties", key)) for key in keys}
@@ -189,23 +138,11 @@ def _example(machine: m.Machine, type: str) -> Event:
     """With blanks to fill in, unless the schema would refuse them."""
     blank = {"type": type} | {
         key: next(iter(part.get("enum", ())), _BLANKS.get(str(part.get("type")), "TEXT"))
-        for key, part in _required(machine, type).items()
+        for key, part in required_fields(machine, type).items()
     }
     made = stub(machine.schema("events", type)) if jobs.payload_fault(machine, blank) else None
     return made | {"type": type} if isinstance(made, dict) else blank
 
 
-def _filled(machine: m.Machine, event: Event, operator: Operator) -> Event:
-    event = dict(event)
-    for key, part in _required(machine, event["type"]).items():
-        if key not in event:
-            event[key] = typed = operator.ask(key)
-            try:
-                event[key] = typed if part.get("type") == "string" else strict_json.parse(typed)
-            except ValueError:
-                continue
-    return event
-
-
-def _at(context: dict[str, Json], path: str) -> Json:
+def context_at(context: dict[str, Json], path: str) -> Json:
     return lookup(context, tuple(path.removeprefix("context.").split(".")))

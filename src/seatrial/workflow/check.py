@@ -1,5 +1,7 @@
 """The gates that follow the build: the host's names, lint, and the proof of each property."""
 
+from collections.abc import Collection
+
 from msgspec import Struct
 
 from seatrial.core.problem import Problem
@@ -43,10 +45,15 @@ def check(
     *,
     portable: bool = False,
     max_states: int = MAX_STATES,
+    disabled: Collection[tuple[str, str]] = (),
 ) -> Report:
-    """With `portable`, each use of an extension is a warning."""
+    """With `portable`, each use of an extension is a warning.
+
+    Each of `disabled` is a code and a path, which is empty to leave that code out everywhere.
+    """
     findings = list(dict.fromkeys((*host_names(machine, host), *lint(machine))))
     findings += extensions(machine) if portable else ()
+    findings = [f for f in findings if not any((f.code, at) in disabled for at in ("", f.path))]
     # A search would follow such a loop up to its cap, and the answer is known.
     spins = any(each.code == "eventless-cycle" and each.severity == "error" for each in findings)
     verdicts = []
@@ -57,12 +64,11 @@ def check(
 
 
 def _unproved(index: int, verdict: Verdict) -> Unproved:
-    how = "does not hold" if verdict.status == "broken" else "is not proved"
     if verdict.witness:
         fix = "close that path with a guard or a step, or correct the property"
     elif verdict.status == "unproved":
         fix = "raise `--max-states`, or compare with fewer constants"
     else:
         fix = "add a way into that state, or correct the property"
-    message = f"`properties[{index}]`, that {verdict.claim}, {how}: {verdict.message}; {fix}"
+    message = f"`properties[{index}]`, that {verdict.claim}, {verdict.fault}; {fix}"
     return Unproved(f"property-{verdict.status}", message, verdict.path, witness=verdict.witness)

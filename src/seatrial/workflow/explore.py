@@ -36,6 +36,11 @@ class Verdict(Struct, frozen=True, kw_only=True):
     path: str = m.ROOT
     witness: list[Step] | None = None
 
+    @property
+    def fault(self) -> str:
+        """What follows the claim in a sentence, if it is not `proved`."""
+        return f"{'does not hold' if self.status == 'broken' else 'is not proved'}: {self.message}"
+
 
 class Ending(Struct, frozen=True):
     """A way to end. A machine is `idle` where nothing can move it any more."""

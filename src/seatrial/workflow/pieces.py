@@ -14,6 +14,10 @@ def many(value: Json) -> list[Json]:
     return [] if value is None else value if isinstance(value, list) else [value]
 
 
+def form_of(action: dict[str, Json]) -> str:
+    return next(form for form in ACTION_FORMS if form in action)
+
+
 def parse_guard(raw: Json) -> m.Guard:
     match raw:
         case str() if raw.startswith("{{"):
@@ -31,7 +35,7 @@ def parse_actions(listed: Iterable[dict[str, Json]]) -> m.Actions:
     patch: dict[str, Template | m.Increment] | None = None
     effects: list[m.Emit | m.Act] = []
     for raw in listed:
-        match next(form for form in ACTION_FORMS if form in raw):
+        match form_of(raw):
             case "assign":
                 patch = (patch or {}) | {k: parse_template(v) for k, v in raw["assign"].items()}
             case "increment":

@@ -11,9 +11,24 @@ import jsonschema_rs
 from seatrial.core.messages import Json
 from seatrial.core.strict_json import refuse_fetch
 from seatrial.core.text import shorten
+from seatrial.workflow.pieces import many
 from seatrial.workflow.values import lookup
 
 _DATA = ("const", "enum", "default", "examples")
+_MAPS = ("properties", "patternProperties", "dependentSchemas")
+_APPLIED = (
+    *("allOf", "items", "prefixItems", "additionalItems", "unevaluatedItems", "then", "else"),
+    *("additionalProperties", "unevaluatedProperties", "propertyNames"),
+)
+_DEMANDS = (  # unless they are zero, false or empty
+    *("required", "dependentRequired", "dependencies", "uniqueItems", "pattern"),
+    *("minLength", "minItems", "minProperties"),
+)
+_ASSERTIONS = (
+    *("type", "const", "enum", "not", "oneOf", "contains", "$ref", "$dynamicRef", "multipleOf"),
+    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"),
+    *("maxLength", "maxItems", "maxProperties"),
+)
 _DRAFT_2020, _DRAFT_7 = "/draft/2020-12/schema", "/draft-07/schema"
 
 
@@ -28,6 +43,22 @@ def mismatch(schema: Json, value: Json) -> str | None:
 
 def validator_of(schema: Json) -> Any:
     return _validator(json.dumps(schema))
+
+
+def can_refuse(schema: Json) -> bool:
+    """Whether it has a keyword that some value could break."""
+    if not isinstance(schema, dict):
+        return schema is False
+    inner = [part for key in _APPLIED for part in many(schema.get(key))]
+    inner += (
+        part for key in _MAPS if isinstance(schema.get(key), dict) for part in schema[key].values()
+    )
+    return (
+        any(key in schema for key in _ASSERTIONS)
+        or any(map(schema.get, _DEMANDS))
+        or any(map(can_refuse, inner))
+        or all(map(can_refuse, many(schema.get("anyOf", True))))
+    )
 
 
 def fault_of(schema: Json) -> str | None:

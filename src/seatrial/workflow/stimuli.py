@@ -75,7 +75,7 @@ class Stimuli:
             yield from (self._firing(timer) for timer in waiting if timer.seconds == least)
 
     def _can_be_sent(self, type: str) -> bool:
-        return "object" in many(self._payload(type)["type"])
+        return "object" in many((self._machine.schema("events", type) or {}).get("type", "object"))
 
     def _make_event(self, type: str, decision: m.Invoke | None) -> Stimulus:
         kind: Happening = "decision" if decision else "event"
@@ -93,7 +93,7 @@ class Stimuli:
         return self._made(Stimulus("timer", timer.trigger, timer=timer, fires=self.timers[timer]))
 
     def _payload(self, type: str) -> Json:
-        return {"type": "object", **(self._machine.schema("events", type) or {})}
+        return (self._machine.schema("events", type) or {}) | {"type": "object"}
 
     def _made(self, stimulus: Stimulus) -> Stimulus:
         for path, offset in self._cells.offsets.items():

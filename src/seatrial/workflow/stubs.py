@@ -11,7 +11,8 @@ from seatrial.workflow.values import MISSING, Path, is_index, is_number, lookup
 
 MAX_ITEMS, MAX_PARTS = 200, 2000
 _OPTIONAL_DEPTH = 6  # below it, only what is required is made
-_NAMED = ("const", "default", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
+_BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
+_NAMED, _NUMERIC = ("const", "default", *_BOUNDS), ("type", "multipleOf", *_BOUNDS)
 
 
 def stub(schema: Json) -> Json:
@@ -72,7 +73,8 @@ class _Maker:
                 return [self.make(schema.get("items"), depth + 1) for _ in range(int(count))]
             case "number" | "integer":
                 options = (1, *_named_in(schema, deep=False), 0.5)
-                return next((n for n in options if is_number(n) and not mismatch(schema, n)), 1)
+                own = {key: schema[key] for key in _NUMERIC if key in schema}  # and so no `$ref`
+                return next((n for n in options if is_number(n) and not mismatch(own, n)), 1)
             case "string":
                 text = "text".ljust(int(min(schema.get("minLength", 0), MAX_PARTS)), ".")
                 return text[: int(schema.get("maxLength", MAX_PARTS))]

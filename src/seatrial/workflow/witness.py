@@ -127,6 +127,7 @@ class Tracer(Forker):
         kinds, plain_failure = self.cells.kinds, stimulus.kind == "error" and not wanted
         value = shaped(_FAILURE if plain_failure else stimulus.schema, wanted, kinds)
         met = all(kinds.of(lookup(value, path)) & mask for path, mask in wanted.items())
+        met &= isinstance(value, dict) or stimulus.kind not in ("event", "decision")
         if not met or mismatch(stimulus.schema, None if value is MISSING else value):
             self._is_traced = False
         return value

@@ -109,8 +109,7 @@ def diagram_of(machine: m.Machine, failed: Verdict | None = None) -> Diagram:
 
 
 def fault_text(failed: Verdict) -> str:
-    how = "does not hold" if failed.status == "broken" else "is not proved"
-    return _plain(f"that {failed.claim} {how}: {failed.message}", _SENTENCE)
+    return _plain(f"that {failed.claim} {failed.fault}", _SENTENCE)
 
 
 def _taken(steps: Sequence[Step]) -> dict[tuple[str, str], list[int]]:

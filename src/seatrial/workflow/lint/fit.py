@@ -72,7 +72,7 @@ class _Judge:
             yield from self.fit(site, event, "output-mismatch", "schemas", "emitted", name)
 
     def fit(self, site: Site, template: Template, code: str, *keys: str) -> Iterator[Problem]:
-        """`keys` lead to the schema. That of an actor is only documentation."""
+        """`keys` lead to the schema. Upstream does not enforce an actor's, so that only warns."""
         if (schema := self._schema(keys)) is None:
             return
         if template is NOTHING:

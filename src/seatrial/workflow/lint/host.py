@@ -17,7 +17,7 @@ from seatrial.workflow.lint.places import (
     is_literal,
     quoted,
 )
-from seatrial.workflow.pieces import ACTION_FORMS
+from seatrial.workflow.pieces import form_of
 
 DEFAULT_MODEL = "default"  # whichever the run was given
 
@@ -80,7 +80,7 @@ class _Names:
                     yield from self._needs("guard", atom.name, self._host.guards, path, place)
         for state in self._machine.states.values():
             for place, raw in actions_of(state):
-                if next(form for form in ACTION_FORMS if form in raw) == "type":
+                if form_of(raw) == "type":
                     supplied = self._host.actions
                     yield from self._needs("action", raw["type"], supplied, state.path, place)
 

@@ -13,7 +13,7 @@ from seatrial.workflow.lint import shapes
 from seatrial.workflow.lint.places import invokes_of, listed
 from seatrial.workflow.lint.routes import is_concurrent
 from seatrial.workflow.lint.shapes import ABSENT, ANY, Form, Shape, inside, shape_of, union
-from seatrial.workflow.pieces import ACTION_FORMS
+from seatrial.workflow.pieces import form_of
 from seatrial.workflow.templates import (
     Constant,
     Fields,
@@ -133,7 +133,7 @@ class _Sites:
     ) -> Iterator[Site]:
         roles: dict[str, Role] = {"assign": "assign", "emit": "emit", "type": "params"}
         for place, raw in listed(where, given):
-            if (form := next(form for form in ACTION_FORMS if form in raw)) == "increment":
+            if (form := form_of(raw)) == "increment":
                 self._counters.add(raw[form])
             elif (role := roles[form]) in raw:
                 template = parse_template(raw[role])
@@ -201,7 +201,7 @@ class _Sites:
         )
 
     def _make_result(self, src: str) -> Shape:
-        """An actor's schema is only documentation."""
+        """Upstream does not hold an actor to its schema, so that is not firm."""
         machine, invoke = self._machine, self._examples[src]
         result = shape_of(machine.result_schema(invoke), firm=invoke.work == "text")
         if not machine.wraps(invoke):

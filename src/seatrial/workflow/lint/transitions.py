@@ -8,7 +8,7 @@ from seatrial.workflow import machine as m
 from seatrial.workflow.findings import finding
 from seatrial.workflow.lint.advice import Advisor
 from seatrial.workflow.lint.places import actions_of, quoted
-from seatrial.workflow.pieces import ACTION_FORMS
+from seatrial.workflow.pieces import ACTION_FORMS, form_of
 
 _UNDECLARED = ("xstate.", "done.", "error.")  # start the types that need no declaration
 
@@ -66,7 +66,7 @@ def _enters_active(transition: m.Transition) -> Problem | None:
 
 def _ignored_actions(state: m.State) -> Iterator[Problem]:
     for place, raw in actions_of(state):
-        form = next(form for form in ACTION_FORMS if form in raw)
+        form = form_of(raw)
         if dropped := [key for key in raw if key != form and (form, key) != ("type", "params")]:
             fault = f"{quoted(place)} acts as `{form}`, and ignores {names(dropped, 4)}"
             is_action = not set(dropped).isdisjoint(ACTION_FORMS)
