@@ -6,11 +6,13 @@ import random
 import pytest
 
 from seatrial.builder.asker import Unanswered
+from seatrial.builder.contract import Field
 from seatrial.builder.flow import amounts
 from seatrial.builder.flow import outline as o
 from seatrial.builder.flow.choice import calls_for_workflow
 from seatrial.builder.flow.clauses import occasion
 from seatrial.builder.flow.compiler import compile_outline
+from seatrial.builder.flow.conditions import stated
 from seatrial.builder.flow.declaration import condition_text
 from seatrial.builder.flow.drafting import ask_outline
 from seatrial.builder.flow.gates import pass_gates
@@ -157,3 +159,87 @@ def test_an_occasion_is_told_from_a_condition():
     assert occasion("When an invoice is received, pay it") == "When an invoice is received"
     assert occasion("Every morning, send a report") == "Every morning"
     assert occasion("When an invoice is late, send a reminder") is None
+
+
+def steps_of(sentence):
+    outline = asyncio.run(ask_outline(sentence, Model()))
+    assert not outline.faults() and not omissions(outline)
+    return outline.steps
+
+
+@pytest.mark.parametrize(
+    ("words", "meant"),
+    [
+        ("it is not at least 9", "if n < 9"),
+        ("it does not reach 9", "if n < 9"),
+        ("it does not cost more than 9", "if n <= 9"),
+        ("it doesn\u2019t go over 9", "if n <= 9"),
+        ("it is not over 9", "if n <= 9"),
+        ("it isn\u2019t red", "if c is not red"),
+        ("it is not marked as red", "if c is not red"),
+        ("it is anything other than red", "if c is not red"),
+        ("it is anything but red", "if c is not red"),
+        ("it is not red and is over 9", "if c is not red and n > 9"),
+        ("it is not obviously red", "if not_obviously_red"),
+    ],
+)
+def test_a_denial_is_never_lost(words, meant):
+    steps = steps_of(f"Sort it as red or blue; if {words}, archive it")
+    assert condition_text(steps[-1].when) == meant
+
+
+@pytest.mark.parametrize(
+    ("words", "meant"),
+    [
+        ("if it is not a bug or a question", "if c is not bug and c is not question"),
+        ("for all except bugs and questions", "if c is not bug and c is not question"),
+        ("if it is not a bug but a question", "if c is not bug and c is question"),
+        ("if it is not a bug or it is spam", "if c is not bug or c is spam"),
+    ],
+)
+def test_a_denial_covers_its_whole_list(words, meant):
+    fields = [Field("c", "choice", ("bug", "question", "spam"))]
+    assert condition_text(asyncio.run(stated(words, fields, None, None))) == meant
+
+
+@pytest.mark.parametrize(
+    ("words", "meant"),
+    [
+        ("twenty-four hours", "PT24H"),
+        ("forty eight hours", "PT48H"),
+        ("seventy-two hours", "PT72H"),
+        ("sixteen days", "P16D"),
+        ("a week", "P1W"),
+        ("1.5 hours", "PT1.5H"),
+    ],
+)
+def test_a_deadline_is_read_whole(words, meant):
+    assert steps_of(f"Get approval within {words}, then pay it")[0].deadline == meant
+
+
+@pytest.mark.parametrize(
+    "time",
+    [
+        *("a month", "1 hour 30 minutes", "an hour and a half", "half an hour", "48h"),
+        *("1,5 days", "2-3 days", "two and a half days", "a hundred and twenty minutes"),
+    ],
+)
+@pytest.mark.parametrize("sentence", ["Get approval within {}, then pay", "Wait {}, then pay"])
+def test_a_time_that_cannot_be_read_is_refused(sentence, time):
+    with pytest.raises(Unanswered, match="cannot be read"):
+        steps_of(sentence.format(time))
+
+
+def test_a_denied_range_is_refused():
+    with pytest.raises(Unanswered, match="denies a range"):
+        steps_of("Extract the sum, and if it is not between 5 and 9 get approval, then pay")
+
+
+@pytest.mark.parametrize("amount", ["2 dozen", "5 grand", "5 k", "3 bn"])
+def test_a_multiple_is_not_taken_for_its_count(amount):
+    assert not amounts.comparisons(f"over {amount}") and amounts.unread(f"over {amount}")
+
+
+def test_a_denial_in_the_step_itself_is_read():
+    steps = steps_of("Extract the sum, and pay claims that are not priced over 9")
+    assert condition_text(steps[-1].when) == "if n <= 9"

@@ -5,24 +5,29 @@ import re
 from msgspec import Struct
 
 from seatrial.builder.flow.outline import Op
+from seatrial.checks.numbers import numbers_in
 
 _SPELLED = """one two three four five six seven eight nine ten eleven twelve""".split()  # noqa: SIM905
 _VALUES = {word: n for n, word in enumerate(_SPELLED, 1)} | {"a": 1, "an": 1, "zero": 0}
 _VALUES |= {"fourteen": 14, "fifteen": 15, "twenty": 20, "thirty": 30, "forty": 40, "fifty": 50}
 _FACTORS = {"hundred": 100, "k": 1000, "thousand": 1000, "m": 10**6, "million": 10**6}
 _WORDS = "|".join(word for word in _VALUES if word not in ("a", "an"))
-_NUMERAL = rf"{_WORDS}|\w+teen|(?:six|seven|eigh|nine)ty|hundred|thousand|[mb]illion"
+_TENS = "(?:twen|thir|for|fif|six|seven|eigh|nine)ty"
+_TEENS = "(?:thir|four|fif|six|seven|eigh|nine)teen"
+_NUMERAL = rf"{_WORDS}|{_TEENS}|{_TENS}|dozen|hundred|thousand|[mb]illion"
+_MULTIPLE = "k|mn|bn|grand|lakhs?|crores?"  # after a number, these make it another one
 _NUMBER = (
     r"(?:[$€£¥] ?|(?:usd|eur|gbp) ?)?(?<![\w.])"
     rf"(?:-?\d{{1,12}}(?:,\d{{3}}){{0,3}}(?:\.\d{{1,6}})?|{_WORDS}|a(?= (?:hundred|thousand|mil)))"
     r"(?:k| hundred| thousand| million|(?<=\d)m)?(?![^\W_]|[-,.]\d|-[a-z])"
-    rf"(?! (?:{_NUMERAL}|\d{{3}})\b)(?:(?<!hundred)(?<!thousand)|(?! and (?:{_NUMERAL})\b))"
+    rf"(?! (?:{_NUMERAL}|{_MULTIPLE}|\d{{3}})\b)"
+    rf"(?:(?<!hundred)(?<!thousand)|(?! and (?:{_NUMERAL})\b))"
 )
 _MORE = "more|greater|higher|larger|bigger|longer|older"
 _LESS = "less|fewer|lower|smaller|shorter|younger|cheaper"
 _BEFORE: dict[Op, str] = {
     "<=": rf"at most|up to|at or (?:below|under)|not? (?:(?:{_MORE}) than|over|above|exceed\w*)|<=",
-    ">=": rf"at least|at or (?:above|over)|reach\w+|not? (?:(?:{_LESS}) than|under|below)|>=",
+    ">=": rf"at least|at or (?:above|over)|reach\w*|not? (?:(?:{_LESS}) than|under|below)|>=",
     ">": rf"over|above|exceed\w*|beyond|in excess of|(?:{_MORE}) than|>",
     "<": rf"under|below|(?:{_LESS}) than|<",
 }
@@ -45,9 +50,18 @@ _THRESHOLD = re.compile(
 )
 _UNITS = {"second": "PT{}S", "minute": "PT{}M", "hour": "PT{}H", "day": "P{}D", "week": "P{}W"}
 _PERIOD = re.compile(
-    rf"(?<![\w.])(\d{{1,6}}(?:\.\d{{1,3}})?|(?<!half )an?|{_WORDS})[ -](?:business |working )?"
-    rf"({'|'.join(_UNITS)})s?\b",
+    rf"(\d{{1,6}}(?:\.\d{{1,3}})?|an?|{_WORDS}|{_TEENS}|{_TENS}(?:[ -](?:{_WORDS}))?)"
+    rf"[ -](?:business |working )?({'|'.join(_UNITS)})s?",
     re.IGNORECASE,
+)
+# All the words of a length of time, so that no part of one is taken for the whole.
+_COUNT = rf"(?:\d[\d.,/]{{0,12}}(?<![.,])|half an?|and a half|(?:{_NUMERAL})\b)"
+_LENGTH = (
+    rf"(?:{_COUNT}(?:(?:[ -]| and | to | or ){_COUNT}){{0,5}}|an?(?= ))[ -]?(?:business |working )?"
+    rf"(?:(?:{'|'.join(_UNITS)}|fortnight|month|year|hr|min)s?|(?<=\d)[hd])\b"
+)
+_DURATION = re.compile(
+    rf"(?<![\w.]){_LENGTH}(?: (?:and )?{_LENGTH}){{0,3}}(?: and a half)?", re.IGNORECASE
 )
 _ROUNDS = re.compile(
     rf"\b(\d{{1,2}}|{_WORDS}) (?:times|rounds?|revisions?)\b|\b(twice)\b|\b(?:most|only) once\b",
@@ -74,10 +88,18 @@ def unread(text: str) -> list[str]:
     return [hit[0].rstrip(",.;") for hit in hits if not any(hit.start() in s for s in spans)]
 
 
+def duration_in(text: str) -> str | None:
+    """The words of the first length of time, whether or not `period` can read them."""
+    hit = _DURATION.search(text)
+    return hit and hit[0]
+
+
 def period(text: str) -> str | None:
-    """As an ISO duration."""
-    hit = _PERIOD.search(text)
-    return hit and _UNITS[hit[2].lower()].format(_value(hit[1]))
+    """The first length of time as an ISO duration, if it is one number of one unit."""
+    if not (hit := _PERIOD.fullmatch(duration_in(text) or "")):
+        return None
+    count = int(max(numbers_in(hit[1]), default=1)) if hit[1][0].isalpha() else _value(hit[1])
+    return _UNITS[hit[2].lower()].format(count)
 
 
 def rounds(text: str) -> int | None:

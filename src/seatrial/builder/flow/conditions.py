@@ -4,11 +4,15 @@ import re
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Literal
 
+from msgspec.structs import replace
+
 from seatrial.builder import sentence as read
+from seatrial.builder.asker import Unanswered
 from seatrial.builder.contract import Field
 from seatrial.builder.flow import amounts
-from seatrial.builder.flow.outline import Condition, Test
+from seatrial.builder.flow.outline import Condition, Op, Test
 
+Labels = list[tuple[re.Match[str], Test]]
 Answer = Literal["approved", "rejected", "expired"]
 FieldFor = Callable[[str], Awaitable[str]]
 """Gives the name of the value that some words are about, and adds a step for it if need be."""
@@ -19,6 +23,15 @@ _OPENING = re.compile(
     re.IGNORECASE,
 )
 _NOT = re.compile(r"\b(?:not|no|non)\b|n['\u2019]t\b")
+_DENIAL = re.compile(r"(?:n['\u2019]t|\b(?:not|cannot|never|other than|except|apart from))\b", re.I)
+# A denial of what comes next, as in "is not marked as spam" and "does not cost more than 100".
+_DENIES_NEXT = re.compile(
+    rf"{_DENIAL.pattern} (?:(?:an?|as|for|to|about|like|very|be|been|go|come|cost|total|amount"
+    r"|worth|score|look|seem|marked|labell?ed|classified|flagged|tagged|rated) ){0,3}$",
+    re.IGNORECASE,
+)
+_DENIES_VERB = re.compile(r"(?:n['\u2019]t|(?<!^do) not) \w+ $", re.I)  # "not priced over 100"
+_OPPOSITE: dict[Op, Op] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 _SO = re.compile(r"so|yes|(?:it|they|there) (?:is|are|does|do|has)(?: not|n't)?")
 _SILENCE = re.compile(
     r"\b(?:nobody|no[ -]one|no|not|never)\b.*\b(?:answer|respon|repl|deci|react)"
@@ -39,7 +52,7 @@ def answer_in(words: str) -> Answer | None:
     """What a person did with an approval, if that is the condition."""
     words = words.casefold()
     doubts = bool(_NOT.search(words) or re.search(r"\bnobody\b|^unless\b", words))
-    if _SILENCE.search(words) or (doubts and _YES.search(words) and amounts.period(words)):
+    if _SILENCE.search(words) or (doubts and _YES.search(words) and amounts.duration_in(words)):
         return "expired"
     if _NO.search(words):
         return "approved" if doubts else "rejected"
@@ -57,13 +70,20 @@ async def stated(
 ) -> Condition:
     """What is neither a label nor a threshold becomes a question for a model."""
     negated, words = words.casefold().startswith("unless"), _OPENING.sub("", words)
+    words = re.sub(r"\b(anything|everything|all) but\b", r"\1 other than", words)
     if not (amounts.comparisons(words) or _labels(words, fields)):
         return Condition(((await _judged(words, fields, judgement_for),),), negated)
     alternatives: list[tuple[Test, ...]] = []
     for either in _split(words, "or|,"):
         tests: list[Test] = []
         for part in _split(either, "and|but"):
-            found = [test for _, test in _labels(part, fields)] + await _bounds(part, number_for)
+            labels, earlier = _labels(part, fields), tests or (alternatives or [()])[-1]
+            if earlier and " but " not in words and _extends_denial(part, labels, earlier[-1]):
+                tests = [*(tests or alternatives.pop()), replace(labels[0][1], op="!=")]
+                continue
+            found = []
+            if not _has_loose_denial(part, labels):
+                found = [test for _, test in labels] + await _bounds(part, number_for)
             for test in found or [await _judged(part, fields, judgement_for)]:
                 # "For bugs and questions" means either.
                 if test.op == "==" and any((t.field, t.op) == (test.field, "==") for t in tests):
@@ -107,15 +127,34 @@ async def _bounds(words: str, number_for: FieldFor) -> list[Test]:
     found = amounts.comparisons(words)
     name = await number_for(words) if found else ""
     tests = [Test(name, op, value) for each in found for op, value in each.bounds]
-    if len(tests) == 1 and re.search(r"n['\u2019]t (?:\w+ )?$", words[: found[0].start]):
-        (test,) = tests
-        flipped = {"<": Test(name, ">=", test.value), "<=": Test(name, ">", test.value)}
-        flipped |= {">": Test(name, "<=", test.value), ">=": Test(name, "<", test.value)}
-        return [flipped[test.op]]
-    return tests
+    leads = (words[: each.start] for each in found)
+    if not any(_DENIES_NEXT.search(lead) or _DENIES_VERB.search(lead) for lead in leads):
+        return tests
+    if len(tests) > 1:
+        raise Unanswered(f'"{words}" denies a range; write it as "under 10 or over 20"')
+    return [replace(test, op=_OPPOSITE[test.op]) for test in tests]
 
 
-def _labels(words: str, fields: Sequence[Field]) -> list[tuple[re.Match[str], Test]]:
+def _extends_denial(part: str, labels: Labels, before: Test) -> bool:
+    """As the last words of "not a bug or a question" do, which means neither."""
+    if len(labels) != 1 or (before.field, before.op) != (labels[0][1].field, "!="):
+        return False
+    hit = labels[0][0]
+    return (part[: hit.start()] + part[hit.end() :]).strip() in ("", "a", "an")
+
+
+def _has_loose_denial(part: str, labels: Labels) -> bool:
+    """Whether it has a denial that no label or threshold takes up, so that code cannot read it."""
+    spans = [hit.span() for hit, _ in labels]
+    spans += ((each.start, each.end) for each in amounts.comparisons(part))
+    taken = [
+        range(denial.start() if (denial := _DENIES_NEXT.search(part[:start])) else start, end)
+        for start, end in spans
+    ]
+    return any(all(hit.start() not in span for span in taken) for hit in _DENIAL.finditer(part))
+
+
+def _labels(words: str, fields: Sequence[Field]) -> Labels:
     """In the order of their mention. "Not urgent" is found before "urgent" can be."""
     options: list[tuple[str, str, str | bool]] = [
         (option, field.name, option) for field in fields for option in field.options
@@ -139,7 +178,7 @@ def _labels(words: str, fields: Sequence[Field]) -> list[tuple[re.Match[str], Te
         if hit := re.search(rf"(?<!\w)(not |non-|n't )?(?:an? )?{stem}(?:s|es|y|ies)?(?!\w)", text):
             hit = hit if hit[1] else re.compile(rf"(){stem}\w*").search(text, hit.start()) or hit
             text = text[: hit.start()] + "#" * len(hit[0]) + text[hit.end() :]
-            denied = hit[1] or re.search(r"n't (?:an? )?$", text[: hit.start()])
+            denied = hit[1] or _DENIES_NEXT.search(text[: hit.start()])
             found.append((hit, Test(name, "!=" if denied else "==", value)))
     return sorted(found, key=lambda each: each[0].start())
 

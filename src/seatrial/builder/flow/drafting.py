@@ -54,10 +54,9 @@ class _Draft:
         self._scoped: list[o.Step] = []
         self._leads = False
         self._answer: conditions.Answer | None = None  # of the approval, if the scope is one
-        self._compared: str | None = None
 
     async def add(self, clause: Clause, kind: verbs.Kind, later: Sequence[Clause]) -> None:
-        if kind == "input" or self._extends_approval(clause, kind, later):
+        if kind == "input" or self._extends_approval(clause, kind):
             return
         when = await self._condition(clause, kind, later)
         step = await self._step(clause.text, kind, when)
@@ -91,7 +90,7 @@ class _Draft:
         place = max(n for n, step in enumerate(self.steps) if isinstance(step, o.Approve))
         self.steps[place] = replace(self.steps[place], **changes)
 
-    def _extends_approval(self, clause: Clause, kind: verbs.Kind, later: Sequence[Clause]) -> bool:
+    def _extends_approval(self, clause: Clause, kind: verbs.Kind) -> bool:
         """As "and revise it until she agrees" does, which is no step of its own."""
         said = f"{clause.condition or ''} {clause.text}"
         approval = self._approval
@@ -124,13 +123,13 @@ class _Draft:
                 revisable = written and verbs.asks_revision(text)
                 limited = re.search(r"\b(?:within|up to|deadline|in|at most|has)\b.*", text)
                 waits = text if verbs.verb_of(text) in ("wait", "give") else limited and limited[0]
-                deadline = amounts.period(waits or "")
+                deadline = _period(waits or "")
                 rounds = amounts.rounds(text) if revisable else None
                 return o.Approve(
                     text=text, when=when, deadline=deadline, revisable=revisable, rounds=rounds
                 )
             case "wait":
-                return o.Wait(text=text, when=when, delay=amounts.period(text) or "")
+                return o.Wait(text=text, when=when, delay=_period(text) or "")
             case "stop":
                 return o.Stop(text=text, when=when)
         return o.Act(text=text, when=when or self._not_done_yet(text))
@@ -171,7 +170,7 @@ class _Draft:
             return self._scope
         if words and answer and approval:
             if answer == "expired":
-                self._amend(deadline=amounts.period(words) or approval.deadline)
+                self._amend(deadline=_period(words) or approval.deadline)
             self._answer, self._leads = answer, clause.leads
             self._scope, self._scoped = approval.when, []
             return self._scope
@@ -307,6 +306,14 @@ class _Draft:
         free = next(each for each in (name, *numbered) if each not in self._names)
         self._names.add(free)
         return free
+
+
+def _period(text: str) -> str | None:
+    """A time that was passed over would leave a run waiting for ever."""
+    found = amounts.period(text)
+    if not found and (words := amounts.duration_in(text)):
+        raise Unanswered(f'"{words}" cannot be read; write one number of minutes, hours or days')
+    return found
 
 
 def _without_deadline(text: str, kind: verbs.Kind) -> str:

@@ -104,7 +104,7 @@ def kinds_of(clause: str, is_first: bool) -> list[Kind]:
     if asks_approval(text) and verb not in _WRITING - {"revise", "redraft", "rewrite"} | READING:
         return ["approve"]
     if verb == "wait":
-        return ["wait"] if amounts.period(text) else ["approve"]
+        return ["wait"] if amounts.duration_in(text) else ["approve"]
     if verb in _STOPPING or re.search(
         r"^do nothing|^give up|\b(?:is|are) (?:ignored|discarded)", text
     ):
