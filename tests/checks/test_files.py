@@ -61,3 +61,12 @@ def test_a_file_must_parse(format, right, wrong):
     check = fmt.FileExists("f", format)
     results = [codes(check, {}, files) for files in ({"f": right}, {"f": wrong}, {})]
     assert results == [set(), {"FILE_INVALID"}, {"FILE_MISSING"}]
+
+
+def test_a_conversion_that_drops_a_sign_lacks_a_value():
+    check = fmt.GroundedFile("out.json", "in.csv", complete=True)
+    table = {"in.csv": "name,balance\nBo,-5.50\n"}
+    assert codes(check, table, {"out.json": '[{"name": "Bo", "balance": -5.5}]'}) == set()
+    assert codes(check, table, {"out.json": '[{"name": "Bo", "balance": 5.5}]'}) == {
+        "VALUE_MISSING"
+    }

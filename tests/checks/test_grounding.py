@@ -84,3 +84,24 @@ def test_numbers_in_free_text():
     source = Source("Sales rose 12% to 1,500")
     assert source.fault("Up 12 percent, at 1500.", "numbers") is None
     assert source.fault("Up 13%.", "numbers")
+
+
+@pytest.mark.parametrize(
+    ("text", "value", "match", "grounded"),
+    [
+        ("5 items", "-5", "number", False),
+        ("fell to -5", "-5", "number", True),
+        ("5 items", "5 million", "number", False),
+        ("5,000,000 items", "5 million", "number", True),
+        ("5 million items", "5 million", "number", True),
+        ("12 were sold", "Sales (12) rose", "numbers", True),
+        ("5 metres", "5 m", "number", True),
+        ("a loss of (5)", "(5)", "number", True),
+        ("on 4 March 10:30", "--03-10", "date", False),
+        ("at 10:30 March 4", "--03-30", "date", False),
+        ("on 4 March 10:30", "--03-04", "date", True),
+        ("March 4: the start", "--03-04", "date", True),
+    ],
+)
+def test_a_sign_a_scale_or_a_part_makes_another_value(text, value, match, grounded):
+    assert (Source(text).fault(value, match) is None) is grounded

@@ -40,7 +40,7 @@ def _years_stated(day: date, text: str) -> set[str | None]:
     name = _MONTHS[day.month - 1]
     month, dom = f"0?{day.month}", f"0?{day.day}"
     word = rf"(?<![a-z])(?:{name}|{name[:4]}|{name[:3]})(?![a-z])\.?"
-    ordinal = rf"(?<!\d){dom}(?:st|nd|rd|th)?(?!\d)"
+    ordinal = rf"(?<!\d)(?<!\d:){dom}(?:st|nd|rd|th)?(?!:?\d)"  # no part of 10:30
     year = r"(?:,? ?[-/]? ?(?P<year>\d{4}|(?<=[-/])\d\d)(?![\d:]))?"
     start, digits = r"(?<!\d)(?<!\d[-/.])", f"(?:{dom}(?P<a>[-/.]){month}|{month}(?P<b>[-/.]){dom})"
     forms = (

@@ -31,7 +31,7 @@ class Source:
         if is_number:
             stated = Decimal(str(value)) in self._numbers
             return None if stated else "is not a number that the input states"
-        written = list(written_numbers(str(value)))
+        written = list(written_numbers(str(value), whole=match == "number"))
         if match == "number" and not written:
             return "is not a number"
         if any(self._numbers.isdisjoint(readings) for readings in written):

@@ -33,16 +33,16 @@ def numbers_in(text: str) -> set[Decimal]:
     return found
 
 
-def written_numbers(text: str) -> Iterator[set[Decimal]]:
-    """The readings of each number that is written in digits."""
-    return map(_readings, _FORMS[0].finditer(_fold(text)))
+def written_numbers(text: str, *, whole: bool = False) -> Iterator[set[Decimal]]:
+    """The readings of each number in digits. Taken `whole`, it must keep its sign and scale."""
+    return (_readings(match, whole) for match in _FORMS[0].finditer(_fold(text)))
 
 
 def _fold(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
 
 
-def _readings(match: re.Match[str]) -> set[Decimal]:
+def _readings(match: re.Match[str], whole: bool = False) -> set[Decimal]:
     digits = re.sub(r"[ '\u2019]", "", match["digits"])
     values = set()
     for group, point in (",.", ".,"):
@@ -51,8 +51,11 @@ def _readings(match: re.Match[str]) -> set[Decimal]:
             values.add(Decimal(digits.replace(group, "").replace(point, ".")))
     if not values:  # a list, a version or a date, such as 1,2,3
         values = set(map(Decimal, re.findall(r"\d+", digits)))
-    values |= {value * _SUFFIXES.get(match["scale"], 1) for value in values}
-    return values | {-value for value in values if match["minus"]}
+    scale, minus = match["scale"], match["minus"] or ""
+    # An `m` may be metres, and a bracket only a bracket.
+    factors = {_SUFFIXES.get(scale, 1)} | (set() if whole and scale != "m" else {1})
+    signs = {-1 if minus else 1} | (set() if whole and not minus.startswith("(") else {1})
+    return {value * factor * sign for value in values for factor in factors for sign in signs}
 
 
 def _spelled(phrase: str) -> Iterator[int]:

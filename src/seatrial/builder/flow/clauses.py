@@ -16,9 +16,7 @@ OTHERWISE = "otherwise"
 _I = re.IGNORECASE
 _SEGMENT = re.compile(r";|(?<!e\.g)(?<!i\.e)[.!](?:\s+|$)|\s[-\u2013]\s|\u2014|->|\u2192")
 _HEADING = re.compile(r"^((?:handle|process|manage)(?: [\w-]+){2,4}) by (?=\w+ing\b)", _I)
-_PROTECTED = re.compile(
-    r"\(.*?\)|\".*?\"|\u201c.*?\u201d|`.*?`|\b(?:anything|everything|all) but\b"
-)
+_PROTECTED = re.compile(r"\(.*?\)|\".*?\"|\u201c.*?\u201d|`.*?`|\b(?:\w+thing|all) but\b")
 _JOINT = re.compile(
     r"(?:(?:,(?!\d{3})|:(?!\d)|\b(?:and|then|but|finally|afterwards|after that|either way"
     r"|in (?:any|every|either) case|in (?:all|both) cases|or(?= (?:else|otherwise)\b))\b(?!-)"
