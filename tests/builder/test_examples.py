@@ -274,3 +274,8 @@ def test_examples_of_a_job_on_files(files, changes):
     (case,) = examples.cases
     assert (examples.contract, case.input, case.files["in.csv"]) == (None, sentence, "x")
     assert case.reference.files == {"out.json": "y"} | changes
+
+
+def test_a_label_may_be_called_license():
+    files = {"bug/1.txt": "It crashes", "license/1.txt": "My key expired", "LICENSE": "MIT"}
+    assert [answer["label"] for _, answer in pairs(read(files))] == ["bug", "license"]

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from pathlib import Path
 
 import pytest
 from scripted import error
@@ -116,3 +117,24 @@ def test_an_unknown_example_lists_the_known_ones(cli):
     assert found["exit_code"] == 3 and found["hint"].endswith("--from refunds --dry-run")
     assert all(f"`{name}`" in found["message"] for name in SHIPPED)
     assert cli("new", SENTENCE, "--from", "refunds").error["exit_code"] == 2
+
+
+def test_an_edit_during_the_first_trial_is_not_called_measured(new, server, work):
+    def editing(request):
+        (work / "parcel-note/instructions.md").write_text("Guess.")
+        return answer(request)
+
+    server.plays(MEANINGS, editing)
+    assert "NOT_RECORDED" in new().stderr
+    assert is_stale(work / "parcel-note") and not read_evidence(work / "parcel-note").scores
+
+
+def test_a_build_whose_place_is_taken_meanwhile_is_kept(new, server, work):
+    def taking(request):
+        plant(work / "parcel-note", {"mine": "x"})
+        return MEANINGS
+
+    server.plays(taking)
+    failed = new().error
+    assert (failed["code"], snapshot(work / "parcel-note").keys()) == ("CONFLICT", {"mine"})
+    assert read_evidence(Path(failed["path"])).level == "checker proven"

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from agents import SUPPORT, altered
 from trees import plant, snapshot
@@ -90,3 +92,34 @@ def test_a_folder_never_appears_over_another(work):
         (partial / "x").touch()
         (work / "a").mkdir()
     assert list(snapshot(work)) == ["a"]
+
+
+@pytest.mark.parametrize("regex", ["a{99999999999999}", "(" * 5000])
+def test_an_expression_that_cannot_be_compiled_is_named(work, regex):
+    with pytest.raises(SeatrialError, match="not a regular expression"):
+        load_folder(plant(work, altered('"grounded"', f'"pattern"\nregex = "{regex}"')))
+
+
+def digest(path):
+    return folder_digest(load_folder(path), path)
+
+
+def test_the_digest_covers_a_linked_skill(work):
+    agent, kept = plant(work / "a", SUPPORT), plant(work / "kept", {"SKILL.md": "Old."})
+    (agent / "skills").mkdir()
+    (agent / "skills/s").symlink_to(kept)
+    (kept / "circle").symlink_to(agent / "skills")
+    before = digest(agent)
+    (kept / "SKILL.md").write_text("New.")
+    assert digest(agent) != before
+
+
+def test_the_digest_covers_the_agents_that_a_workflow_invokes(work):
+    actors = {"sort": {"agent": "../a"}, "self": {"agent": "."}, "gone": {"agent": "x"}, "n": 1}
+    files = {"agent.toml": SUPPORT["agent.toml"], "workflow.json": json.dumps({"actors": actors})}
+    agent, flow = plant(work / "a", SUPPORT), plant(work / "w", files)
+    before = digest(flow)
+    (agent / "cases/1.json").unlink()
+    assert digest(flow) == before
+    (agent / "instructions.md").write_text("Guess.")
+    assert digest(flow) != before

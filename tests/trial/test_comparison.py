@@ -3,6 +3,7 @@ import pytest
 from seatrial.checks.checker import Checker
 from seatrial.folder.format import Case, Grounded, Work
 from seatrial.trial.comparison import compare
+from seatrial.trial.corruptions import corruptions
 
 SCHEMA = {"properties": {"label": {"enum": ["one two three four five six", "b"]}}}
 CHECKER = Checker([Grounded("names")], SCHEMA, blind_spots=["summary", "free.json"])
@@ -66,3 +67,22 @@ def test_a_change_that_the_reference_does_not_make_is_named():
     case = Case(input="x", files={"in.csv": "a"}, reference=Work(files={"out.json": "1"}))
     work = Work(files={"in.csv": None, "out.json": "1"})
     assert compare(work, case, CHECKER).uncompared == ["in.csv"]
+
+
+@pytest.mark.parametrize(
+    "label",
+    [
+        {"anyOf": [{"enum": ["a", "b"]}, {"type": "null"}]},
+        {"$ref": "#/$defs/label"},
+        {"allOf": [{"$ref": "#/$defs/label"}]},
+    ],
+)
+def test_a_label_is_a_label_however_its_schema_is_written(label):
+    item = {"properties": {"label": label}}
+    schema = {"properties": {"all": {"items": {"$ref": "#/$defs/item"}}}}
+    schema["$defs"] = {"label": {"enum": ["a", "b"]}, "item": item}
+    checker = Checker([], schema, blind_spots=["all.label"])
+    right, wrong = (Work(output={"all": [{"label": each}]}) for each in "ab")
+    case = Case(input="some text", reference=right)
+    assert compare(wrong, case, checker).differences == ['`all.label` is "b", not "a"']
+    assert wrong in [each.work for each in corruptions(case, checker)]

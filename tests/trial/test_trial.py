@@ -321,3 +321,27 @@ def test_check_warns_of_a_case_that_only_the_checks_can_mark(cli, work, any_back
     given = {"input": "Square it", "reference": {"files": {"f.py": SQUARE}}} | truth
     plant(work / "a", FILES | {"cases/1.json": json.dumps(given)})
     assert ("NO_TRUTH" in cli("check", "a").stderr) == (not truth)
+
+
+def test_a_score_names_the_options_that_overrode_the_agents_own(trial, work, monkeypatch):
+    assert trial("--no-plain", "--max-usd", "3").data["scores"][0]["overrides"] == []
+    monkeypatch.setenv("SEATRIAL_MAX_TURNS", "7")
+    trial("--no-plain", "--deny", "Read(a b)", "--mode", "dontAsk")
+    assert evidence(work)["scores"][0]["overrides"] == [
+        "--max-turns 7",
+        "--mode dontAsk",
+        "--deny 'Read(a b)'",
+    ]
+
+
+def test_a_trial_without_the_plain_harness_keeps_its_earlier_score(trial, work):
+    trial()
+    trial("--no-plain", "--note", "again")
+    scores = evidence(work)["scores"]
+    assert [(s["arm"], s.get("note")) for s in scores] == [("agent", "again"), ("plain", None)]
+
+
+def test_a_chosen_case_of_an_agent_without_any(trial, work):
+    for file in (work / "a/cases").iterdir():
+        file.unlink()
+    assert trial("--case", "x").error["message"].endswith("has no cases")

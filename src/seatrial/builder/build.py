@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from seatrial.builder import sentence as read
 from seatrial.builder.answer_contract import ask_contract
 from seatrial.builder.answer_job import AnswerPlan
-from seatrial.builder.asker import Asker, Unanswered
+from seatrial.builder.asker import Asker, Unanswered, is_local
 from seatrial.builder.authored.contract import Kind
 from seatrial.builder.authored.job import authored_plan
 from seatrial.builder.authored.own_workspace import OwnWorkspace
@@ -185,7 +185,8 @@ async def _carry_out(plan: Steps, order: Order, asker: Asker, operator: Operator
     require_free(target, order.retry)
     declaration = replace(plan.declaration(asker.model), name=target.absolute().name)
     if declaration.tools:
-        found = await propose(order.sentence, order.workspace, target, asker.is_local, operator)
+        private = is_local(asker.connection)
+        found = await propose(order.sentence, order.workspace, target, private, operator)
         declaration = replace(declaration, proposed_skills=found)
     if order.confirm and not operator.confirm("Build this agent?", declaration):
         raise SeatrialError("ABORTED", "the declaration was not accepted, and nothing was built")
@@ -214,10 +215,27 @@ async def _carry_out(plan: Steps, order: Order, asker: Asker, operator: Operator
     except Unanswered as error:
         plan.save(folder, draft := create_draft())
         raise BuildFailed(error, step, draft) from None
-    with appearing(target) as partial:
-        plan.save(folder, partial)
-        record_evidence(partial, proof, seen=order.examples[: plan.examples_seen])
+
+    def write(path: Path) -> None:
+        plan.save(folder, path)
+        record_evidence(path, proof, seen=order.examples[: plan.examples_seen])
+
+    deliver(write, target)
     return Built(target, declaration, proof, plan.needs_task)
+
+
+def deliver(write: Callable[[Path], None], target: Path) -> None:
+    """The build is paid for, so it is kept elsewhere if its place has been taken meanwhile."""
+    try:
+        with appearing(target) as partial:
+            write(partial)
+    except SeatrialError as error:
+        if error.problem.code != "CONFLICT":
+            raise
+        write(draft := create_draft())
+        message = f"`{target}` appeared during the build, so what was built is in `{draft}`"
+        hint = f"seatrial check {shlex.quote(str(draft))}"
+        raise SeatrialError("CONFLICT", message, hint=hint, path=str(draft)) from None
 
 
 def _require_none(errors: Sequence[Problem], findings: Sequence[Problem]) -> None:

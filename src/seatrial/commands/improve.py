@@ -59,7 +59,7 @@ async def improve(given: trial_parameters.Improve, context: Context) -> Improved
         revised = dataclasses.replace(subject, job=replace(subject.job, instructions=instructions))
         return await course.take(revised.contestants(connection, plain=False), cases)
 
-    asker = Asker(connection, Limits(usd=None), purse.paying(course.options))
+    asker = Asker(connection, Limits(usd=None), purse, course.options)
     improver = Improver(folder, parts, take, asker)
     with setup.failing(subject, context):
         async with setup.alone(connection, context):
@@ -67,8 +67,9 @@ async def improve(given: trial_parameters.Improve, context: Context) -> Improved
             before = after = None
             if best != folder.instructions:
                 held = improver.cases(parts.report)
-                (before,) = scores_of(await take(folder.instructions, held))
-                (after,) = scores_of(await take(best, held), given.note)
+                overrides = setup.overrides(subject, connection, given)
+                (before,) = scores_of(await take(folder.instructions, held), overrides)
+                (after,) = scores_of(await take(best, held), overrides, given.note)
     if after:
         _rewrite(subject, digest, best)
         used = improver.cases((*parts.learn, *parts.choose)).values()

@@ -25,7 +25,6 @@ from seatrial.commands.new_from import CopiedAgent, copy_example
 from seatrial.commands.trial import first_trial
 from seatrial.core.budget import Cost, Limits, Usage
 from seatrial.core.problem import Problem, SeatrialError
-from seatrial.models.connection import Connection
 from seatrial.runtime.asking import WouldSend
 from seatrial.runtime.caps import with_environment
 from seatrial.runtime.job import Options
@@ -78,8 +77,8 @@ async def new(
     examples = examples_for(order.sentence, given, context)
     if given.dry_run:
         return rehearsal(examples)
-    order = replace(order, examples=examples.cases, contract=examples.contract)
-    order = replace(order, held_out=(Path(given.examples).resolve(),))
+    held_out = (Path(given.examples).resolve(),)
+    order = replace(order, examples=examples.cases, contract=examples.contract, held_out=held_out)
     return await _agent(order, examples.origins, given, context)
 
 
@@ -103,17 +102,14 @@ def _require_one_source(given: parameters.New) -> None:
 async def _agent(
     order: Order, origins: tuple[str, ...], given: parameters.New, context: Context
 ) -> NewAgent | FirstRequest:
-    caps = _caps(given)
-    purse = Purse(caps.usd, caps.seconds)
     scores: tuple[Score, ...] = ()
     try:
-        async with _asking(given, caps, origins, context) as (asker, connection):
+        async with _asking(given, origins, context) as asker:
             built = await build(order, asker, context.operator)
             _warn(built.proof.findings, built.declaration, context)
             if not given.no_trial:
-                purse.spent = asker.cost
                 again = _command("trial", built.path, given, asker)
-                scores = await _tried(built.path, connection, purse, again, context)
+                scores = await _tried(built.path, asker, again, context)
     except WouldSend as would:
         return first_request(would)
     return NewAgent(
@@ -124,14 +120,14 @@ async def _agent(
         proof=built.proof,
         scores=scores,
         usage=asker.usage,
-        cost=(asker.cost if given.no_trial else purse.spent).rounded(),
+        cost=asker.purse.spent.rounded(),
         next=_command("run", built.path, given, asker) + " TASK" * built.needs_task,
     )
 
 
 async def _workflow(order: Order, given: _Given, context: Context) -> NewWorkflow | FirstRequest:
     try:
-        async with _asking(given, _caps(given), (), context) as (asker, _):
+        async with _asking(given, (), context) as asker:
             built = await build_workflow(order, asker, context.operator)
     except WouldSend as would:
         return first_request(would)
@@ -143,7 +139,7 @@ async def _workflow(order: Order, given: _Given, context: Context) -> NewWorkflo
         declaration=built.declaration,
         proof=built.proof,
         usage=asker.usage,
-        cost=asker.cost,
+        cost=asker.purse.spent.rounded(),
         next=f"{_command('run', built.path, given, asker)} TASK",
     )
 
@@ -161,16 +157,10 @@ def _order(given: _Given, context: Context) -> Order:
     return order
 
 
-def _caps(given: _Given) -> Limits:
-    return limits(given, with_environment(Limits()))
-
-
-async def _tried(
-    path: Path, connection: Connection, purse: Purse, again: str, context: Context
-) -> tuple[Score, ...]:
+async def _tried(path: Path, asker: Asker, again: str, context: Context) -> tuple[Score, ...]:
     """The folder exists by now, so after Ctrl-C the way on is `trial`, and not `new` again."""
     try:
-        return await first_trial(path, connection, purse, again, context)
+        return await first_trial(path, asker.connection, asker.purse, again, context)
     except (asyncio.CancelledError, KeyboardInterrupt):
         message = f"`{path}` is built, and its trial was interrupted"
         raise Failure(Problem("ABORTED", message, hint=again)) from None
@@ -178,12 +168,13 @@ async def _tried(
 
 @asynccontextmanager
 async def _asking(
-    given: _Given, caps: Limits, origins: tuple[str, ...], context: Context
-) -> AsyncIterator[tuple[Asker, Connection]]:
+    given: _Given, origins: tuple[str, ...], context: Context
+) -> AsyncIterator[Asker]:
+    caps = limits(given, with_environment(Limits()))
     options = Options(operator=context.operator, dry_run=given.dry_run)
     try:
         async with connect(given, None, context) as connection:
-            yield Asker(connection, caps, options), connection
+            yield Asker(connection, caps, Purse(caps.usd, caps.seconds), options)
     except Stopped as stopped:
         raise run_failure(stopped.result, context, resumable=False) from None
     except BuildFailed as failed:

@@ -47,9 +47,10 @@ async def trial(given: trial_parameters.Trial, context: Context) -> Trial | DryR
     if given.dry_run:
         return _rehearsed(subject, cases, connections, given)
     attempts = await _sit(course, subject, cases, connections, not given.no_plain, context)
-    found = _trial(subject, proof, cases, attempts, given.note, purse.spent)
+    scores = scores_of(attempts, setup.overrides(subject, first, given), given.note)
+    found = _trial(subject, proof, cases, attempts, scores, purse.spent)
     if not (given.no_record or given.case):
-        _record(subject, digest, found, context)
+        _record(subject, digest, proof, scores, context)
     write_files(given, found, cases, context)
     if most is not None:
         _warn_if_unmissable(found.scores, context)
@@ -85,7 +86,8 @@ async def first_trial(
         message = f"the agent has no score, as {error}; `{again}` goes on"
         context.operator.note("warn", "NOT_MEASURED", message)
         return ()
-    record_evidence(path, evidence.proof, scores := scores_of(attempts))
+    scores = scores_of(attempts, setup.overrides(subject, connection))
+    _record(subject, evidence.digest, evidence.proof, scores, context)
     return scores
 
 
@@ -119,12 +121,12 @@ async def _sit(
 
 def _chosen(subject: setup.Subject, wanted: tuple[str, ...]) -> dict[str, fmt.Case]:
     everything = subject.folder.cases
+    stems = [name.removesuffix(".json") for name in wanted if everything]
     try:
-        for name in wanted:
-            require_known("case", name.removesuffix(".json"), sorted(everything), "")
+        for name in stems:
+            require_known("case", name, sorted(everything), "")
     except ValueError as error:
         raise SeatrialError("NOT_FOUND", str(error)) from None
-    stems = [name.removesuffix(".json") for name in wanted]
     if cases := {name: everything[name] for name in stems} or subject.unseen:
         return cases
     lack = "only cases that have shaped the instructions" if everything else "no cases"
@@ -150,10 +152,9 @@ def _trial(
     proof: Proof,
     cases: dict[str, fmt.Case],
     attempts: list[Attempt],
-    note: str | None,
+    scores: tuple[Score, ...],
     spent: Cost,
 ) -> Trial:
-    scores = scores_of(attempts, note)
     return Trial(
         agent=subject.folder.manifest.name,
         purpose=subject.folder.manifest.purpose,
@@ -167,12 +168,14 @@ def _trial(
     )
 
 
-def _record(subject: setup.Subject, digest: str, found: Trial, context: Context) -> None:
+def _record(
+    subject: setup.Subject, digest: str, proof: Proof, scores: Sequence[Score], context: Context
+) -> None:
     """The scores are paid for, so they are shown even where they cannot be stored."""
     try:
         if digest_of(subject.path) != digest:
             raise ValueError("the folder was edited during the trial")
-        record_evidence(subject.path, found.proof, found.scores)
+        record_evidence(subject.path, proof, scores)
     except (ValueError, OSError, SeatrialError) as error:
         reason = getattr(error, "strerror", None) or error
         context.operator.note("warn", "NOT_RECORDED", f"no evidence was recorded: {reason}")

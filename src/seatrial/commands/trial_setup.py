@@ -1,14 +1,14 @@
 """What `trial`, `improve` and `new` share: an agent with its cases, ready to be tried."""
 
 import shlex
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from seatrial.builder.asker import Stopped
+from seatrial.builder.asker import Stopped, is_local
 from seatrial.commands import trial_parameters, workflow_parameters
 from seatrial.commands.calling import run_failure
 from seatrial.commands.choices import limits, permissions
@@ -20,9 +20,7 @@ from seatrial.core.problem import Problem, SeatrialError
 from seatrial.flow.definition import Flow, flow_at
 from seatrial.folder import format as fmt
 from seatrial.folder.load import has_workflow, load_folder
-from seatrial.models.address import host_of, is_loopback
 from seatrial.models.connection import Connection
-from seatrial.models.providers import EMBEDDED
 from seatrial.runtime.caps import with_environment
 from seatrial.runtime.host_grant import Ungranted
 from seatrial.runtime.job import Job, Options, folder_job
@@ -103,11 +101,28 @@ def options_for(given: trial_parameters.OnCases, subject: Subject, context: Cont
     return Options(permissions=granted, operator=Unattended(context.operator))
 
 
+def overrides(
+    subject: Subject, connection: Connection, given: trial_parameters.OnCases | None = None
+) -> tuple[str, ...]:
+    """As options, even where one came from the environment."""
+    own, used = subject.folder.manifest.limits, subject.job.limits
+    axes = [f"{axis}={cap:g}" for axis, cap in used.axes.items() if cap != own.axes.get(axis)]
+    stated: dict[str, Sequence[object]] = {
+        "--max-turns": [used.turns] * (used.turns != own.turns),
+        "--max-axis": axes,
+        "--reasoning": [connection.model.reasoning],
+    }
+    if given:
+        stated |= {"--mode": [given.mode], "--allow": given.allow, "--ask": given.ask}
+        stated |= {"--deny": given.deny, "--allow-host": given.allow_host}
+    pairs = ((option, value) for option, values in stated.items() for value in values if value)
+    return tuple(shlex.join((option, str(value))) for option, value in pairs)
+
+
 def jobs_for(given: int | None, connections: list[Connection]) -> int:
     if given is not None and not 0 < given <= MAX_JOBS:
         raise SeatrialError("INVALID_ARGUMENT", f"`--jobs` must be from 1 to {MAX_JOBS}")
-    here = any(c.provider == EMBEDDED or is_loopback(host_of(c.url)) for c in connections)
-    return given or (1 if here else trial_parameters.DEFAULT_JOBS)
+    return given or (1 if any(map(is_local, connections)) else trial_parameters.DEFAULT_JOBS)
 
 
 @asynccontextmanager

@@ -186,7 +186,7 @@ def _check_pattern(check: fmt.Pattern, where: str) -> None:
         raise ValueError(f"`{where}` has both `field` and `path`")
     try:
         re.compile(check.regex)
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"`{where}.regex` is not a regular expression: {error}") from None
 
 

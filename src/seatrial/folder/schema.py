@@ -1,10 +1,11 @@
-"""JSON Schema: check a schema, validate against it, and find its fields."""
+"""JSON Schema: check a schema, and find its parts."""
 
 from collections.abc import Iterator
 
 import jsonschema_rs
 
 from seatrial.core import strict_json
+from seatrial.core.fields import Place
 from seatrial.core.messages import Json
 from seatrial.core.text import shorten
 from seatrial.folder.records import require_known
@@ -61,3 +62,27 @@ def subschemas(schema: Json, where: str = "") -> Iterator[tuple[str, dict[str, J
         elif key in _SCHEMA_LISTS and isinstance(value, list):
             for index, item in enumerate(value):
                 yield from subschemas(item, f"{where}.{key}[{index}]")
+
+
+def keywords_at(schema: Json, place: Place) -> dict[str, Json]:
+    """What the schema says of the value at `place`, through references and alternatives."""
+    parts = _applying([schema], schema)
+    for step in place:
+        inner = (
+            part.get("items") if isinstance(step, int) else part.get("properties", {}).get(step)
+            for part in parts
+        )
+        parts = _applying(list(inner), schema)
+    return {key: value for part in reversed(parts) for key, value in part.items()}
+
+
+def _applying(waiting: list[Json], root: Json) -> list[dict[str, Json]]:
+    found: dict[int, dict[str, Json]] = {}
+    for part in waiting:  # which grows, and a schema may refer to itself
+        if isinstance(part, dict) and id(part) not in found:
+            found[id(part)] = part
+            waiting += (each for key in ("allOf", "anyOf", "oneOf") for each in part.get(key, ()))
+            if reference := part.get("$ref"):
+                known = root.get("$defs", {}) | root.get("definitions", {}) | {"#": root}
+                waiting.append(known.get(reference.rpartition("/")[2]))
+    return list(found.values())

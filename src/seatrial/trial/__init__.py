@@ -1,1 +1,1 @@
-"""Evidence about an agent: the proof of its checker."""
+"""Evidence about an agent: the proof of its checker, and its scores on cases."""

@@ -13,7 +13,7 @@ from seatrial.core.messages import Json
 from seatrial.core.text import shorten
 from seatrial.folder import format as fmt
 from seatrial.folder.file_formats import DATA_FORMATS, format_of, parse_file
-from seatrial.trial.corruptions import schema_at
+from seatrial.folder.schema import keywords_at
 
 _PHRASE_WORDS = 5  # a name or a label; a longer text can be worded in many right ways
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,30})(\.\d{1,30})?")  # 007 is an identifier
@@ -67,7 +67,7 @@ def _answers(got: Json, wanted: Json, place: Place, checker: Checker, found: Com
     elif _is_prose(wanted, place, checker) and not is_blank(got):
         found.uncompared.append(field)
     elif isinstance(got, list) and isinstance(wanted, list) and len(got) == len(wanted):
-        if _is_grounded(field, checker) or "enum" in schema_at(checker.schema, (*place, 0)):
+        if _is_grounded(field, checker) or "enum" in keywords_at(checker.schema, (*place, 0)):
             got, wanted = sorted(got, key=_key), sorted(wanted, key=_key)  # a set of picks
         for index, pair in enumerate(zip(got, wanted, strict=True)):
             _answers(*pair, (*place, index), checker, found)
@@ -83,7 +83,7 @@ def _is_prose(wanted: Json, place: Place, checker: Checker) -> bool:
     field = name_of(place)
     if not isinstance(wanted, str) or _is_grounded(field, checker):
         return False
-    if "enum" in schema_at(checker.schema, place):
+    if "enum" in keywords_at(checker.schema, place):
         return False
     return field in checker.blind_spots or len(wanted.split()) > _PHRASE_WORDS
 
@@ -107,7 +107,7 @@ def _data(path: str, got: str, wanted: str) -> list[str]:
 
 
 def _unequal(got: Json, wanted: Json, where: str, *, typed: bool) -> Iterator[str]:
-    """A file's text is data, so its letter case counts. A `typed` file tells text from numbers."""
+    """In a file, letter case counts. In a `typed` one, "3.10" is not "3.1"."""
     if isinstance(got, dict) and isinstance(wanted, dict):
         for key in wanted | got:
             if key in got and key in wanted:

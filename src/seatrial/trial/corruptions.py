@@ -15,6 +15,7 @@ from seatrial.checks.grounding import Source
 from seatrial.core.fields import WHOLE, Place, is_blank, leaves, name_of
 from seatrial.core.messages import Json
 from seatrial.folder.format import Case, Compare, Work
+from seatrial.folder.schema import keywords_at
 
 EMPTY = "empty result"
 KNOWN_WRONG = "known-wrong answer"
@@ -68,7 +69,7 @@ def _of_answer(case: Case, checker: Checker) -> Iterator[tuple[str, str, Json, b
             found.setdefault(name_of(place), (place, value))
     for field, (place, value) in found.items():
         yield INVENTED, field, _with(output, place, _invented(value, source)), True
-        schema = schema_at(checker.schema, place)
+        schema = keywords_at(checker.schema, place)
         if (other := _plausible(value, schema, case.input, source)) is not None:
             yield SWAPPED, field, _with(output, place, other), False
         if place:
@@ -140,13 +141,6 @@ def _plausible(value: Json, schema: Json, text: str, source: Source) -> Json:
     else:
         options = [int(n) for n in re.findall(r"\d{1,15}", text) if not source.fault(n, "number")]
     return next((option for option in options if option != value), None)
-
-
-def schema_at(schema: Json, place: Place) -> Json:
-    for part in place:
-        holder = schema if isinstance(schema, dict) else {}
-        schema = holder.get("properties", {}).get(part) or holder.get("items")
-    return schema if isinstance(schema, dict) else {}
 
 
 def _with(output: Json, place: Place, value: Json) -> Json:

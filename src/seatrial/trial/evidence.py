@@ -46,11 +46,10 @@ def read_evidence(path: Path) -> Evidence | None:
 def record_evidence(
     path: Path, proof: Proof, scores: Sequence[Score] = (), seen: Iterable[fmt.Case] = ()
 ) -> None:
-    """Scores of other models stay for as long as the folder is the same."""
+    """Scores of other models and arms stay for as long as the folder is the same."""
     digest, old = digest_of(path), read_evidence(path)
-    models = {score.model for score in scores}
     kept = old.scores if old and old.digest == digest else ()
-    scores = (*(score for score in kept if score.model not in models), *scores)
+    scores = tuple({(score.model, score.arm): score for score in (*kept, *scores)}.values())
     evidence = Evidence(
         format=fmt.FOLDER_FORMAT,
         digest=digest,

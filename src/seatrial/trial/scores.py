@@ -51,7 +51,10 @@ class Share(Struct, frozen=True):
 
 
 class Score(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """One arm on one model. `by_checker` counts deliveries that only the agent's checks judged."""
+    """One arm on one model. `by_checker` counts deliveries that only the agent's checks judged.
+
+    `overrides` are the options by which its runs differed from those of the folder as it is.
+    """
 
     model: str
     arm: Arm
@@ -63,6 +66,7 @@ class Score(Struct, frozen=True, kw_only=True, omit_defaults=True):
     seconds: float
     by_checker: int = 0
     uncompared: tuple[str, ...] = ()
+    overrides: tuple[str, ...] = ()
     note: str | None = None
 
 
@@ -90,12 +94,14 @@ def share(count: int, of: int) -> Share:
     return Share(count, round(max(0.0, middle - reach), 3), round(min(1.0, middle + reach), 3))
 
 
-def scores_of(attempts: Sequence[Attempt], note: str | None = None) -> tuple[Score, ...]:
+def scores_of(
+    attempts: Sequence[Attempt], overrides: tuple[str, ...], note: str | None = None
+) -> tuple[Score, ...]:
     """One for each model and arm, in the order of their first attempts."""
     groups: dict[tuple[str, Arm], list[Attempt]] = {}
     for attempt in attempts:
         groups.setdefault((attempt.model, attempt.arm), []).append(attempt)
-    return tuple(_score(group, note) for group in groups.values())
+    return tuple(_score(group, overrides, note) for group in groups.values())
 
 
 def level_of(proof: Proof, scores: Sequence[Score]) -> Level:
@@ -103,7 +109,7 @@ def level_of(proof: Proof, scores: Sequence[Score]) -> Level:
     return "measured" if scores and proof.level == "checker proven" else proof.level
 
 
-def _score(attempts: list[Attempt], note: str | None) -> Score:
+def _score(attempts: list[Attempt], overrides: tuple[str, ...], note: str | None) -> Score:
     def marked(mark: Mark) -> Share:
         return share(sum(attempt.mark == mark for attempt in attempts), len(attempts))
 
@@ -118,5 +124,6 @@ def _score(attempts: list[Attempt], note: str | None) -> Score:
         seconds=round(sum(attempt.seconds for attempt in attempts), 1),
         by_checker=sum(attempt.basis == "checker" for attempt in attempts),
         uncompared=tuple(sorted({name for attempt in attempts for name in attempt.uncompared})),
+        overrides=overrides,
         note=note,
     )

@@ -189,7 +189,7 @@ def _entries(folder: Path) -> tuple[list[Path], list[Path]]:
         each
         for each in folder.iterdir()
         if not (each.name.startswith(".") or _CLUTTER.fullmatch(each.name))
-        if each.stem.casefold() not in ("readme", "license")
+        if each.is_dir() or each.stem.casefold() not in ("readme", "license")
     ]
     kept.sort(key=lambda each: re.sub(r"\d+", lambda n: n[0].zfill(20), each.name.casefold()))
     return [each for each in kept if not each.is_dir()], [each for each in kept if each.is_dir()]

@@ -1,12 +1,13 @@
 """From a sentence to a workflow's folder: outline, compile, pass the gates, declare."""
 
+from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
 
 from seatrial.builder import sentence as read
 from seatrial.builder.asker import Asker, Unanswered
-from seatrial.builder.build import BuildFailed, Order
+from seatrial.builder.build import BuildFailed, Order, deliver
 from seatrial.builder.flow.compiler import Document, compile_outline
 from seatrial.builder.flow.declaration import declare
 from seatrial.builder.flow.drafting import ask_outline
@@ -17,7 +18,7 @@ from seatrial.builder.plan import Declaration
 from seatrial.core.operator import Operator
 from seatrial.core.problem import Problem, SeatrialError
 from seatrial.folder import format as fmt
-from seatrial.folder.save import appearing, require_free, write_folder, write_json
+from seatrial.folder.save import require_free, write_folder, write_json
 from seatrial.store.runs import create_draft
 
 MAX_REPAIRS = 3
@@ -38,8 +39,7 @@ async def build_workflow(order: Order, asker: Asker, operator: Operator) -> Buil
     declaration = declare(outline, folder.manifest, asker.model)
     if order.confirm and not operator.confirm("Build this workflow?", declaration):
         raise SeatrialError("ABORTED", "the declaration was not accepted, and nothing was built")
-    with appearing(target) as partial:
-        _write(folder, document, partial)
+    deliver(partial(_write, folder, document), target)
     return BuiltWorkflow(target, declaration, proof)
 
 
