@@ -7,9 +7,9 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
-from unittest.mock import MockServer, Script
 
 from libraries import KIT, Library
+from server import MockServer, Script
 
 TIMEOUT_S = 120
 

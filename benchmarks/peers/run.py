@@ -13,10 +13,10 @@ from itertools import product
 from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
-from unittest.mock import MockServer, Script
 
 from launch import append_json, launch, print_header, print_row
 from libraries import FLOOR, OURS, REQUIREMENTS, SYNCHRONOUS, Library, add_arguments, installed
+from server import MockServer, Script
 from workload import FINAL_TEXT
 
 

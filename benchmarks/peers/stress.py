@@ -4,10 +4,10 @@ import argparse
 import subprocess
 from itertools import product
 from typing import Any
-from unittest.mock import FAULT_AT, Conversation, Fault, MockServer, Script
 
 from launch import TIMEOUT_S, append_json, launch, print_header, print_row
 from libraries import FLOOR, REQUIREMENTS, Library, add_arguments, installed
+from server import FAULT_AT, Conversation, Fault, MockServer, Script
 from workload import FINAL_TEXT
 
 
