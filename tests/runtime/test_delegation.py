@@ -274,6 +274,14 @@ def test_a_deeper_folders_instructions_come_once_with_its_first_file(server, wor
     ]
 
 
+def test_a_deeper_folders_files_are_chosen_as_the_tops_are(server, work):
+    files = {"AGENTS.md": "PASSED", "AGENTS.override.md": "FIRST", ".claude/CLAUDE.md": "SECOND"}
+    plant(work / "a", files)
+    server.plays(write("a/f", "1"), "Done.")
+    Agent("x", model=server.model, tools=["Write"]).run_sync("go")
+    assert [word for word in server.results[0].split() if word.isupper()] == ["FIRST", "SECOND"]
+
+
 def test_a_clone_inside_the_users_folder_needs_trust_for_a_subagents_hooks(isolated):
     clone = isolated / "user-claude/plugins/clone"
     subagent(clone, "w", hooks=json.dumps(hooks(Stop="true")))

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from itertools import product
 from pathlib import Path, PurePosixPath
 
 from seatrial.core.text import clipped, encodable
@@ -13,7 +12,7 @@ from seatrial.prompts import prompt
 from seatrial.tools.files import Files
 from seatrial.tools.tool import ToolError
 
-NAMES = ("AGENTS.override.md", "AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
+OVERRIDE = "AGENTS.override.md"
 MAX_BYTES = 32 << 10
 MAX_HOPS = 4
 
@@ -44,8 +43,7 @@ def project_notes(
             load(real.parent / name, hops + 1)
 
     for folder in reversed(line[: line.index(top) + 1]):
-        overridden = os.path.isfile(folder / NAMES[0])
-        for name in (name for name in NAMES if not (overridden and name == NAMES[1])):
+        for name in _names(overridden=os.path.isfile(folder / OVERRIDE)):
             load(folder / name, 0)
     shown = {file: text for file, text in texts.items() if text}
     sections = [
@@ -62,11 +60,20 @@ def nearer_notes(files: Files, paths: Iterable[str], room: int) -> dict[str, str
         with suppress(ToolError):
             place = files.locate(path)
             folders = (*reversed(PurePosixPath(place.shown).parents[:-1]), place.shown)
-            for folder, name in product(folders if place.staged else (), NAMES[:3]):
-                file = f"{folder}/{name}"
-                if folder != "." and not files.has_seen(file):
-                    with suppress(ToolError, OSError):
-                        if files.locate(file).real.is_file():
+            for folder in (folder for folder in folders if place.staged and folder != "."):
+                for name in _names(overridden=_is_file(files, f"{folder}/{OVERRIDE}")):
+                    if not files.has_seen(file := f"{folder}/{name}") and _is_file(files, file):
+                        with suppress(ToolError, OSError):
                             text = clipped(files.read(file)[1].text.strip(), room)
                             found[file] = encodable(prompt("system/notes", path=file, text=text))
     return found
+
+
+def _names(*, overridden: bool) -> tuple[str, ...]:
+    return OVERRIDE if overridden else "AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md"
+
+
+def _is_file(files: Files, path: str) -> bool:
+    with suppress(ToolError, OSError):
+        return files.locate(path).real.is_file()
+    return False
