@@ -197,6 +197,19 @@ def test_an_example_with_no_value_at_all_is_left_out_and_named():
     assert "line 3 is left out" in examples.contract.assumptions[-1]
 
 
+@pytest.mark.parametrize(
+    ("name", "first", "match"),
+    [
+        ("room_number", "12", "identifier"),
+        ("room_number", "Room 12", "quote"),
+        ("room_code", "12", "quote"),
+    ],
+)
+def test_an_identifier_must_come_alone_unless_the_examples_say_otherwise(name, first, match):
+    examples = read(column([("Room 12 is cold", first), ("4b is dark", "4b")], name))
+    assert examples.contract.checks()[0] == fmt.Grounded(name, match)
+
+
 def test_a_spreadsheets_count_of_days_is_a_date():
     examples = read(column([("Due 14 March 2024", "45365")], "due_date"), GET)
     assert examples.cases[0].reference.output == {"due_date": "2024-03-14"}

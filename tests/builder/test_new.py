@@ -51,7 +51,8 @@ def test_a_sentence_becomes_a_proven_agent_that_runs(new, cli, server, work):
     assert "never came" in (work / "parcel-note/instructions.md").read_text()
     assert cli("check", "parcel-note").data == data["proof"]
 
-    server.plays(*({"status": "late", "tracking_number": number} for number in ("7", "007")))
+    numbers = ("7", "007 is late", "007")
+    server.plays(*({"status": "late", "tracking_number": number} for number in numbers))
     outcome = cli(*shlex.split(data["next"].replace("TASK", "'007 is late'"))[1:])
     assert outcome.data["output"] == {"status": "late", "tracking_number": "007"}
     assert outcome.stderr == ""

@@ -31,6 +31,26 @@ def test_quotes(text, value, grounded):
 
 
 @pytest.mark.parametrize(
+    ("value", "is_bare"),
+    [
+        ("E-12", True),
+        ("abcdef", True),
+        ("GB29 NWBK 6016", True),
+        ("+44 20 7946 0000 ext 12", True),
+        ("sw1a 1aa", True),
+        ("order E-12", False),
+        ("Order: E-12", False),
+        ("Größe 12", False),
+        ("Thanks for the quick delivery of E-12", False),
+    ],
+)
+def test_an_identifier_is_a_quote_without_words_around_it(value, is_bare):
+    assert Source(f"So: {value}!").fault(value, "quote") is None
+    assert (Source(f"So: {value}!").fault(value, "identifier") is None) is is_bare
+    assert Source("nothing").fault(value, "identifier") == "does not occur in the input"
+
+
+@pytest.mark.parametrize(
     ("text", "stated", "not_stated"),
     [
         ("total $4.30.", [4.3], [430, 4, 30, -4.3]),

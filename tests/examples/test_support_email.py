@@ -11,6 +11,7 @@ RIGHT = {"category": "billing", "order_number": "A-1042"}
 DEFECTS = {
     "invented": (RIGHT | {"order_number": "A-9999"}, ["order_number", "A-9999", "not occur"]),
     "cut short": (RIGHT | {"order_number": "1042"}, ["order_number", "1042", "input"]),
+    "too long": (RIGHT | {"order_number": "order A-1042"}, ["order_number", "identifier alone"]),
     "unknown label": (RIGHT | {"category": "refund"}, ["category", "refund", "billing", "other"]),
     "field missing": ({"category": "billing"}, ["order_number", "required"]),
     "field added": (RIGHT | {"mood": "angry"}, ["mood", "not allowed"]),

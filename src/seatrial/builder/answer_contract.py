@@ -17,8 +17,9 @@ MAX_OPTIONS = 16
 
 _NAME = {"type": "string", "pattern": "^[a-z][a-z0-9_]{0,39}$"}
 # An identifier only looks like a number: as one it would lose its letters and leading zeros.
-_IDENTIFIERS = {"number", "no", "num", "id", "code", "ref", "reference", "version", "isbn", "sku"}
-_IDENTIFIERS |= {"phone", "zip", "postcode", "iban", "pin", "plate", "serial"}
+_WORDLESS = {"number", "no", "num", "id", "isbn", "sku", "phone", "zip", "postcode", "iban", "pin"}
+_WORDLESS |= {"plate", "serial"}
+_IDENTIFIERS = _WORDLESS | {"code", "ref", "reference", "version"}  # such as `Debian 12`
 # People "extract" these too, but they need not stand in the input.
 _JUDGEMENTS = {"summary", "sentiment", "tone", "mood", "intent", "topic", "theme", "idea", "point"}
 _JUDGEMENTS |= {"reason", "language", "currency", "category", "type", "description", "issue"}
@@ -51,6 +52,12 @@ def names_identifier(name: str) -> bool:
     return bool(parts & _IDENTIFIERS) and not parts & _QUANTITIES
 
 
+def narrowed(field: Field) -> Field:
+    """Any part of the input is a quote of it, so a small model may give the whole sentence."""
+    named = names_identifier(field.name) and field.name.rpartition("_")[2] in _WORDLESS
+    return replace(field, bare=named and field.kind == "quote")
+
+
 def _schema(sentence: str) -> Schema:
     """Kinds and options that the sentence gives no ground for cannot be written at all."""
     phrases = one_of(read.phrases(sentence))
@@ -69,7 +76,7 @@ def _schema(sentence: str) -> Schema:
 
 def _contract(reply: Json, sentence: str) -> Contract:
     contract = msgspec.convert(reply, Contract)
-    fields = tuple(_mended(field, sentence) for field in contract.fields)
+    fields = tuple(narrowed(_mended(field, sentence)) for field in contract.fields)
     # In "a ticket's priority", the input is the ticket.
     owner, *owned = re.split(r"['\u2019]s ", contract.input)
     asked = read.stems(" ".join(owned)) & read.stems(" ".join(field.name for field in fields))

@@ -14,11 +14,14 @@ DATE_PATTERN = "^([0-9]{4}|-)-[0-9]{2}-[0-9]{2}$"
 
 
 class Field(Struct, frozen=True):
+    """A `bare` quote is an identifier, which must come without the words around it."""
+
     name: str
     kind: Kind
     options: tuple[str, ...] = ()
     low: int = 0
     high: int = 0
+    bare: bool = False
 
     @property
     def extracted(self) -> bool:
@@ -84,7 +87,9 @@ class Contract(Struct, frozen=True):
     def checks(self) -> tuple[fmt.Check, ...]:
         matches: dict[Kind, fmt.Match] = {"number": "number", "date": "date"}
         checks: list[fmt.Check] = [
-            fmt.Grounded(field.name, matches.get(field.kind, "quote"))
+            fmt.Grounded(
+                field.name, matches.get(field.kind, "identifier" if field.bare else "quote")
+            )
             for field in self.fields
             if field.extracted
         ]

@@ -13,6 +13,7 @@ from seatrial.folder.format import Match
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011\u2013\u2014", "''\"\"----")
 _UNSPACED = "\u0e00-\u0e7f\u2e80-\ud7af\uf900-\ufaff"  # scripts with no spaces between words
 _LETTER = rf"[^\W_{_UNSPACED}]"
+_SHORTEST_WORD = 4  # shorter runs of letters occur in identifiers, as in `555 0100 ext 12`
 
 
 class Source:
@@ -26,8 +27,12 @@ class Source:
         is_number = isinstance(value, int | float) and not isinstance(value, bool)
         if match == "date":
             return date_fault(str(value), self._text)
-        if match == "quote":
-            return None if self._quotes(str(value)) else "does not occur in the input"
+        if match in ("quote", "identifier"):
+            if not self._quotes(str(value)):
+                return "does not occur in the input"
+            if match == "identifier" and has_words(str(value)):
+                return "has words around the identifier. Give the identifier alone"
+            return None
         if is_number:
             stated = Decimal(str(value)) in self._numbers
             return None if stated else "is not a number that the input states"
@@ -65,6 +70,15 @@ class Source:
         while start >= 0 and not (opens(text, start) and closes(text, start + len(quote))):
             start = text.find(quote, start + 1)
         return start >= 0
+
+
+def has_words(text: str) -> bool:
+    """An identifier may come in groups, as `GB29 NWBK 6016` does, but no group is a word."""
+    groups = [group.strip(".,:;!?()") for group in text.split()]
+    return len(groups) > 1 and any(
+        len(group) >= _SHORTEST_WORD and group.isalpha() and group != group.upper()
+        for group in groups
+    )
 
 
 def _fold(text: str) -> str:

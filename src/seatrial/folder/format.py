@@ -47,7 +47,7 @@ ToolName = Literal[
 ]
 EDITING_TOOLS = frozenset({"Bash", "Edit", "MakeDir", "Patch", "Write"})
 FileFormat = Literal["text", "json", "jsonl", "csv", "toml", "python"]
-Match = Literal["quote", "number", "date", "numbers"]
+Match = Literal["quote", "identifier", "number", "date", "numbers"]
 
 Text = Annotated[str, Meta(pattern=r"\S")]
 Seconds = Annotated[float, Meta(gt=0, le=86_400)]

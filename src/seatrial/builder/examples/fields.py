@@ -7,11 +7,11 @@ from collections.abc import Callable, Sequence
 from msgspec import Struct
 
 from seatrial.builder import sentence as read
-from seatrial.builder.answer_contract import names_identifier
+from seatrial.builder.answer_contract import names_identifier, narrowed
 from seatrial.builder.contract import Field, Kind
 from seatrial.builder.examples import cells
 from seatrial.builder.examples.example import Refused
-from seatrial.checks.grounding import Source
+from seatrial.checks.grounding import Source, has_words
 from seatrial.core.messages import Json
 
 MAX_LABELS = 200  # an intent set may have a hundred; providers refuse far longer lists
@@ -37,7 +37,9 @@ def field_of(name: str, column: Sequence[Cell], sentence: str, kind: Kind | None
     if kind == "scale":
         seen = [int(n) for cell in column for n in cells.numbers(cell.value).values()]
         return Field(name, kind, (), *_range(sentence) or (min(seen or [0]), max(seen or [0])))
-    return Field(name, kind)
+    if any(has_words(cells.text_of(cell.value)) for cell in column):
+        return Field(name, kind)
+    return narrowed(Field(name, kind))
 
 
 def _kind(name: str, column: Sequence[Cell], sentence: str) -> Kind:
