@@ -15,8 +15,9 @@ from trees import plant
 
 from seatrial import Agent, Permissions, Price, SeatrialError
 from seatrial.core.replay import first_difference
+from seatrial.folder.digest import folder_digest
 from seatrial.folder.load import load_folder
-from seatrial.folder.save import folder_digest, write_folder
+from seatrial.folder.save import write_folder
 from seatrial.runtime.own_subagents import OwnSubagent
 from seatrial.store.answers import answers_folder
 

@@ -14,9 +14,10 @@ from seatrial import Agent, SeatrialError
 from seatrial.actions.findings import Finding
 from seatrial.agent import Vocabulary
 from seatrial.core.replay import first_difference
+from seatrial.folder.digest import folder_digest
 from seatrial.folder.format import Work
 from seatrial.folder.load import load_folder
-from seatrial.folder.save import folder_digest, write_folder
+from seatrial.folder.save import write_folder
 from seatrial.runtime.job import folder_job
 from seatrial.trial.bench import open_bench
 

@@ -5,8 +5,9 @@ from agents import SUPPORT, altered
 from trees import plant, snapshot
 
 from seatrial import SeatrialError
+from seatrial.folder.digest import folder_digest
 from seatrial.folder.load import load_folder
-from seatrial.folder.save import appearing, folder_digest, write_folder
+from seatrial.folder.save import appearing, write_folder
 
 
 @pytest.mark.parametrize(

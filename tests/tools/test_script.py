@@ -9,8 +9,8 @@ from scripted import Reply, bash, call, error, write
 from trees import plant, snapshot
 
 from seatrial import Agent, SeatrialError
+from seatrial.folder.digest import folder_digest
 from seatrial.folder.load import load_folder
-from seatrial.folder.save import folder_digest
 
 HEAD = 'format = 1\nname = "a"\npurpose = "p"\n'
 TOOL = """

@@ -19,8 +19,8 @@ from seatrial.commands.context import Context, Failure
 from seatrial.commands.trial_setup import Subject, Unattended, subject_at
 from seatrial.core.budget import Limits
 from seatrial.core.problem import SeatrialError
+from seatrial.folder.digest import folder_digest
 from seatrial.folder.load import load_folder
-from seatrial.folder.save import folder_digest
 from seatrial.runtime.caps import with_environment
 from seatrial.runtime.job import Options
 

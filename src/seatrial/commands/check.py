@@ -10,8 +10,8 @@ from seatrial.core.operator import Operator
 from seatrial.core.problem import Problem, SeatrialError
 from seatrial.core.text import names
 from seatrial.folder import format as fmt
+from seatrial.folder.digest import folder_digest
 from seatrial.folder.load import load_folder
-from seatrial.folder.save import folder_digest
 from seatrial.trial.evidence import digest_of, record_evidence
 from seatrial.trial.marking import needs_truth
 from seatrial.trial.proof import Proof, prove

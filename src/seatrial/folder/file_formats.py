@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from seatrial.core import strict_json
 from seatrial.core.messages import Json
 from seatrial.folder.format import FileFormat
-from seatrial.folder.load import decode_text
+from seatrial.folder.text import decode_text
 from seatrial.tables.delimited import grid
 
 DATA_FORMATS = ("json", "jsonl", "csv")

@@ -10,7 +10,7 @@ from seatrial.core.messages import Json
 from seatrial.core.problem import SeatrialError
 from seatrial.core.text import shorten
 from seatrial.folder import format as fmt
-from seatrial.folder.load import read_text
+from seatrial.folder.text import read_text
 from seatrial.workflow.build import build
 from seatrial.workflow.findings import InvalidWorkflow, finding
 from seatrial.workflow.machine import ROOT, Dialect, Machine

@@ -3,14 +3,11 @@
 import shlex
 from collections import Counter
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from seatrial.audit.cli.observation import lines_of, unstyled
 from seatrial.audit.cli.report import SEVERITIES, CliAudit, Evidence, Outcome, Status
 from seatrial.core.text import printable, shorten
-
-if TYPE_CHECKING:
-    from seatrial.frontends.screens import Line
+from seatrial.frontends.layout import Line
 
 # What needs attention comes last, where a terminal leaves it in sight.
 _HEADINGS: dict[Status, tuple[str, str | None]] = {
@@ -22,7 +19,7 @@ _HEADINGS: dict[Status, tuple[str, str | None]] = {
 _QUOTED_LINES, _QUOTED_WIDTH, _MORE_FAULTS = 2, 88, 2
 
 
-def lines(checks: Iterable[Outcome]) -> "list[Line]":
+def lines(checks: Iterable[Outcome]) -> list[Line]:
     ordered = sorted(checks, key=lambda check: SEVERITIES.index(check.severity))
     width = max(map(len, map(_name, ordered)), default=0)
     shown: list[Line] = []
@@ -49,7 +46,7 @@ def _name(check: Outcome) -> str:
     return f"{check.code} ({check.agent_check})" if check.agent_check else check.code
 
 
-def _details(check: Outcome) -> "list[Line]":
+def _details(check: Outcome) -> list[Line]:
     texts = [check.message, *(check.more or ())[:_MORE_FAULTS]]
     texts += [line for each in check.evidence[:1] for line in _call(each)]
     label = "fix" if check.status == "failed" else "to check it"

@@ -1,49 +1,24 @@
 """The live foot of the screen in a batch: a bar, the verdicts so far, and the cost."""
 
-import sys
 import time
-from contextlib import suppress
 from datetime import timedelta
 
 from rich.console import Console, ConsoleOptions, RenderResult
-from rich.live import Live
 from rich.text import Text
 
-from seatrial.frontends.prose import console_on
+from seatrial.frontends.foot import Foot
 
 _REDRAWS_A_SECOND = 4
 _WIDEST_BAR = 30
 
 
-class BatchBar:
-    """Set `done` and `words` at any rate. A thread of its own draws them."""
+class BatchBar(Foot):
+    """Set `done` and `words` at any rate."""
 
     def __init__(self, color: bool, done: int, total: int) -> None:
         self.done, self.words = done, ""
         self._total, self._before, self._began = total, done, time.monotonic()
-        self._console = console_on(sys.stderr, color)
-        self._live: Live | None = None
-
-    def show(self) -> None:
-        if self._live is None:
-            self._live = Live(
-                self,
-                console=self._console,
-                transient=True,
-                refresh_per_second=_REDRAWS_A_SECOND,
-                redirect_stdout=False,
-                redirect_stderr=False,
-            )
-            with suppress(OSError):
-                self._live.start(refresh=True)
-
-    def hide(self) -> bool:
-        """Whether it was shown."""
-        live, self._live = self._live, None
-        if live:
-            with suppress(OSError):  # the terminal has closed
-                live.stop()
-        return live is not None
+        super().__init__(color, _REDRAWS_A_SECOND)
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         done, total = self.done, self._total

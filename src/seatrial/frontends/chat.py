@@ -13,8 +13,8 @@ from seatrial.core.version import VERSION
 from seatrial.frontends import signals
 from seatrial.frontends.amounts import usd
 from seatrial.frontends.editor import Editor, unechoed
+from seatrial.frontends.run_screens import account_line
 from seatrial.frontends.safety import safe
-from seatrial.frontends.screens import account_line
 from seatrial.frontends.terminal import Terminal
 from seatrial.frontends.transcript import Transcript
 from seatrial.runtime.conversation import Conversation

@@ -2,16 +2,13 @@
 
 import textwrap
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from seatrial.commands.cite import CitationFinding, CitationsChecked
 from seatrial.core.text import names
-
-if TYPE_CHECKING:
-    from seatrial.frontends.screens import Line
+from seatrial.frontends.layout import Line
 
 
-def lines(data: CitationsChecked) -> "list[Line]":
+def lines(data: CitationsChecked) -> list[Line]:
     fixed: list[Line] = [(f"renumbered {each}", None) for each in data.fixed]
     return fixed + [(f"anchored {each}", None) for each in data.anchored]
 
@@ -21,7 +18,7 @@ def outcome(data: CitationsChecked) -> str:
     return f"citations ok: {data.citations}; documents read: {data.documents}{wrote}"
 
 
-def findings(found: Iterable[CitationFinding]) -> "list[Line]":
+def findings(found: Iterable[CitationFinding]) -> list[Line]:
     """All of them, since `--update` accepts all of them."""
     shown: list[Line] = []
     for each in found:

@@ -86,7 +86,7 @@ def require_text(text: str, where: str) -> None:
 
 
 def read_stdin() -> str | None:
-    from seatrial.folder.load import decode_text
+    from seatrial.folder.text import decode_text
 
     if sys.stdin is None or is_terminal(sys.stdin):
         return None

@@ -2,11 +2,9 @@
 
 from seatrial.commands.new_from import CopiedAgent
 from seatrial.frontends import trial_screens
-
-Line = tuple[str, str | None]
+from seatrial.frontends.layout import Line, Row, labelled
 
 
 def lines(data: CopiedAgent) -> list[Line]:
-    rows = [("purpose", data.purpose), ("level", data.level), ("next", data.next)]
-    shown: list[Line] = [(f"{label:<13} {text}", None) for label, text in rows if text]
-    return shown + (trial_screens.table(data.scores) if data.scores else [])
+    rows: list[Row] = [("purpose", data.purpose), ("level", data.level), ("next", data.next)]
+    return labelled(rows) + (trial_screens.table(data.scores) if data.scores else [])

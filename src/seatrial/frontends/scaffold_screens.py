@@ -1,18 +1,15 @@
 """What a scaffold looks like to a person."""
 
 from collections import Counter
-from typing import TYPE_CHECKING
 
 from seatrial.commands.scaffold import Scaffolded, ScaffoldPreview
-
-if TYPE_CHECKING:
-    from seatrial.frontends.screens import Line
+from seatrial.frontends.layout import Line
 
 _COLORS = {"created": "green", "to_merge": "yellow", "kept": "yellow"}
 _DIFF_COLORS = {"+": "green", "@": "cyan"}
 
 
-def lines(data: Scaffolded | ScaffoldPreview) -> "list[Line]":
+def lines(data: Scaffolded | ScaffoldPreview) -> list[Line]:
     shown: list[Line] = []
     for file in data.files:
         is_planned = isinstance(data, ScaffoldPreview) and file.status == "created"

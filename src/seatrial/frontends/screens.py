@@ -2,11 +2,9 @@
 
 import json
 import textwrap
-from collections.abc import Iterable
 
 from seatrial.audit.cli.report import CliAudit, Outcome
 from seatrial.builder.plan import Declaration
-from seatrial.commands.authoring import Linted, NewSkill
 from seatrial.commands.batch_outcome import Batched
 from seatrial.commands.calling import FirstRequest
 from seatrial.commands.chat import Chatted
@@ -25,10 +23,10 @@ from seatrial.commands.runs import (
     Replay,
     RunDetails,
     RunDiff,
-    RunRecord,
     Undone,
 )
 from seatrial.commands.scaffold import Scaffolded, ScaffoldPreview
+from seatrial.commands.skill_authoring import Linted, NewSkill
 from seatrial.commands.skill_install import SkillPlan, SkillsAdded
 from seatrial.commands.skill_search import SkillsFound
 from seatrial.commands.skill_shipped import SkillInstalled
@@ -37,15 +35,14 @@ from seatrial.commands.skills import SkillDetails, SkillRecords
 from seatrial.commands.worker import Served
 from seatrial.commands.workflow_draw import Drawing
 from seatrial.core.consent import Question
-from seatrial.core.findings import distinct
-from seatrial.core.ledger import Account
 from seatrial.core.operator import Level
-from seatrial.core.problem import Problem
 from seatrial.core.text import counted, names, shorten
 from seatrial.frontends import (
     audit_screens,
     cite_screens,
+    doctor_screens,
     new_screens,
+    run_screens,
     scaffold_screens,
     skill_review,
     skill_screens,
@@ -53,6 +50,7 @@ from seatrial.frontends import (
     workflow_screens,
 )
 from seatrial.frontends.amounts import usd
+from seatrial.frontends.layout import Line, Row, diff_lines, labelled, problem_lines
 from seatrial.runtime.governance import Grants
 from seatrial.runtime.performer import Proposal
 from seatrial.runtime.result import Result
@@ -63,25 +61,18 @@ from seatrial.workflow.check import Report as WorkflowReport
 from seatrial.workflow.explore import Exploration
 from seatrial.workflow.simulate import Simulation
 
-Line = tuple[str, str | None]
-"""Text and its colour."""
-
-_Row = tuple[str, str | Iterable[str] | None]
-_DIFF_COLORS = {"+": "green", "-": "red", "@": "cyan"}
-_LISTED_FINDINGS = 10
-
 
 def screen(data: object) -> list[Line]:
     """The data itself, which goes to stdout."""
     match data:
         case Result():
-            return [(_output(data), None)]
+            return [(run_screens.output_text(data), None)]
         case Declaration():
-            return _table(_declaration(data))
+            return labelled(_declaration(data))
         case NewAgent():
             rows = [*_declaration(data.declaration), *_proof(data.proof, data.level)]
             scores = [("", None), *trial_screens.table(data.scores)] if data.scores else []
-            return [*_table([*rows, ("next", data.next)]), *scores]
+            return [*labelled([*rows, ("next", data.next)]), *scores]
         case CopiedAgent():
             return new_screens.lines(data)
         case Reported():
@@ -96,17 +87,17 @@ def screen(data: object) -> list[Line]:
             return scaffold_screens.lines(data)
         case NewWorkflow():
             proved = [verdict.claim for verdict in data.proof.verdicts]
-            return _table(
+            return labelled(
                 [*_declaration(data.declaration), ("proved", proved), ("next", data.next)]
             )
         case Proof():
-            return _table(_proof(data, data.level)) + _problems(data.findings)
+            return labelled(_proof(data, data.level)) + problem_lines(data.findings)
         case Trial() | Improved():
             return trial_screens.lines(data)
         case Proposal() | RunDiff():
-            return _diff(data.diff)
+            return diff_lines(data.diff)
         case Question():
-            return _question(data)
+            return run_screens.asking(data)
         case Grants():
             return [(f"  {line}", "yellow") for line in data.lines]
         case Applied() | Undone():
@@ -126,11 +117,11 @@ def screen(data: object) -> list[Line]:
         case MemoryDetails():
             rows = [("name", f"{data.scope}/{data.name}"), ("type", data.type), ("saved", data.age)]
             rows += [("description", data.description), ("path", data.path)]
-            return [*_table(rows), ("", None), (data.content, None)]
+            return [*labelled(rows), ("", None), (data.content, None)]
         case SkillRecords():
             return skill_screens.listing(data)
         case NewSkill():
-            return _table([("file", data.file), ("link", data.link), ("next", data.next)])
+            return labelled([("file", data.file), ("link", data.link), ("next", data.next)])
         case Linted():
             return skill_screens.findings(data.findings)
         case SkillDetails():
@@ -148,12 +139,11 @@ def screen(data: object) -> list[Line]:
         case Cancelled() | Replay() | Chatted() | Served():
             return []
         case RunDetails():
-            return _table(_details(data)) + _problems(data.result.findings if data.result else ())
+            return run_screens.details(data)
         case Report():
-            heading = _table([("problems", str(len(distinct(data.problems)) or "none"))])
-            return _table(_report(data)) + heading + _problems(data.problems)
+            return doctor_screens.lines(data)
         case list():
-            return [(_record(record), None) for record in data]
+            return [(run_screens.record(record), None) for record in data]
     raise TypeError(f"no screen shows a {type(data).__name__}")
 
 
@@ -249,7 +239,7 @@ def failure_lines(failure: Failure) -> list[Line]:
             case (CitationFinding(), *_):
                 lines += cite_screens.findings(findings)
             case _:
-                lines += _problems(findings)
+                lines += problem_lines(findings)
     if isinstance(findings, list):  # a workflow's, each of which names a state
         lines += workflow_screens.findings(findings)
     if isinstance(verdicts := extras.get("verdicts"), list):
@@ -263,7 +253,7 @@ def failure_lines(failure: Failure) -> list[Line]:
     if isinstance(trail := extras.get("trail"), list):
         lines += workflow_screens.trail(trail)
     if isinstance(question := extras.get("question"), Question):
-        lines += _question(question)
+        lines += run_screens.asking(question)
     if isinstance(pending := extras.get("pending"), tuple):
         lines.append((f"  not applied: {names(pending)}", None))
     lines += [(f"  {key}: {extras[key]}", None) for key in ("stage", "draft") if extras.get(key)]
@@ -274,33 +264,7 @@ def _batched(data: Batched) -> str:
     return f"{data.rows.in_words()} ({usd(data.cost)})"
 
 
-def _diff(diff: str) -> list[Line]:
-    return [(line, _DIFF_COLORS.get(line[:1])) for line in diff.split("\n")[:-1]]
-
-
-def _question(question: Question) -> list[Line]:
-    """A call is shown whole, since the approval is for exactly that."""
-    if question.kind == "plan":
-        price = (
-            [(line, "yellow") for line in question.estimate.lines()] if question.estimate else []
-        )
-        return [(question.text, None), *price, (f"The plan is in {question.path}", "cyan")]
-    if question.kind == "question":
-        options = ((f"  {n}  {text}", None) for n, text in enumerate(question.options, 1))
-        return [(question.text, "yellow"), *options]
-    shown = json.dumps(question.input, indent=2, ensure_ascii=False)
-    if question.tool == "Bash" and question.input and list(question.input) == ["command"]:
-        shown = f"$ {question.input['command']}"
-    body = _diff(question.diff) if question.diff else [(shown, None)]
-    return [(f"{question.tool}: {question.text}", "yellow"), *body]
-
-
-def _output(result: Result) -> str:
-    output = result.output
-    return output if isinstance(output, str) else json.dumps(output, indent=2, ensure_ascii=False)
-
-
-def _declaration(declared: Declaration) -> list[_Row]:
+def _declaration(declared: Declaration) -> list[Row]:
     return [
         ("purpose", declared.purpose),
         ("input", declared.input),
@@ -322,7 +286,7 @@ def _declaration(declared: Declaration) -> list[_Row]:
     ]
 
 
-def _proof(proof: Proof, level: str) -> list[_Row]:
+def _proof(proof: Proof, level: str) -> list[Row]:
     authors = f", written by {names(proof.case_authors)}" if proof.cases else ""
     blind: dict[str, list[str]] = {}
     for survivor in proof.survivors:
@@ -335,10 +299,6 @@ def _proof(proof: Proof, level: str) -> list[_Row]:
     ]
 
 
-def _record(run: RunRecord) -> str:
-    return f"{run.run_id}  {run.exit:<19}  {run.agent:<20}  {shorten(run.task, 50)}"
-
-
 def _memories(data: Memories) -> list[Line]:
     keyed = {f"{each.scope}/{each.name}": each for each in data}
     width = max(map(len, keyed), default=0)
@@ -346,84 +306,3 @@ def _memories(data: Memories) -> list[Line]:
         (f"{key:<{width}}  {each.type:<9}  {each.age:<19}  {shorten(each.description, 60)}", None)
         for key, each in keyed.items()
     ]
-
-
-def _details(run: RunDetails) -> list[_Row]:
-    rows: list[_Row] = [
-        ("run", run.run_id),
-        ("exit", run.exit),
-        ("agent", run.agent),
-        ("task", shorten(run.task, 400)),
-        ("model", run.model),
-        ("fork of", run.parent),
-        ("spent", f"{counted(run.turns, 'turn')}, {run.seconds:.1f} s, {usd(run.cost)}"),
-        ("accounts", map(account_line, run.accounts)),
-        ("workspace", run.workspace),
-        ("commit", run.commit),
-        ("sandbox", run.sandbox),
-        ("checks", run.checks),
-    ]
-    if result := run.result:
-        rows += [
-            ("state", None if result.state is None else json.dumps(result.state).strip('"')),
-            ("verified", "yes" if result.verified else "no"),
-            ("output", None if result.output is None else _output(result).split("\n")),
-            ("changed", result.changed),
-            ("not applied", result.pending),
-            ("problem", result.problem.message if result.problem else None),
-        ]
-    return [*rows, ("journal", run.journal)]
-
-
-def account_line(account: Account) -> str:
-    usage = account.usage
-    cache = f"{usage.cached_tokens:,} from the cache, {usage.cache_write_tokens:,} to it"
-    tokens = f"{usage.input_tokens:,} in ({cache}), {usage.output_tokens:,} out"
-    return f"{account.model}, {account.purpose}: {tokens}, {usd(account.cost)}"
-
-
-def _report(report: Report) -> list[_Row]:
-    sandbox, local = report.sandbox, report.local
-    state = "ready" if local.ready else "not downloaded"
-    rows: list[_Row] = [
-        ("version", f"{report.version} on Python {report.python}"),
-        ("state", report.state_folder),
-        ("sandbox", sandbox.backend or "none"),
-        ("backends", [f"{p.name}: {'works' if p.works else p.reason}" for p in sandbox.backends]),
-        ("enforced", sandbox.enforced),
-        ("not enforced", sandbox.not_enforced),
-        ("caps", [f"{cap}: {means}" for cap, means in sandbox.caps.items()]),
-        ("keys", [f"{key}: {'set' if found else 'not set'}" for key, found in report.keys.items()]),
-        ("model", report.model),
-        ("local model", f"{state if local.installed else 'extra not installed'} ({local.path})"),
-        ("mcp", [f"{s.name}: {s.transport}, {s.state} ({s.file})" for s in report.mcp_servers]),
-    ]
-    if seen := report.examined:
-        call = seen.call
-        rates = f"${seen.price.input:g} in, ${seen.price.output:g} out, for a million tokens"
-        rows += [
-            ("api", seen.api),
-            ("server", seen.url),
-            ("catalogue", seen.catalogue),
-            ("window", f"{seen.window:,} tokens" if seen.window else "unknown"),
-            ("price", f"{rates} ({seen.price_source})"),
-            ("call", f"answered by {call.model} ({usd(call.cost)})" if call else None),
-        ]
-    return rows
-
-
-def _problems(problems: Iterable[Problem]) -> list[Line]:
-    lines: list[Line] = []
-    for problem in distinct(problems)[:_LISTED_FINDINGS]:
-        lines.append((f"  - {problem.message}", "red" if problem.severity == "error" else "yellow"))
-        more = (problem.details, problem.hint and f"hint: {problem.hint}")
-        lines += [(textwrap.indent(text, "    "), None) for text in more if text]
-    return lines
-
-
-def _table(rows: list[_Row]) -> list[Line]:
-    lines: list[Line] = []
-    for label, value in rows:
-        for index, text in enumerate([value] if isinstance(value, str) else value or ()):
-            lines.append((f"{'' if index else label:<13} {text}", None))
-    return lines

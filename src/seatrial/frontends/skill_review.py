@@ -8,16 +8,16 @@ from seatrial.commands.skill_search import SkillsFound
 from seatrial.commands.skill_shipped import SkillInstalled
 from seatrial.commands.skill_verify import SkillsVerified
 from seatrial.core.text import names, printable
+from seatrial.frontends.layout import Line
 from seatrial.skills.acquisition.review import Reviewed
 
-_Line = tuple[str, str | None]
 _COLORS = {"OK": None, "REVIEW": "yellow", "REFUSE": "red"}
 _FLAGS_SHOWN = 5  # of each kind, so that many of one cannot push another off the screen
 
 
 def lines(
     data: SkillsFound | SkillPlan | SkillsAdded | SkillsVerified | SkillInstalled,
-) -> list[_Line]:
+) -> list[Line]:
     match data:
         case SkillsFound():
             return [
@@ -55,7 +55,7 @@ def _kept(data: SkillsAdded | SkillInstalled) -> str:
     return f"; what was there is in `{data.overwritten}`" if data.overwritten else ""
 
 
-def _review(skill: Reviewed) -> Iterator[_Line]:
+def _review(skill: Reviewed) -> Iterator[Line]:
     yield f"{skill.name}: {printable(skill.description)}", None
     yield f"  publisher     {skill.publisher}, {skill.reason}", _COLORS[skill.publisher]
     yield f"  files         {skill.files}{'' if skill.flags else ', nothing flagged'}", None

@@ -2,20 +2,17 @@
 
 import json
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from seatrial.commands.skills import SkillDetails, SkillRecords
 from seatrial.core.text import printable, shorten
+from seatrial.frontends.layout import Line
 from seatrial.frontends.safety import safe
 from seatrial.skills.lint import Finding
-
-if TYPE_CHECKING:
-    from seatrial.frontends.screens import Line
 
 _NAME_COLUMN, _LINE = 32, 100
 
 
-def listing(records: SkillRecords) -> "list[Line]":
+def listing(records: SkillRecords) -> list[Line]:
     width = min(_NAME_COLUMN, max((len(each.name) for each in records), default=0))
     starts = (f"{each.name:<{width}}  {each.scope:<7}  " for each in records)
     return [
@@ -24,7 +21,7 @@ def listing(records: SkillRecords) -> "list[Line]":
     ]
 
 
-def details(skill: SkillDetails) -> "list[Line]":
+def details(skill: SkillDetails) -> list[Line]:
     """The skill's own fields stand apart, so that none can pass for one of ours."""
     starters = ["the model"] * skill.for_model + ["you"] * skill.for_user
     rows = [("name", skill.name), ("description", " ".join(skill.description.split()))]
@@ -37,7 +34,7 @@ def details(skill: SkillDetails) -> "list[Line]":
     return [*head, ("", None), (safe(skill.body), None)]
 
 
-def findings(found: Iterable[Finding]) -> "list[Line]":
+def findings(found: Iterable[Finding]) -> list[Line]:
     """In the form that editors and terminals can jump from."""
     lines: list[Line] = []
     for each in found:

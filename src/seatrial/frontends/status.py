@@ -1,11 +1,8 @@
 """The live foot of the screen: the reply as it arrives, what is happening, turns and cost."""
 
-import sys
 import time
-from contextlib import suppress
 
 from rich.console import Console, ConsoleOptions, RenderResult
-from rich.live import Live
 from rich.segment import Segment
 from rich.spinner import Spinner
 from rich.text import Text
@@ -26,13 +23,14 @@ from seatrial.core.state import State
 from seatrial.core.text import counted, shorten
 from seatrial.core.upkeep import Summarise
 from seatrial.frontends.amounts import usd
-from seatrial.frontends.prose import Prose, console_on
+from seatrial.frontends.foot import Foot
+from seatrial.frontends.prose import Prose
 from seatrial.frontends.safety import safe
 
 _REDRAWS_A_SECOND = 8  # each parses the reply so far, on cores that a local model wants
 
 
-class Status:
+class Status(Foot):
     """Nothing of it stays on the screen, so a failed attempt's text can always be taken back.
 
     `state` is the run's before the first event that is followed.
@@ -41,11 +39,10 @@ class Status:
     def __init__(self, color: bool, state: State) -> None:
         self._state = state
         self.heard = ""
-        self._console = console_on(sys.stderr, color)
+        super().__init__(color, _REDRAWS_A_SECOND)
         self._spinner = Spinner("dots", style="cyan")
         self._began = time.monotonic()
         self._doing = "preparing"
-        self._live: Live | None = None
         self._drawn: tuple[tuple[str, int], list[list[Segment]]] = ("", 0), []
 
     def hear(self, piece: str) -> None:
@@ -58,27 +55,6 @@ class Status:
         self._state = fold(self._state, event)
         doing = _step(event) if self._state.is_workflow else _doing(self._state)
         self._doing = doing or self._doing
-
-    def show(self) -> None:
-        if self._live is None:
-            self._live = Live(
-                self,
-                console=self._console,
-                transient=True,
-                refresh_per_second=_REDRAWS_A_SECOND,
-                redirect_stdout=False,
-                redirect_stderr=False,
-            )
-            with suppress(OSError):
-                self._live.start(refresh=True)
-
-    def hide(self) -> bool:
-        """Whether it was shown."""
-        live, self._live = self._live, None
-        if live:
-            with suppress(OSError):  # the terminal has closed
-                live.stop()
-        return live is not None
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         if (key := (self.heard, options.max_width)) != self._drawn[0]:

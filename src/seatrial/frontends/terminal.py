@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
     from seatrial.frontends.batch_bar import BatchBar
-    from seatrial.frontends.screens import Line
+    from seatrial.frontends.layout import Line
     from seatrial.frontends.status import Status
     from seatrial.runtime.conversation import Conversation
 

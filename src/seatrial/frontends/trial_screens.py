@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from seatrial.commands.improve import Improved
 from seatrial.core.text import names
 from seatrial.frontends.amounts import usd
+from seatrial.frontends.layout import Line
 from seatrial.trial.scores import Attempt, Score, Share, Trial
-
-Line = tuple[str, str | None]
 
 _ARMS = {"agent": "agent", "plain": "plain harness"}
 

@@ -1,24 +1,21 @@
 """What workflows look like to a person. A model may have written one, so each line stays one."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
 from seatrial.core.messages import Json
 from seatrial.core.problem import Problem
 from seatrial.core.text import names, printable
+from seatrial.frontends.layout import Line
 from seatrial.workflow.check import Report
 from seatrial.workflow.explore import Exploration, Verdict
 from seatrial.workflow.simulate import Simulation
 from seatrial.workflow.witness import Step, data_text, step_text
 
-if TYPE_CHECKING:
-    from seatrial.frontends.screens import Line
-
 _COLORS = {"proved": "green", "broken": "red"}
 _LISTED_FINDINGS = 40
 
 
-def report(found: Report) -> "list[Line]":
+def report(found: Report) -> list[Line]:
     return [*findings(found.findings), *verdicts(found.verdicts)]
 
 
@@ -28,7 +25,7 @@ def outcome(found: Report) -> str:
     return said + f"; {proved} propert{'y' if proved == 1 else 'ies'} proved" * bool(proved)
 
 
-def findings(found: Sequence[Problem]) -> "list[Line]":
+def findings(found: Sequence[Problem]) -> list[Line]:
     lines: list[Line] = []
     for each in found[:_LISTED_FINDINGS]:
         color = "red" if each.severity == "error" else "yellow"
@@ -38,14 +35,14 @@ def findings(found: Sequence[Problem]) -> "list[Line]":
     return lines + [(f"and {more:,} more, which `--json` lists", None)] * (more > 0)
 
 
-def simulation(found: Simulation) -> "list[Line]":
+def simulation(found: Simulation) -> list[Line]:
     rows = [("status", found.status), ("context", data_text(found.context))]
     rows += [("output", data_text(found.output))] * (found.status == "done")
     rows += (("emitted", data_text(each["emit"])) for each in found.effects if "emit" in each)
     return [*trail(found.trail), *((printable(f"{k:<9}{text}"), None) for k, text in rows)]
 
 
-def trail(entries: Sequence[dict[str, Json]]) -> "list[Line]":
+def trail(entries: Sequence[dict[str, Json]]) -> list[Line]:
     def cause(entry: dict[str, Json]) -> str:
         if request := entry.get("resolvedRequest"):
             return f"{request['src']} {'fails' if request['outcome'] == 'error' else 'answers'}"
@@ -59,7 +56,7 @@ def trail(entries: Sequence[dict[str, Json]]) -> "list[Line]":
     return _numbered(f"{cause(entry)} -> {state_text(entry['state'])}" for entry in entries)
 
 
-def exploration(found: Exploration) -> "list[Line]":
+def exploration(found: Exploration) -> list[Line]:
     extent = "every path" if found.complete else "stopped at the cap"
     rows = [("explored", f"{found.states:,} states, {extent}")]
     rows += [("unreached", names(found.unreached, 20))] * bool(found.unreached and found.complete)
@@ -70,7 +67,7 @@ def exploration(found: Exploration) -> "list[Line]":
     return [*((printable(f"{k:<10}{text}"), None) for k, text in rows), *verdicts(found.verdicts)]
 
 
-def verdicts(found: Iterable[Verdict]) -> "list[Line]":
+def verdicts(found: Iterable[Verdict]) -> list[Line]:
     """Each with the path that breaks it, or that reaches its state."""
     lines: list[Line] = []
     for each in found:
@@ -82,7 +79,7 @@ def verdicts(found: Iterable[Verdict]) -> "list[Line]":
     return lines
 
 
-def witness(steps: Iterable[Step]) -> "list[Line]":
+def witness(steps: Iterable[Step]) -> list[Line]:
     return _numbered(map(step_text, steps))
 
 
@@ -94,5 +91,5 @@ def state_text(value: Json, above: str = "") -> str:
     return " + ".join(inner)
 
 
-def _numbered(texts: Iterable[str]) -> "list[Line]":
+def _numbered(texts: Iterable[str]) -> list[Line]:
     return [(printable(f"{number:>4}. {text}"), None) for number, text in enumerate(texts, 1)]

@@ -13,7 +13,7 @@ from seatrial.core import strict_json
 from seatrial.core.messages import Json
 from seatrial.core.problem import Problem
 from seatrial.core.text import nearest, printable, shorten
-from seatrial.folder.load import decode_text
+from seatrial.folder.text import decode_text
 from seatrial.mcp_client.entry import Entry, Scope, Transport
 from seatrial.mcp_client.names import label_of
 from seatrial.settings.files import read_all, user_folders

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from seatrial.core.operator import Operator
 from seatrial.core.problem import Malformed, SeatrialError
-from seatrial.folder.load import read_text
+from seatrial.folder.text import read_text
 from seatrial.memory.entry import NAME_RULE, SCOPES, Entry, Scope, is_name, parse
 from seatrial.store.blobs import sha256
 from seatrial.store.home import state_folder

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from seatrial.core.problem import SeatrialError
 from seatrial.core.text import KEY_MARK
-from seatrial.folder.load import read_text
+from seatrial.folder.text import read_text
 from seatrial.models.providers import CUSTOM, PROVIDERS, Provider
 
 _ALSO_KNOWN_AS = {"GEMINI_API_KEY": ("GOOGLE_API_KEY",)}

@@ -12,7 +12,7 @@ from seatrial.core import events as ev
 from seatrial.core.consent import Answer, Question
 from seatrial.core.problem import SeatrialError
 from seatrial.core.text import encodable
-from seatrial.folder.load import read_text
+from seatrial.folder.text import read_text
 from seatrial.hooks import HookEvent
 from seatrial.runtime.hooking import Hooks
 from seatrial.runtime.setting import Setting

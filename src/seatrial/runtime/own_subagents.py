@@ -13,8 +13,9 @@ from seatrial.core.findings import digest
 from seatrial.core.messages import Json
 from seatrial.core.version import VERSION
 from seatrial.folder import format as fmt
+from seatrial.folder.digest import folder_digest
 from seatrial.folder.load import load_subagent
-from seatrial.folder.save import folder_digest, write_json
+from seatrial.folder.save import write_json
 from seatrial.runtime.job import SUBAGENT, Job, folder_job
 from seatrial.runtime.subagents import Subagent
 from seatrial.store.answers import answers_folder

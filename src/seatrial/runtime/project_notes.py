@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from seatrial.core.text import clipped, encodable
-from seatrial.folder.load import read_text
+from seatrial.folder.text import read_text
 from seatrial.prompts import prompt
 from seatrial.tools.files import Files
 from seatrial.tools.tool import ToolError

@@ -11,7 +11,7 @@ from seatrial.core.frontmatter import Frontmatter, read_frontmatter
 from seatrial.core.messages import Json
 from seatrial.core.permissions import Mode, parse_mode, parse_rule
 from seatrial.core.problem import Malformed, Problem, SeatrialError
-from seatrial.folder.load import read_text
+from seatrial.folder.text import read_text
 from seatrial.hooks import Hook, HookEvent, parse_hooks
 from seatrial.prompts import prompt
 from seatrial.settings.files import user_folders

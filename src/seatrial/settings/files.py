@@ -13,7 +13,7 @@ from msgspec import Struct
 from seatrial.core import strict_json
 from seatrial.core.messages import Json
 from seatrial.core.problem import SeatrialError
-from seatrial.folder.load import Undecodable, decode_text
+from seatrial.folder.text import Undecodable, decode_text
 from seatrial.store.home import chosen_folder
 
 Scope = Literal["managed", "local", "project", "user"]

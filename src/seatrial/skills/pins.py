@@ -19,7 +19,7 @@ from msgspec import Struct
 
 from seatrial.core.problem import Malformed
 from seatrial.core.text import encodable, names, printable
-from seatrial.folder.load import decode_text
+from seatrial.folder.text import decode_text
 from seatrial.store.blobs import sha256
 from seatrial.store.home import state_folder
 

@@ -13,7 +13,7 @@ from seatrial.core.frontmatter import Frontmatter, read_frontmatter
 from seatrial.core.messages import Json
 from seatrial.core.problem import Malformed
 from seatrial.core.text import encodable, shorten
-from seatrial.folder.load import read_text
+from seatrial.folder.text import read_text
 
 FILE = "SKILL.md"
 MAX_NAME, MAX_DESCRIPTION = 64, 1024  # characters, as the Agent Skills specification has them

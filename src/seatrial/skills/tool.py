@@ -9,7 +9,7 @@ from msgspec import Struct
 from seatrial.core.problem import Malformed
 from seatrial.core.standing import SKILL
 from seatrial.core.text import encodable, nearest, shorten
-from seatrial.folder.load import read_text
+from seatrial.folder.text import read_text
 from seatrial.prompts import prompt
 from seatrial.skills.activation import instructions
 from seatrial.skills.catalogue import Catalogue

@@ -8,8 +8,10 @@ import msgspec
 
 from seatrial.core.problem import SeatrialError
 from seatrial.folder import format as fmt
-from seatrial.folder.load import load_folder, read_text
-from seatrial.folder.save import folder_digest, write_json
+from seatrial.folder.digest import folder_digest
+from seatrial.folder.load import load_folder
+from seatrial.folder.save import write_json
+from seatrial.folder.text import read_text
 from seatrial.store.clock import timestamp
 from seatrial.trial.proof import Proof
 from seatrial.trial.scores import Level, Score, level_of

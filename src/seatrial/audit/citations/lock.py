@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from seatrial.core.problem import SeatrialError
-from seatrial.folder.load import decode_text
+from seatrial.folder.text import decode_text
 
 LOCK = "citations.lock.json"
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from seatrial.audit.citations.passage import collapsed_lines
 from seatrial.core.problem import SeatrialError
 from seatrial.core.text import encodable, printable
-from seatrial.folder.load import decode_text
+from seatrial.folder.text import decode_text
 from seatrial.workspace.guard import Guard
 from seatrial.workspace.ignore import Role, Roles, git_program, is_secret
 

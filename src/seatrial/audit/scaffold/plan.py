@@ -17,7 +17,7 @@ from seatrial.audit.scaffold.survey import survey
 from seatrial.audit.scaffold.tree import Tree
 from seatrial.core.problem import SeatrialError
 from seatrial.core.text import names
-from seatrial.folder.load import decode_text
+from seatrial.folder.text import decode_text
 from seatrial.skills.discovery import INSTALLED
 from seatrial.skills.lint import name_fault, name_like
 from seatrial.workspace.diff import text_diff

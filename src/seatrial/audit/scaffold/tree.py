@@ -18,7 +18,7 @@ from seatrial.audit.scaffold.facts import Recipe, Task
 from seatrial.audit.scaffold.markup import code, plain
 from seatrial.core import strict_json
 from seatrial.core.text import shorten
-from seatrial.folder.load import read_text
+from seatrial.folder.text import read_text
 from seatrial.workspace.guard import Guard
 from seatrial.workspace.ignore import Role, Roles
 

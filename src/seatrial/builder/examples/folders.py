@@ -11,8 +11,9 @@ from seatrial.builder.file_contract import paths_in
 from seatrial.core import strict_json
 from seatrial.core.text import names
 from seatrial.folder import format as fmt
-from seatrial.folder.load import MAX_FILE_BYTES, check_case, read_text
+from seatrial.folder.load import check_case
 from seatrial.folder.records import to_record
+from seatrial.folder.text import MAX_FILE_BYTES, read_text
 from seatrial.tables import column_key
 from seatrial.workspace.ignore import is_secret
 

@@ -27,8 +27,9 @@ from seatrial.checks.grounding import Source
 from seatrial.core.messages import Json
 from seatrial.core.text import names
 from seatrial.folder import format as fmt
-from seatrial.folder.load import MAX_FILE_BYTES, check_case
+from seatrial.folder.load import check_case
 from seatrial.folder.schema import compile_schema
+from seatrial.folder.text import MAX_FILE_BYTES
 from seatrial.tables import labelled
 
 _BLANK = fmt.Case(input="", reference=fmt.Work())

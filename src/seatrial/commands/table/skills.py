@@ -28,7 +28,7 @@ COMMANDS = (
         "skill new",
         "Start a skill in this project.",
         skill_parameters.SkillNew,
-        "authoring:new",
+        "skill_authoring:new",
         {
             "skill new release-notes": "Start from a template.",
             'skill new invoices --description "Checks invoices." --json': (
@@ -41,7 +41,7 @@ COMMANDS = (
         "skill lint",
         "Check skills strictly against the Agent Skills format.",
         skill_parameters.SkillLint,
-        "authoring:lint",
+        "skill_authoring:lint",
         {
             "skill lint": "Check this project's skills.",
             "skill lint skills/poster .agents/skills --json": (

@@ -14,7 +14,7 @@ from msgspec import Struct
 from seatrial.core.frontmatter import read_frontmatter
 from seatrial.core.problem import Malformed
 from seatrial.core.text import printable, shorten
-from seatrial.folder.load import decode_text
+from seatrial.folder.text import decode_text
 from seatrial.skills.pins import walk
 
 SCRIPTS = "scripts"

@@ -9,7 +9,7 @@ from pathlib import Path
 from seatrial.core import strict_json
 from seatrial.core.messages import Json
 from seatrial.core.problem import SeatrialError
-from seatrial.folder.load import read_text
+from seatrial.folder.text import read_text
 from seatrial.skills.acquisition.source import GITHUB, Source
 from seatrial.skills.pins import walk
 

@@ -9,7 +9,7 @@ from seatrial.audit.cli.checks.signs import Fault, Held, Sign, Signs, Unseen
 from seatrial.audit.cli.subject import Subject
 from seatrial.core.frontmatter import read_frontmatter
 from seatrial.core.problem import Malformed
-from seatrial.folder.load import decode_text
+from seatrial.folder.text import decode_text
 from seatrial.skills.lint import name_fault
 
 _MAX_BYTES = 1 << 20
