@@ -12,7 +12,8 @@ from trees import plant, snapshot
 
 from seatrial import SeatrialError
 from seatrial.store.blobs import FileBlobs
-from seatrial.workspace.changes import changed_paths, remove
+from seatrial.workspace.changes import changed_paths, read_entry, remove
+from seatrial.workspace.diff import unified_diff
 from seatrial.workspace.judge import Judge
 from seatrial.workspace.promotion import promote
 from seatrial.workspace.site import Layout, Site
@@ -220,3 +221,48 @@ def test_what_a_check_really_runs_is_protected(staged, work, command, link):
         (work / link).symlink_to("real.py")
     stage = staged(command)
     assert (stage.is_read_only("real.py"), stage.is_read_only("app.py")) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("Notes", "notes"), ("notes", "Notes"), ("caf\xe9", "cafe\u0301")]
+)
+@pytest.mark.parametrize("inner", ["", "/a.txt"])
+def test_a_respelt_name_loses_nothing_where_both_spellings_are_one_name(
+    staged, work, blobs, monkeypatch, old, new, inner
+):
+    plant(work, {old + inner: "mine"})
+    stage = staged()
+    (stage.root / old).rename(stage.root / new)
+    stage.settle()
+
+    # Not every machine has a file system like that of macOS, so its look-ups are patched in.
+    def either(path):
+        twin = Path(str(path).replace(f"{work}/{new}", f"{work}/{old}"))
+        return read_entry(path if path.exists() else twin)
+
+    monkeypatch.setattr("seatrial.workspace.promotion.read_entry", either)
+    promote(stage.changes, work, blobs)
+    assert snapshot(work) == snapshot(stage.root)
+
+
+@pytest.mark.parametrize("name", ["a b", "a\tb", "a\nb", 'a"b\\c', "\xe9 ", "a\x1b\xe9"])
+def test_git_applies_a_diff_whatever_the_names_and_kinds(staged, work, blobs, name):
+    plant(work, {f"1{name}": "old\n", f"2{name}": "gone\n", f"3{name}": "a file\n"})
+    (work / f"4{name}").symlink_to("target")
+    stage = staged()
+    for number in "234":
+        remove(stage.root / f"{number}{name}")
+    plant(stage.root, {f"1{name}": "new\n", f"4{name}": "a file\n", f"5{name}": ""})
+    (stage.root / f"3{name}").symlink_to("target")
+    stage.settle()
+    patch = unified_diff(stage.changes, blobs).encode()
+    subprocess.run(["git", "apply"], input=patch, cwd=work, check=True)
+    assert snapshot(work) == snapshot(stage.root)
+
+
+def test_a_diff_shows_a_change_to_a_byte_that_is_not_utf8(staged, work, blobs):
+    plant(work, {"a": b"ni\xf1o\n"})
+    stage = staged()
+    plant(stage.root, {"a": b"ni\xe9o\n"})
+    stage.settle()
+    assert unified_diff(stage.changes, blobs).endswith("-ni\ufffdo\n+ni\ufffdo\n")

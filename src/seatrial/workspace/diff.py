@@ -7,6 +7,7 @@ from seatrial.store.blobs import Blobs
 from seatrial.workspace.changes import FOLDER, Change, Entry
 
 _MAX_DIFF_BYTES = 1 << 20  # difflib is quadratic at worst, and nobody reads more
+_SPECIAL = re.compile(r'[\x00-\x1f\x7f"\\]')
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
@@ -18,13 +19,23 @@ def _file_diff(change: Change, blobs: Blobs) -> str:
     before, after = (None if entry == FOLDER else entry for entry in (change.before, change.after))
     if before is None and after is None:
         return ""
-    old_name = f"a/{change.path}" if before else "/dev/null"
-    new_name = f"b/{change.path}" if after else "/dev/null"
-    header = f"diff --git a/{change.path} b/{change.path}\n{_modes(before, after)}"
+    if before and after and before.kind != after.kind:  # git has no other way to say it
+        steps = [Change(change.path, before, None), Change(change.path, None, after)]
+        return unified_diff(steps, blobs)
+    a, b = (_quoted(f"{side}/{change.path}") for side in "ab")
+    old_name, new_name = a if before else "/dev/null", b if after else "/dev/null"
+    header = f"diff --git {a} {b}\n{_modes(before, after)}"
     old, new = (_lines(entry, blobs) for entry in (before, after))
     if old is None or new is None:
         return f"{header}Binary files {old_name} and {new_name} differ\n"
-    return header + _hunks(old, new, old_name, new_name)
+    hunks = _hunks(old, new, old_name, new_name)
+    return header + hunks.encode(errors="surrogateescape").decode(errors="replace")
+
+
+def _quoted(name: str) -> str:
+    """As git writes a name that could otherwise pass for a part of the diff."""
+    escaped = _SPECIAL.sub(lambda found: f"\\{ord(found[0]):03o}", name)
+    return name if escaped == name else f'"{escaped}"'
 
 
 def text_diff(old: str, new: str, name: str) -> str | None:
@@ -56,4 +67,4 @@ def _lines(entry: Entry | None, blobs: Blobs) -> list[str] | None:
     data = blobs.get(entry.digest) if entry else b""
     if b"\0" in data or len(data) > _MAX_DIFF_BYTES:
         return None
-    return _LINE.findall(data.decode(errors="replace"))
+    return _LINE.findall(data.decode(errors="surrogateescape"))

@@ -3,6 +3,7 @@
 import os
 import secrets
 import stat
+import unicodedata
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -11,6 +12,9 @@ from seatrial.core.problem import SeatrialError
 from seatrial.core.text import names
 from seatrial.store.blobs import Blobs
 from seatrial.workspace.changes import FOLDER, Change, Entry, read_entry, remove, write_entry
+
+_Undo = Callable[[Callable[[], None]], object]
+"""Takes a step that reverses the one about to be made."""
 
 
 def conflicts(changes: list[Change], workspace: Path) -> list[str]:
@@ -25,16 +29,21 @@ def promote(changes: list[Change], workspace: Path, blobs: Blobs) -> None:
     refuse_conflicts(changes, workspace)
     changes = _sparing_folders(changes, workspace)
     todo = [change for change in changes if _current(workspace, change.path) != change.after]
+    # Where names ignore case, `a` renamed to `A` seems to be there already, until `a` is removed.
+    leaving = {_folded(change.path) for change in todo if change.after is None}
+    stale = set(todo)
+    arriving = [c for c in changes if c.after and (c in stale or _folded(c.path) in leaving)]
     holding = workspace / f".seatrial-{secrets.token_hex(4)}"
     holding.mkdir()
     undo: list[Callable[[], None]] = []
     try:
         # Everything that needs disk space happens before the first file of the user's moves.
-        for index, change in enumerate(todo):
+        for index, change in enumerate(arriving):
             if change.after and change.after != FOLDER:
                 _prepare(holding / f"new{index}", change.after, workspace / change.path, blobs)
         refuse_conflicts(changes, workspace)
-        _swap(todo, workspace, holding, undo.append)
+        _set_aside(todo, workspace, holding, undo.append)
+        _move_in(arriving, workspace, holding, undo.append)
     except BaseException:
         try:
             for step in reversed(undo):
@@ -62,9 +71,11 @@ def _holds_more(workspace: Path, path: str, changed: set[str]) -> bool:
     return any(f"{path}/{name}" not in changed and name != "__pycache__" for name in held)
 
 
-def _swap(
-    todo: list[Change], workspace: Path, holding: Path, undo: Callable[[Callable[[], None]], object]
-) -> None:
+def _folded(path: str) -> str:
+    return unicodedata.normalize("NFD", path).casefold()
+
+
+def _set_aside(todo: list[Change], workspace: Path, holding: Path, undo: _Undo) -> None:
     for index, change in reversed(list(enumerate(todo))):  # what a folder holds, then the folder
         target, kept = workspace / change.path, holding / f"old{index}"
         if _current(workspace, change.path) is None:
@@ -72,9 +83,12 @@ def _swap(
         undo(partial(_move_back, kept, target))
         if change.before == FOLDER or change.after in (None, FOLDER) or not _link(target, kept):
             target.rename(kept)
-    for index, change in enumerate(todo):
+
+
+def _move_in(arriving: list[Change], workspace: Path, holding: Path, undo: _Undo) -> None:
+    for index, change in enumerate(arriving):
         target = workspace / change.path
-        if change.after is None:
+        if _current(workspace, change.path) == change.after:
             continue
         if not os.path.lexists(target):
             undo(partial(remove, target))
