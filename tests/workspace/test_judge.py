@@ -16,6 +16,13 @@ from seatrial.workspace.judge import Judge
         ("uv run --with rich python a.py; timeout -s KILL 9 python < b.py", {"a.py", "b.py"}),
         ('(cd web && npm test) && "$PWD/check.sh" $X/y.sh', {"check.sh"}),
         ("python -m pytest app.py; python -c 'import a'; grep x app.py", set()),
+        ("echo start # it's slow\n./a.sh # ./b.sh", {"a.sh"}),
+        ("[ $# -eq 0 ] && grep -q ' #' x#y && ./a.sh", {"a.sh"}),
+        ("python \\\n  a.py && \\\n  ./b.sh", {"a.py", "b.sh"}),
+        ("python a.py <<EOF\nit's input\nEOF", {"a.py"}),
+        ("/usr/bin/env python a.py; nohup ./b.sh; ./time x", {"a.py", "b.sh", "time"}),
+        ("if false; then :; elif ./a.sh; then cd -P sub; Rscript b.R; fi", {"a.sh", "sub/b.R"}),
+        ("ruby -I lib a.rb; node --import tsx b.ts; python -I c.py", {"a.rb", "b.ts", "c.py"}),
     ],
 )
 def test_a_commands_scripts(command, scripts):
@@ -41,6 +48,8 @@ def test_any_command_line_can_be_read(seed, work):
         ("pytest", "src/json.py", None, "", False),
         ("pytest", "code.py", "1", "2", False),
         ("cd sub && python -m mypy", "sub/mypy.py", None, "", True),
+        ("python -um verify", "verify.py", "1", "2", True),
+        ("python -mverify", "verify.py", "1", "2", True),
         ("pytest", "pyproject.toml", "", "[project]\nname='a'", False),
         ("./ci.sh", "pyproject.toml", None, "tool.pytest.ini_options.addopts='-k x'", True),
         ("ruff check", "pyproject.toml", "", "tool.ruff.exclude=['*']", True),

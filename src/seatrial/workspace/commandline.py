@@ -6,18 +6,32 @@ This only widens what is protected. It never decides what may run; the sandbox d
 import re
 import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import PurePosixPath
 
 from msgspec import Struct
 
-_INTERPRETER = re.compile(r"(python|pypy)[\d.]*|(ba|da|z)?sh|node|bun|tsx|ruby|perl|php|source|\.")
+_INTERPRETER = re.compile(
+    r"(python|pypy)[\d.]*|(ba|da|k|z)?sh|node|bun|tsx|ts-node|ruby|perl|php|lua|julia|Rscript"
+    r"|source|\."
+)
 _PREFIXES = {"env", "time", "exec", "command", "nice", "timeout", "npx", "!", "{"}
-_PREFIXES |= {"if", "then", "else", "do", "while", "until"}
+_PREFIXES |= {"nohup", "stdbuf", "setsid", "xvfb-run"}
+_PREFIXES |= {"if", "then", "elif", "else", "do", "while", "until"}
 _LAUNCHERS = {"uv", "poetry", "pipenv", "pdm", "hatch", "coverage"}  # each followed by `run`
 _OPTIONS_WITH_VALUE = {"-W", "-X", "-o"}
+_OWN_OPTIONS_WITH_VALUE = {
+    **dict.fromkeys(("node", "bun", "tsx", "ts-node"), ("-r", "--require", "--import", "--loader")),
+    "ruby": ("-I", "-r"),
+    "perl": ("-I",),
+    "php": ("-d",),
+}
+_MODULE = re.compile(r"-[bBdEiIOPqsSuv]*m(.*)")  # Python's, alone or after other flags
 _TEST_RUNNERS = {"pytest", "unittest", "jest", "vitest", "mocha", "bats", "rspec"}
 _HERE = re.compile(r"\$PWD\b|\$\{PWD\}|\$\(pwd\)")
+# Comments and line continuations. The group keeps quoted and escaped text, which holds neither.
+_UNREAD = re.compile(r"""('[^']*'|"(?:[^"\\]|\\.)*"|\\[^\n])|\\\n|(?<![^\s;&|(])#[^\n]*""", re.S)
 _EXPANDED = set("$*?`~")  # a word with one of these is not a path until the shell has run
 
 
@@ -51,7 +65,7 @@ def _read_into(line: CommandLine, command: str, folder: PurePosixPath) -> None:
         elif program == ")":
             folder = outer.pop() if outer else folder
         elif name == "cd" and rest:
-            folder /= rest[0]
+            folder /= rest[-1] if rest[0].startswith("-") else rest[0]
             line.folders.add(str(folder))
         elif _INTERPRETER.fullmatch(name):
             _read_interpreter(line, name, rest, folder)
@@ -76,8 +90,8 @@ def _test_files(arguments: list[str], folder: PurePosixPath) -> Iterator[str]:
 def _read_interpreter(line: CommandLine, name: str, rest: list[str], folder: PurePosixPath) -> None:
     words = iter(rest)
     for word in words:
-        if word == "-m":
-            line.modules.add(module := next(words, ""))
+        if name.startswith("py") and (flag := _MODULE.fullmatch(word)):
+            line.modules.add(module := flag[1] or next(words, ""))
             line.programs.add(module)
             return
         if name.endswith("sh") and re.fullmatch(r"-[a-z]*c", word):
@@ -85,20 +99,27 @@ def _read_interpreter(line: CommandLine, name: str, rest: list[str], folder: Pur
             return
         if word in ("-c", "-", "--test") or (word in ("-e", "-p") and not name.endswith("sh")):
             return
-        if word in _OPTIONS_WITH_VALUE or re.fullmatch(r"-[a-z]+o", word):
+        valued = (*_OPTIONS_WITH_VALUE, *_OWN_OPTIONS_WITH_VALUE.get(name, ()))
+        if word in valued or re.fullmatch(r"-[a-z]+o", word):
             next(words, None)
         elif not word.startswith("-"):
             line.scripts.add(str(folder / word))
             return
 
 
+def _tokens(command: str) -> Iterator[str]:
+    """Those before a quote that stays open, which in a here-document is no mistake."""
+    read = _UNREAD.sub(lambda found: found[1] or "", command)
+    lexer = shlex.shlex(read, posix=True, punctuation_chars=";&|()<>\n")
+    # Its own comments would start inside a word, and take the line's end with them.
+    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
+    with suppress(ValueError):
+        yield from lexer
+    yield ";"
+
+
 def _simple_commands(command: str) -> Iterator[list[str]]:
-    lexer = shlex.shlex(command, posix=True, punctuation_chars=";&|()<>\n")
-    lexer.whitespace, lexer.whitespace_split = " \t\r", True
-    try:
-        tokens = iter([*lexer, ";"])
-    except ValueError:  # an open quote, which the shell will report
-        return
+    tokens = _tokens(command)
     words: list[str] = []
     for token in tokens:
         if token and not token.strip(";&|()\n"):
@@ -118,8 +139,10 @@ def _without_prefixes(words: list[str]) -> list[str]:
     """The command that `env`, `timeout`, `uv run` and their kin would start."""
     while words and re.fullmatch(r"\w+=.*", words[0], re.DOTALL):
         words = words[1:]
-    launched = words[:1] and words[0] in _LAUNCHERS and words[1:2] == ["run"]
-    if not launched and not (words and words[0] in _PREFIXES):
+    # A relative path is a script of the workspace's, whatever it is called.
+    first = re.sub(r"^/.*/", "", words[0]) if words else ""
+    launched = first in _LAUNCHERS and words[1:2] == ["run"]
+    if not launched and first not in _PREFIXES:
         return words
     rest = words[2:] if launched else words[1:]
     # Their options take values that look like commands, so a command that we know goes first.
