@@ -4,7 +4,7 @@ import random
 import re
 
 import pytest
-from scripted import bash, call, write
+from scripted import Reply, bash, call, write
 from trees import plant
 
 from seatrial import Agent
@@ -146,3 +146,22 @@ def test_a_long_result_can_be_read_from_disk(use, any_backend):
     found = use(bash("seq 20000"), page, tools=["Bash", "Read"])
     assert len(found[0]) < 2500
     assert found[1].startswith("9000\t9000\n")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_grep_sees_the_lines_that_read_shows(use, work, encoding, end):
+    plant(work, {"f": end.join(["one", "t\rwo", "three ", ""]).encode(encoding)})
+    patterns = ["^one$", r"\s+$", "a{99999999999}"]
+    found = use(Reply(calls=[call("Grep", pattern=each).calls[0] for each in patterns]))
+    assert found[:2] == ["f:1:one", "f:3:three"]
+    assert "`pattern` is not valid" in found[2]
+
+
+def test_braces_in_a_glob_are_alternatives(use, work):
+    plant(work, dict.fromkeys(["a/x.js", "b/x.ts", "c/x.ts", "a/x.py", "{x}"], "x"))
+    globs = (call("Glob", pattern=each) for each in ("{a,b}/*.{js,ts}", "{x}", "{a,b}" * 40))
+    found = use(*globs, call("Grep", pattern="x", glob="*.{py,js}"))
+    assert found[:2] == ["a/x.js\nb/x.ts", "{x}"]
+    assert "too many alternatives" in found[2]
+    assert found[3] == "a/x.js:1:x\na/x.py:1:x"

@@ -36,7 +36,7 @@ class Grep(ReadingTool[Arguments]):
         try:
             with warnings.catch_warnings(action="ignore"):
                 re.compile(arguments.pattern)
-        except re.error as error:
+        except (re.error, OverflowError, RecursionError) as error:
             raise ToolError(
                 f"`pattern` is not valid: {error}. Escape special characters."
             ) from None
