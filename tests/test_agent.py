@@ -239,3 +239,28 @@ def test_the_form_of_the_answer_spells_out_each_definition_once(server):
     Agent("List.", model=server.plays({}).model, output=schema).run_sync("Go")
     system = server.requests[0]["messages"][0]["content"]
     assert '{"first": node = {"n": integer, "next": node}}' in system
+
+
+@pytest.mark.parametrize(
+    ("schema", "verified"),
+    [
+        ({}, False),
+        ({"title": "Any", "properties": {"n": {"description": "a count"}}, "required": []}, False),
+        ({"$ref": "#/$defs/a", "$defs": {"a": {"items": {"$ref": "#/$defs/a"}}}}, False),
+        ({"type": ["null", "boolean", "number", "string", "array", "object"]}, False),
+        ({"oneOf": [{}], "not": False, "pattern": ".*", "then": False}, False),
+        ({"anyOf": [COUNT, {}]}, False),
+        ({"$ref": "#/$defs/a", "$defs": {"a": COUNT}}, True),
+        ({"if": {}, "then": COUNT}, True),
+        ({"type": "object"}, True),
+    ],
+)
+def test_a_schema_that_can_reject_nothing_verifies_nothing(server, schema, verified):
+    result = Agent("x", model=server.plays('{"n": 1}').model, output=schema).run_sync("go")
+    assert (result.exit, result.output, result.verified) == ("completed", {"n": 1}, verified)
+
+
+def test_a_check_verifies_an_answer_that_any_schema_would_take(server):
+    model = server.plays('{"n": 1}').model
+    agent = Agent("x", model=model, output={}, checks=[lambda output: output["n"] == 1])
+    assert agent.run_sync("go").verified

@@ -59,6 +59,15 @@ class Checker:
         return self.validator is not None or any(map(self.reads_answer, self.checks))
 
     @property
+    def takes_any_json(self) -> bool:
+        """The answer is read as JSON, and neither the schema nor a check could refuse it then."""
+        if self.validator is None or any(map(self.reads_answer, self.checks)):
+            return False
+        from seatrial.workflow.schemas import can_refuse  # which most runs need not load
+
+        return not can_refuse(self.schema)
+
+    @property
     def judges_files(self) -> bool:
         return self.vocabulary is not None or any(map(self._judges_changes, self.checks))
 

@@ -33,6 +33,7 @@ class Rules(Struct, frozen=True, kw_only=True):
     limits: Limits = Limits()
     gated: bool = False  # checks judge each attempt to finish
     judges_answer: bool = False  # some of them look at the answer
+    takes_any_json: bool = False  # but only to see that it is JSON, which verifies nothing
     judges_files: bool = False  # some look at the stage
     baseline: bool = False  # some need no answer, and also run before the first model call
     promotion: Promotion = "ask"

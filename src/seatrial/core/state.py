@@ -98,8 +98,12 @@ class State(Struct, frozen=True, kw_only=True):
         """A pass counts only if a check looked at the work, and there was work to look at."""
         if self.revision != ev.UNCHANGED:
             return self.accepted and self.rules.judges_files
-        judged = self.rules.judges_answer or self.rules.baseline
+        judged = self.answer_is_judged or self.rules.baseline
         return self.accepted and judged and not self.passed_before
+
+    @property
+    def answer_is_judged(self) -> bool:
+        return self.rules.judges_answer and not self.rules.takes_any_json
 
     @property
     def planning(self) -> bool:

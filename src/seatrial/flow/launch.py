@@ -233,7 +233,8 @@ class Launch:
             checker.blind_spots,
             edits_files=any(can_edit(each.builtins, each.scripts) for each in jobs),
         )
-        shaped.validator = checker.validator or shaped.validator
+        if checker.schema:  # the folder's own, whose formats count
+            shaped.validator = checker.validator
         return replace(job, checker=shaped, builtins=(), advise=())
 
     def _rules(self, options: Options) -> ev.Rules:

@@ -45,7 +45,7 @@ def verdict_of(run: PastRun) -> Verdict:
         return Verdict("good", "Verified", "Every check passed on the final work.")
     if state.passed_before and state.revision == UNCHANGED:
         reason = "The checks passed before the run, and it changed nothing."
-    elif state.accepted and state.rules.judges_answer:
+    elif state.accepted and state.answer_is_judged:
         reason = "The answer passed its checks, but no check looked at the changed files."
     else:
         reason = "No check judged this work."

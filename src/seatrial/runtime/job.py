@@ -204,6 +204,7 @@ def rules_for(job: Job, options: Options, governance: Governance) -> Rules:
         limits=job.limits,
         gated=bool(checker.names),
         judges_answer=checker.judges_answer,
+        takes_any_json=checker.takes_any_json,
         judges_files=checker.judges_files,
         baseline=checker.has_baseline,
         promotion=promotion,

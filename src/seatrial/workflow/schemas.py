@@ -17,18 +17,19 @@ from seatrial.workflow.values import lookup
 _DATA = ("const", "enum", "default", "examples")
 _MAPS = ("properties", "patternProperties", "dependentSchemas")
 _APPLIED = (
-    *("allOf", "items", "prefixItems", "additionalItems", "unevaluatedItems", "then", "else"),
+    *("allOf", "items", "prefixItems", "additionalItems", "unevaluatedItems"),
     *("additionalProperties", "unevaluatedProperties", "propertyNames"),
 )
 _DEMANDS = (  # unless they are zero, false or empty
-    *("required", "dependentRequired", "dependencies", "uniqueItems", "pattern"),
+    *("required", "dependentRequired", "dependencies", "uniqueItems"),
     *("minLength", "minItems", "minProperties"),
 )
 _ASSERTIONS = (
-    *("type", "const", "enum", "not", "oneOf", "contains", "$ref", "$dynamicRef", "multipleOf"),
+    *("const", "enum", "contains", "$dynamicRef", "multipleOf"),
     *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"),
     *("maxLength", "maxItems", "maxProperties"),
 )
+_TYPES = ["null", "boolean", "number", "string", "array", "object"]
 _DRAFT_2020, _DRAFT_7 = "/draft/2020-12/schema", "/draft-07/schema"
 
 
@@ -47,18 +48,34 @@ def validator_of(schema: Json) -> Any:
 
 def can_refuse(schema: Json) -> bool:
     """Whether it has a keyword that some value could break."""
-    if not isinstance(schema, dict):
-        return schema is False
-    inner = [part for key in _APPLIED for part in many(schema.get(key))]
-    inner += (
-        part for key in _MAPS if isinstance(schema.get(key), dict) for part in schema[key].values()
-    )
-    return (
-        any(key in schema for key in _ASSERTIONS)
-        or any(map(schema.get, _DEMANDS))
-        or any(map(can_refuse, inner))
-        or all(map(can_refuse, many(schema.get("anyOf", True))))
-    )
+    followed: dict[str, bool] = {}
+
+    def by_reference(part: dict[str, Json]) -> bool:
+        if (ref := part["$ref"]) not in followed:
+            followed[ref] = False  # a way back to itself adds nothing
+            followed[ref] = (target := referred(part, schema)) is None or refuses(target)
+        return followed[ref]
+
+    def refuses(part: Json) -> bool:
+        if not isinstance(part, dict):
+            return part is False
+        applied = (*_APPLIED, *("then", "else") * ("if" in part))
+        inner = [each for key in applied for each in many(part.get(key))]
+        inner += (e for key in _MAPS if isinstance(part.get(key), dict) for e in part[key].values())
+        inner += (one := many(part.get("oneOf")))
+        return (
+            any(key in part for key in _ASSERTIONS)
+            or any(map(part.get, _DEMANDS))
+            or any(kind not in many(part.get("type", _TYPES)) for kind in _TYPES)
+            or part.get("pattern", "") not in ("", ".*")
+            or part.get("not", False) is not False
+            or len(one) > 1
+            or ("$ref" in part and by_reference(part))
+            or any(map(refuses, inner))
+            or all(map(refuses, many(part.get("anyOf", True))))
+        )
+
+    return refuses(schema)
 
 
 def fault_of(schema: Json) -> str | None:
