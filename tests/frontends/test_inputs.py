@@ -134,3 +134,11 @@ def test_calls_overlap_in_one_loop_and_give_plain_json(work):
     inside, outside = asyncio.run(both())
     assert json.loads(json.dumps(inside)) == inside and inside["metadata"]["dry_run"] is True
     assert outside.problem.code == "PERMISSION_DENIED"
+
+
+@pytest.mark.parametrize("path", ["~no-such-user/x", "./~$draft.png"])
+def test_a_tilde_that_names_no_home_is_refused_in_every_path(path):
+    for command in COMMANDS:
+        for declared in (each for each in declarations(command.parameters) if each.kind == "path"):
+            problem = refusal(command, {declared.key: shaped(declared, path)})
+            assert problem.message.startswith(f"`{declared.label}` starts with `~`")

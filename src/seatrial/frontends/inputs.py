@@ -1,6 +1,7 @@
 """Check what comes in: the values of a call, and stdin."""
 
 import math
+import os
 import re
 import sys
 from collections.abc import Mapping
@@ -59,6 +60,7 @@ def checked(
         raise SeatrialError("INVALID_ARGUMENT", f"`{label}` is wrong: {expected.lower()}") from None
     for parameter, value in singles:
         for path in _paths_in(value, parameter) if isinstance(value, str) else ():
+            _require_resolvable(path, parameter.label)
             require_inside(path, roots)
     return parameters
 
@@ -117,6 +119,16 @@ def _paths_in(value: str, declared: Declared) -> list[str]:
     if declared.kind != "path":
         return []
     return [value, value.partition("=")[2]] if "=" in (declared.metavar or "") else [value]
+
+
+def _require_resolvable(path: str, label: str) -> None:
+    try:
+        Path(path).expanduser().resolve()
+    except RuntimeError:
+        why = "leads into a loop of links"
+        if os.path.expanduser(Path(path)).startswith("~"):
+            why = "starts with `~`, but names no user's home; give the absolute path"
+        raise SeatrialError("INVALID_ARGUMENT", f"`{label}` {why}") from None
 
 
 def _require_sound(value: object, declared: Declared) -> None:

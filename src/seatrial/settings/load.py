@@ -47,7 +47,7 @@ class _Loader:
 
     def load(self) -> Settings:
         for file in self._files:
-            _check_keys(file, ("permissions",))
+            _check_keys(file, ("permissions", "hooks", "sandbox"))
             _check_keys(file.at("permissions"), _RESTRICTING)
         bypass_disabled = sum(map(_disables_bypass, self._files)) > 0
         return Settings(
@@ -187,7 +187,7 @@ def _check_keys(section: Section, restricting: tuple[str, ...]) -> None:
         near = get_close_matches(key.lower(), known, 1, _LIKENESS)
         if near and key not in restricting:
             raise invalid(section.where(key), f"`{key}` is no setting; write `{known[near[0]]}`")
-        if key in ("deny", "ask") and key not in restricting:
+        if key in ("deny", "ask", "disableBypassPermissionsMode") and key not in restricting:
             raise invalid(section.where(key), f"`{key}` belongs inside `permissions`")
 
 
