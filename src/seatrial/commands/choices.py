@@ -28,14 +28,20 @@ from seatrial.runtime.recipe import Recipe
 def connect(given: ModelParameters | Chat, own: str | None, context: Context) -> Connection:
     """Naming the embedded model agrees to its download. A folder that names it does not."""
     folders = [Path(given.workspace), Path()]
-    named = chosen_by_environment() if given.model is None else given.model
-    if given.base_url and named is None:
-        raise SeatrialError(
-            "MISSING_ARGUMENT", "`--base-url` needs `--model`, the model's name there"
-        )
+    named = named_model(given.model, given.base_url)
     name = default_name(own, folders) if named is None else named
     model = _adjusted(Model(name, base_url=given.base_url), given)
     return Connection(model, folders, context.operator, agreed=given.yes or named is not None)
+
+
+def named_model(model: str | None, base_url: str | None) -> str | None:
+    """The one that `--model` or else the environment names."""
+    named = chosen_by_environment() if model is None else model
+    if base_url and named is None:
+        raise SeatrialError(
+            "MISSING_ARGUMENT", "`--base-url` needs `--model`, the model's name there"
+        )
+    return named
 
 
 def reconnect(given: CallParameters, recipe: Recipe, context: Context) -> Connection:

@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from seatrial.commands import parameters
+from seatrial.commands.choices import named_model
 from seatrial.commands.context import Context
 from seatrial.core.budget import Cost, Price, Usage
 from seatrial.core.messages import Request, User
@@ -23,7 +24,7 @@ from seatrial.models.failure import doctor_command
 from seatrial.models.keys import find_key, known_variables
 from seatrial.models.local import LocalStatus, status
 from seatrial.models.local.extra import require_extra
-from seatrial.models.model import Model, chosen_by_environment, default_name
+from seatrial.models.model import Model, default_name
 from seatrial.models.preflight import require_usable, unverified_warning
 from seatrial.models.prices import Source
 from seatrial.models.providers import EMBEDDED, LOCAL
@@ -87,11 +88,7 @@ class Report(Struct, frozen=True):
 async def doctor(given: parameters.Doctor, context: Context) -> Report:
     here = [Path()]
     problems: list[Problem] = []
-    named = chosen_by_environment() if given.model is None else given.model
-    if given.base_url and named is None:
-        raise SeatrialError(
-            "MISSING_ARGUMENT", "`--base-url` needs `--model`, the model's name there"
-        )
+    named = named_model(given.model, given.base_url)
     name = default_name(None, here) if named is None else named
     examined = None
     if given != parameters.Doctor():

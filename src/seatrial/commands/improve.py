@@ -1,7 +1,6 @@
 """`improve`: revise an agent's instructions from its failures, and keep what helps."""
 
 import dataclasses
-import shutil
 from functools import partial
 from pathlib import Path
 
@@ -18,6 +17,7 @@ from seatrial.commands.context import Context, DryRun
 from seatrial.core.budget import Cost, Limits
 from seatrial.core.problem import SeatrialError
 from seatrial.folder import format as fmt
+from seatrial.folder.atomic import replace_file
 from seatrial.store.runs import create_draft
 from seatrial.trial.course import Course
 from seatrial.trial.evidence import digest_of, record_evidence
@@ -111,7 +111,4 @@ def _rewrite(subject: setup.Subject, digest: str, instructions: str) -> None:
         (draft := create_draft() / fmt.INSTRUCTIONS).write_text(instructions + "\n", "utf-8")
         message = f"`{subject.path}` was edited meanwhile, so the revision is in `{draft}`"
         raise SeatrialError("CONFLICT", message, hint=subject.command("check"), path=str(draft))
-    partial_file = file.resolve().with_name(f".{file.name}.part")
-    partial_file.write_text(instructions + "\n", encoding="utf-8")
-    shutil.copymode(file, partial_file)
-    partial_file.replace(file.resolve())
+    replace_file(file.resolve(), f"{instructions}\n".encode())

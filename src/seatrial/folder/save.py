@@ -16,6 +16,7 @@ import tomli_w
 from seatrial.core.messages import Json
 from seatrial.core.problem import SeatrialError
 from seatrial.folder import format as fmt
+from seatrial.folder.atomic import replace_file
 
 
 def write_folder(folder: fmt.Folder, path: Path) -> None:
@@ -31,13 +32,8 @@ def write_folder(folder: fmt.Folder, path: Path) -> None:
 
 
 def write_json(record: object, file: Path) -> None:
-    partial = file.with_name(f".{file.name}.{secrets.token_hex(4)}.part")
-    try:
-        text = json.dumps(_plain(record), indent=2, ensure_ascii=False)
-        partial.write_text(text + "\n", encoding="utf-8")
-        partial.replace(file)
-    finally:
-        partial.unlink(missing_ok=True)
+    text = json.dumps(_plain(record), indent=2, ensure_ascii=False)
+    replace_file(file, f"{text}\n".encode())
 
 
 @contextmanager

@@ -4,7 +4,6 @@ import json
 import os
 import re
 import sys
-import tempfile
 from pathlib import Path
 from typing import Literal
 
@@ -13,6 +12,7 @@ from msgspec import Struct
 from seatrial.core import strict_json
 from seatrial.core.messages import Json
 from seatrial.core.problem import SeatrialError
+from seatrial.folder.atomic import replace_file
 from seatrial.folder.text import Undecodable, decode_text
 from seatrial.store.home import chosen_folder
 
@@ -118,15 +118,8 @@ def read_file(file: Path, scope: Scope, trusted: bool) -> Section | None:
 def write_json(file: Path, value: Json) -> None:
     """Replace the file in one step. A new one is for its owner only."""
     file.parent.mkdir(parents=True, exist_ok=True)
-    descriptor, name = tempfile.mkstemp(dir=file.parent, prefix=f".{file.name}.")
-    try:
-        with open(descriptor, "w", encoding="utf-8") as stream:
-            stream.write(json.dumps(value, indent=2, ensure_ascii=False) + "\n")
-        if file.exists():
-            os.chmod(name, file.stat().st_mode & 0o777)
-        os.replace(name, file)
-    finally:
-        Path(name).unlink(missing_ok=True)
+    text = json.dumps(value, indent=2, ensure_ascii=False)
+    replace_file(file, f"{text}\n".encode(), new_mode=0o600)
 
 
 def _drop_ins(folder: Path) -> list[Path]:

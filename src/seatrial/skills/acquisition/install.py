@@ -2,7 +2,6 @@
 
 import fcntl
 import os
-import secrets
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -16,6 +15,7 @@ from seatrial.core.messages import Json
 from seatrial.core.problem import SeatrialError
 from seatrial.core.text import encodable, names, printable
 from seatrial.folder import format as fmt
+from seatrial.folder.atomic import replace_file
 from seatrial.settings.files import user_folders
 from seatrial.skills.acquisition.lock import LOCK, lock_with
 from seatrial.skills.discovery import INSTALLED
@@ -183,17 +183,8 @@ def _move(old: Path, new: Path, undo: ExitStack) -> None:
 def _write(file: Path, data: bytes, undo: ExitStack) -> None:
     _make(file.parent, undo)
     before = file.read_bytes() if file.is_file() else None
-    _replace(file, data)
-    undo.callback(lambda: file.unlink() if before is None else _replace(file, before))
-
-
-def _replace(file: Path, data: bytes) -> None:
-    partial = file.with_name(f".{secrets.token_hex(8)}.part")
-    try:
-        partial.write_bytes(data)
-        partial.replace(file)
-    finally:
-        partial.unlink(missing_ok=True)
+    replace_file(file, data)
+    undo.callback(lambda: file.unlink() if before is None else replace_file(file, before))
 
 
 def _real(path: Path) -> Path:
