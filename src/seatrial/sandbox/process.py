@@ -82,8 +82,10 @@ def interpreter_variables() -> dict[str, str]:
 
 def memory_file(content: bytes) -> BinaryIO:
     """Unlike a command line, it is not on show to other users."""
+    # Python lacks the call on macOS, and where it was built for an old glibc, as conda's is.
+    in_memory = hasattr(os, "memfd_create")
     file: BinaryIO = (
-        os.fdopen(os.memfd_create("seatrial"), "w+b") if on_linux() else tempfile.TemporaryFile()  # noqa: SIM115
+        os.fdopen(os.memfd_create("seatrial"), "w+b") if in_memory else tempfile.TemporaryFile()  # noqa: SIM115
     )
     try:
         file.write(content)
