@@ -78,6 +78,14 @@ def test_a_missing_module_costs_no_call_and_names_the_command(agent, server, wor
     assert (theirs.hint, "pip install some-package" in theirs.details) == (None, True)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("package", ["seatrial", "Seatrial[acp,mcp]>=0.1", "seatrial[unknown]"])
+def test_no_command_asks_an_index_for_seatrial(agent, package):
+    problem = agent(headed(f'requires.absent_one = "{package}"'), stack(1)).run_sync("go").problem
+    _, found, packages = (problem.hint or problem.details).partition("pip install")
+    assert found and "seatrial" not in packages.lower()
+
+
 def test_a_script_can_say_that_the_workspace_is_unfit(agent, server):
     manifest = 'format = 1\nname = "a"\npurpose = "p"\ntools = ["Write"]\n'
     manifest += 'checks = [{ kind = "script", path = "checks/db.sh" }]'

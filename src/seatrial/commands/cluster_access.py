@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Protocol
 
 from seatrial.core.problem import SeatrialError
-from seatrial.store.extras import extra_packages, pip_install
+from seatrial.store.extras import extra_command
 
 if TYPE_CHECKING:
     from seatrial.cluster.client import Cluster
@@ -30,9 +30,9 @@ def addresses(given: Addressed) -> tuple[str, str]:
     """Temporal's and the database's. Nothing of `cluster` may be imported before this."""
     from seatrial.commands.storage import database_url
 
-    if not (find_spec("temporalio") and find_spec("psycopg")):
+    if not all(map(find_spec, ("temporalio", "psycopg", "psycopg_pool"))):
         message = "a cluster needs the extra `cluster`, which is not installed"
-        hint = pip_install(extra_packages("cluster"))
+        hint = extra_command("cluster")
         raise SeatrialError("DEPENDENCY_MISSING", message, hint=hint)
     from seatrial.cluster.temporal import require_address
 

@@ -13,14 +13,14 @@ from seatrial.core.operator import Operator
 from seatrial.core.problem import SeatrialError
 from seatrial.folder.load import load_folder, require_free_loop
 from seatrial.mcp_client.pool import missing_sdk
-from seatrial.models.local.extra import install_command
 from seatrial.runtime.governance import govern
+from seatrial.store.extras import extra_command
 from seatrial.workspace.survey import require_workspace
 
 
 async def acp(given: Acp, context: Context) -> None:
     if find_spec("acp") is None:
-        raise _missing("acp", install_command("acp", ["agent-client-protocol>=1.1,<2"]))
+        raise _missing("acp", extra_command("acp"))
     if given.agent is not None:
         load_folder(Path(given.agent))
         require_free_loop(Path(given.agent))

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from seatrial.commands.context import Context
 from seatrial.core.problem import SeatrialError
-from seatrial.store.extras import extra_packages, pip_install
+from seatrial.store.extras import extra_command
 from seatrial.store.files import FileStore
 from seatrial.store.interface import StoreLost
 from seatrial.store.runs import begun_run, find_run, using
@@ -37,7 +37,7 @@ def stored_in(given: object) -> Iterator[None]:
     try:
         from seatrial.cluster.database import Database, DatabaseStore
     except ImportError:
-        hint = pip_install(extra_packages("cluster"))
+        hint = extra_command("cluster")
         message = "a database needs the extra `cluster`"
         raise SeatrialError("DEPENDENCY_MISSING", message, hint=hint) from None
     try:

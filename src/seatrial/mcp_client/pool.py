@@ -12,7 +12,7 @@ from seatrial.mcp_client.form import DECLINED, Answer, Elicit, Form
 from seatrial.mcp_client.names import label_of, needs, picks
 from seatrial.mcp_client.server import Server
 from seatrial.mcp_client.tool import McpTool, Offer, called, offers_of
-from seatrial.models.local.extra import install_command
+from seatrial.store.extras import extra_command
 from seatrial.tools.tool import ToolError
 
 _REASONS_SHOWN = 5
@@ -21,7 +21,7 @@ _REASONS_SHOWN = 5
 def missing_sdk() -> str | None:
     """The command that installs it, if it is missing. Its first version has no `mcp_types`."""
     there = find_spec("mcp") and find_spec("mcp_types")
-    return None if there else install_command("mcp", ["mcp>=2.4,<3"])
+    return None if there else extra_command("mcp")
 
 
 class Pool:

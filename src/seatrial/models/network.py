@@ -2,9 +2,7 @@
 
 import ipaddress
 import os
-import shlex
 import ssl
-import sys
 from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec
@@ -15,6 +13,7 @@ import httpx2
 from seatrial.core.problem import SeatrialError
 from seatrial.models.address import is_loopback
 from seatrial.models.direct import Direct
+from seatrial.store.extras import install_command
 
 CONNECT_S = 10.0
 
@@ -82,7 +81,7 @@ def _proxy_url(variable: str, value: str) -> httpx2.URL:
         raise SeatrialError(
             "DEPENDENCY_MISSING",
             f"`{variable}` names a SOCKS proxy, which needs the package `socksio`",
-            hint=shlex.join([sys.executable, "-m", "pip", "install", "socksio"]),
+            hint=install_command(["socksio"]),
         )
     return url
 

@@ -11,6 +11,7 @@ from seatrial.core.state import State
 from seatrial.models.connection import Connection
 from seatrial.runtime.job import Options
 from seatrial.runtime.run import Run
+from seatrial.store.extras import extra_command
 
 _ENDPOINTS = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
 
@@ -33,7 +34,7 @@ def tracer(run: Run, started: Started, connection: Connection, options: Options)
 
         provider = spans.provider(exports)
     except (ImportError, ValueError) as error:
-        missing = "the extra `otel` is missing: pip install 'seatrial[otel]'"
+        missing = f"the extra `otel` is missing: {extra_command('otel')}"
         reason = missing if isinstance(error, ImportError) else f"a setting is wrong: {error}"
         options.operator.note("warn", "NOT_TRACED", f"the run is not traced, because {reason}")
         yield Trace()

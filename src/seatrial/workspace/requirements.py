@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from seatrial.core.problem import SeatrialError
 from seatrial.core.text import shorten
-from seatrial.store.extras import extra_packages, pip_install
+from seatrial.store.extras import extra_packages, install_command
 from seatrial.workspace.shell import Shell
 
 _IMPORT_TIMEOUT_S = 120  # the first import of a large package reads it from a cold disk
@@ -24,9 +24,10 @@ async def require_modules(shell: Shell, requires: Mapping[str, str]) -> None:
 
 def _missing(module: str, package: str, said: str) -> SeatrialError:
     """A program may run a hint unread, so only our own extras get one."""
-    extra = re.fullmatch(r"seatrial\[([\w-]+)\]", package)
-    ours = extra_packages(extra[1]) if extra else []
-    command = pip_install(ours or [module if extra else package])
+    named = re.match(r"\s*seatrial(?![\w.-])\s*(?:\[(.*?)\])?", package, re.IGNORECASE)
+    extras = (named[1] or "").split(",") if named else []
+    ours = [each for extra in extras for each in extra_packages(extra.strip())]
+    command = install_command(ours or [module if named else package])
     return SeatrialError(
         "DEPENDENCY_MISSING",
         f"the agent's scripts need the Python module `{module}`, which cannot be imported",

@@ -3,8 +3,6 @@
 import inspect
 import pkgutil
 import re
-import shlex
-import sys
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,6 +13,7 @@ from seatrial.core.text import nearest, shorten
 from seatrial.models import model as named
 from seatrial.models.failure import doctor_command
 from seatrial.models.keys import every_key, first_key, redact
+from seatrial.store.extras import install_command
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
@@ -118,5 +117,5 @@ def _missing(name: str, said: str) -> SeatrialError:
     return SeatrialError(
         "DEPENDENCY_MISSING",
         f"`pydantic-ai/{name}` needs `{wanted}`, which is not installed",
-        hint=shlex.join([sys.executable, "-m", "pip", "install", wanted]),
+        hint=install_command([wanted]),
     )

@@ -1,10 +1,9 @@
-"""Whether the extra `local` is installed, and the command that installs it."""
+"""Whether the extra `local` is installed."""
 
-from collections.abc import Sequence
 from importlib.util import find_spec
 
 from seatrial.core.problem import SeatrialError
-from seatrial.store.extras import extra_packages, pip_install
+from seatrial.store.extras import extra_command
 
 MODULES = ("gguf", "numpy", "xllamacpp")
 
@@ -18,9 +17,5 @@ def require_extra() -> None:
         raise SeatrialError(
             "DEPENDENCY_MISSING",
             f"a local model needs packages that are not installed: {', '.join(missing)}",
-            hint=install_command("local", MODULES),
+            hint=extra_command("local"),
         )
-
-
-def install_command(extra: str, otherwise: Sequence[str]) -> str:
-    return pip_install(extra_packages(extra) or otherwise)
