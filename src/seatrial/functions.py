@@ -3,15 +3,23 @@
 import asyncio
 import contextvars
 import inspect
+import os
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
+from contextlib import suppress
+from functools import partial
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 Function = Callable[..., Any]
 _Marked = TypeVar("_Marked", bound=Function)
 
 READ_ONLY = "__seatrial_read_only__"
+IDLE_THREADS = 32  # that wait for another call, since starting one costs more than most calls
+
+_Inbox = SimpleQueue[Callable[[], None]]
+_idle: list[_Inbox] = []
+os.register_at_fork(after_in_child=_idle.clear)  # a child has none of its parent's threads
 
 
 def read_only(function: _Marked) -> _Marked:
@@ -42,17 +50,46 @@ async def _call(function: Function, /, *args: object, **kwargs: object) -> Any:
     """
     if inspect.iscoroutinefunction(function):
         return await function(*args, **kwargs)
-    outcome: Future[Any] = Future()
-    outcome.set_running_or_notify_cancel()
+    result = await _in_a_thread(partial(function, *args, **kwargs))
+    return await result if inspect.isawaitable(result) else result
+
+
+def _in_a_thread(call: Callable[[], Any]) -> asyncio.Future[Any]:
+    loop, context = asyncio.get_running_loop(), contextvars.copy_context()
+    outcome = loop.create_future()
+
+    def settle(setter: Callable[[Any], None], value: object) -> None:
+        if not outcome.cancelled():
+            setter(value)
 
     def work() -> None:
         try:
-            outcome.set_result(function(*args, **kwargs))
+            ending = partial(settle, outcome.set_result, context.run(call))
         except StopIteration as error:  # no future can carry it
-            outcome.set_exception(RuntimeError(f"the function raised {error!r}"))
+            failure = RuntimeError(f"the function raised {error!r}")
+            ending = partial(settle, outcome.set_exception, failure)
         except BaseException as error:
-            outcome.set_exception(error)
+            ending = partial(settle, outcome.set_exception, error)
+        with suppress(RuntimeError):  # the loop has closed
+            loop.call_soon_threadsafe(ending)
 
-    threading.Thread(target=contextvars.copy_context().run, args=(work,), daemon=True).start()
-    result = await asyncio.wrap_future(outcome)
-    return await result if inspect.isawaitable(result) else result
+    _free_thread().put(work)
+    return outcome
+
+
+def _free_thread() -> _Inbox:
+    """No call waits for another, as it would in an executor, whose threads also delay the exit."""
+    try:
+        return _idle.pop()
+    except IndexError:
+        inbox: _Inbox = SimpleQueue()
+        threading.Thread(target=_serve, args=(inbox,), daemon=True).start()
+        return inbox
+
+
+def _serve(inbox: _Inbox) -> None:
+    while True:
+        inbox.get()()
+        if len(_idle) >= IDLE_THREADS:
+            return
+        _idle.append(inbox)
