@@ -1,6 +1,7 @@
 """The context ladder, and the loop under interruptions, driven in memory."""
 
 import random
+from functools import reduce
 
 import pytest
 from msgspec.structs import replace
@@ -196,6 +197,16 @@ def test_a_journal_that_lost_any_lines_still_gives_a_sound_request(seed):
         state = fold(state, event)
         steps.decide(state)
     require_pairs(repaired(state.history, "m"))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_folding_a_whole_journal_gives_what_folding_each_event_does(seed):
+    rng = random.Random(seed)
+    first, *rest = simulate(rng)[0]
+    rest.insert(rng.randrange(len(rest)), ev.Prepared(standing={"skills": "a list"}))
+    events = [first, *(event for event in rest if rng.random() > 0.05)]
+    for end in (0, 1, rng.randrange(len(events)), len(events)):
+        assert fold_all(events[:end]) == reduce(fold, events[:end], State())
 
 
 def test_replay_names_the_first_event_that_the_loop_would_not_have_asked_for():

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable
+from functools import cached_property
 from operator import itemgetter
 
 from seatrial.core.problem import Problem
@@ -65,6 +66,20 @@ def fingerprint(*texts: str | None) -> str:
     """A short digest of what a command printed, without its noise."""
     steady = (_FILLERS.sub(itemgetter(1), _NOISE.sub("", text or "")) for text in texts)
     return digest(*steady)
+
+
+class Printed:
+    """A text that equals another with the same fingerprint, which is worked out only if needed."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Printed) and self._fingerprint == other._fingerprint
+
+    @cached_property
+    def _fingerprint(self) -> str:
+        return fingerprint(self._text)
 
 
 def digest(*texts: str) -> str:

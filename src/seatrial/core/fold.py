@@ -12,9 +12,9 @@ from msgspec.structs import replace
 from seatrial.core import conversation, fold_consent
 from seatrial.core import events as ev
 from seatrial.core.exits import Continuation, Exit, Guidance
-from seatrial.core.findings import digest, fingerprint, signature
+from seatrial.core.findings import Printed, digest, signature
 from seatrial.core.fold_history import added, billed, recalled, saw, summarised, trimmed
-from seatrial.core.ladders import Failures, cut_off_rung, silence_rung
+from seatrial.core.ladders import Failures, Trace, cut_off_rung, silence_rung
 from seatrial.core.messages import Assistant, User
 from seatrial.core.recall import Recollection
 from seatrial.core.state import State
@@ -40,7 +40,16 @@ def fold(state: State, event: ev.Event) -> State:
 
 
 def fold_all(events: Iterable[ev.Event]) -> State:
-    return reduce(fold, events, State())
+    """What folding each event gives, without a copy of the history for each message.
+
+    No state on the way is kept or seen, so they can share one list, which `added` extends.
+    """
+    state = State()
+    for event in events:
+        if isinstance(state.history, tuple):
+            state = replace(state, history=list(state.history))
+        state = fold(state, event)
+    return replace(state, history=tuple(state.history))
 
 
 def _after(state: State, event: ev.Event) -> State:
@@ -231,7 +240,7 @@ def _at_call(state: State, id: str) -> State:
 def _call_finished(state: State, event: ev.CallFinished) -> State:
     result, pending, repeats = event.result, state.pending[1:], state.repeats
     for call in state.pending[:1]:
-        trace = digest(call.name, call.arguments, fingerprint(result.text), event.revision)
+        trace = Trace(call.name, call.arguments, event.revision, Printed(result.text))
         repeats = repeats.after(trace, result.failed)
     new = result.saved and result.saved not in state.saved
     return replace(

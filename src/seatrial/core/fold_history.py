@@ -15,10 +15,12 @@ from seatrial.core.state import State
 
 def added(state: State, message: Message, label: str = "") -> State:
     calls = message.calls if isinstance(message, Assistant) else ()
+    history = state.history
+    history += (message,)  # a new tuple, but within `fold_all` the same list
     return replace(
         state,
-        history=(*state.history, message),
-        standing=state.standing | {label: len(state.history)} if label else state.standing,
+        history=history,
+        standing=state.standing | {label: len(history) - 1} if label else state.standing,
         trail=digest(state.trail, message.text, *(call.name + call.arguments for call in calls)),
         context=replace(state.context, size=state.context.size + size_of([message])),
     )

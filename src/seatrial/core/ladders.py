@@ -7,10 +7,12 @@ run ends for ignoring something that it was never told.
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from seatrial.core.exits import Exit, Guidance
+from seatrial.core.findings import Printed
 from seatrial.core.messages import ToolCall
 
 REWORDS = 2  # failed verifications that get plain feedback; the next gets the final warning
@@ -67,18 +69,27 @@ class Failures(Struct, frozen=True):
         return Failures(self.count + 1, signature, subject, rung)
 
 
+class Trace(NamedTuple):
+    """A finished call. `result` is last, so that it is compared only where all else is equal."""
+
+    name: str
+    arguments: str
+    revision: str
+    result: Printed
+
+
 class Repeats(Struct, frozen=True):
-    """The latest calls, each a digest of its arguments, its result and the revision it left.
+    """The latest calls.
 
     `times` is how often the newest has come: in a row, or in a short round of calls. A call that
     fails counts each time, whatever stands between. `warned` is the call that was warned about.
     """
 
-    recent: tuple[str, ...] = ()
+    recent: tuple[Trace, ...] = ()
     times: int = 0
-    warned: str | None = None
+    warned: Trace | None = None
 
-    def after(self, call: str, failed: bool) -> "Repeats":
+    def after(self, call: Trace, failed: bool) -> "Repeats":
         recent = (*self.recent, call)[-CYCLE_CALLS * REPEATS_TO_STALL :]
         times = recent.count(call) if failed else _rounds(recent)
         forgiven = self.warned not in recent or (call == self.warned and times < REPEATS_TO_WARN)
@@ -94,11 +105,10 @@ class Repeats(Struct, frozen=True):
         return Exit.STALLED if self.times >= REPEATS_TO_STALL else None
 
 
-def _rounds(calls: tuple[str, ...]) -> int:
+def _rounds(calls: tuple[Trace, ...]) -> int:
     """How many times over `calls` ends with one call, or with one short round of calls."""
-    return max(
-        times
-        for size in range(1, CYCLE_CALLS + 1)
-        for times in range(1, len(calls) // size + 1)
-        if calls[-size * times :] == calls[-size:] * times
-    )
+    most = 1
+    for size in range(1, CYCLE_CALLS + 1):
+        while calls[-size * (most + 1) :] == calls[-size:] * (most + 1):
+            most += 1
+    return most

@@ -35,8 +35,7 @@ class Sight:
 
         An image is held to blame only if the request succeeds without it.
         """
-        results = (message for message in request.messages if isinstance(message, ToolResult))
-        images = {image for result in results for image in result.images}
+        images = {i for m in request.messages if isinstance(m, ToolResult) for i in m.images}
         shown, refusal = images - self._refused if self._takes_images else set(), None
         while True:
             try:

@@ -1,9 +1,5 @@
 """Server-sent events, from bytes that may be split anywhere."""
 
-import re
-
-_LINE_END = re.compile(rb"\r\n|\n|\r")
-
 
 class EventStream:
     def __init__(self) -> None:
@@ -16,11 +12,14 @@ class EventStream:
         if not chunk:
             return []
         skip, self._after_cr = self._after_cr, chunk.endswith(b"\r")
-        *ended, rest = _LINE_END.split(chunk.removeprefix(b"\n") if skip else chunk)
-        events = []
-        for piece in ended:
-            line = bytes(self._line + piece).removeprefix(b"\xef\xbb\xbf")
+        ended = (chunk.removeprefix(b"\n") if skip else chunk).splitlines()
+        rest = b"" if chunk.endswith((b"\r", b"\n")) else ended.pop()
+        if ended and self._line:
+            ended[0] = bytes(self._line + ended[0])
             self._line.clear()
+        events = []
+        for line in ended:
+            line = line.removeprefix(b"\xef\xbb\xbf")
             if line.startswith(b"data:"):
                 self._data.append(line[5:].removeprefix(b" "))
             elif not line and self._data:

@@ -1,5 +1,7 @@
 """Read a run back from its journal."""
 
+from functools import cached_property
+
 import msgspec
 from msgspec import Struct
 
@@ -18,14 +20,17 @@ from seatrial.workspace.changes import Change, changes_between
 _FINAL = (Exit.COMPLETED, Exit.STALLED, Exit.FAILURE_STREAK, Exit.NO_ACTION, Exit.WORKFLOW_FAILED)
 
 
-class PastRun(Struct, frozen=True):
+class PastRun(Struct, frozen=True, dict=True):
     """`damaged` numbers the journal's lines that could not be read."""
 
     folder: StoredRun
     started: ev.Started
     events: list[ev.Event]
     damaged: list[int]
-    state: State
+
+    @cached_property
+    def state(self) -> State:
+        return fold_all(self.events)
 
     @property
     def status(self) -> str:
@@ -87,5 +92,4 @@ class PastRun(Struct, frozen=True):
 
 
 def read_run(folder: StoredRun) -> PastRun:
-    started, events, damaged = folder.read()
-    return PastRun(folder, started, events, damaged, fold_all(events))
+    return PastRun(folder, *folder.read())
