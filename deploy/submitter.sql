@@ -8,5 +8,5 @@ END $$;
 GRANT USAGE ON SCHEMA seatrial TO seatrial_submitter;
 GRANT SELECT ON ALL TABLES IN SCHEMA seatrial TO seatrial_submitter;
 GRANT INSERT, UPDATE ON seatrial.batches, seatrial.inputs TO seatrial_submitter;
-GRANT INSERT ON seatrial.contents TO seatrial_submitter;
-GRANT UPDATE (cancel) ON seatrial.runs TO seatrial_submitter;
+GRANT INSERT, UPDATE (used) ON seatrial.contents TO seatrial_submitter;
+GRANT UPDATE (cancel, reported) ON seatrial.runs TO seatrial_submitter;

@@ -150,6 +150,10 @@ def test_the_cap_is_overshot_only_by_the_calls_in_flight(batch, server):
     assert 10 <= len(server.requests) <= 13
 
 
+def test_a_home_that_nobody_has_is_no_bug(batch):
+    assert batch(emails(1), "--output", "~no-such-user/o.csv").error["code"] == "INVALID_ARGUMENT"
+
+
 def test_rate_limits_fail_no_row(batch, server):
     server.plays(*[error(429)] * 7, sort_email)
     outcome = batch(emails(1, 2))

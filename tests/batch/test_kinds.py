@@ -1,10 +1,11 @@
 """Agents that work on files, that wait for a person, and that are workflows."""
 
+import json
 import shutil
 
 import pytest
 from agents import SUPPORT
-from batches import emails, rows_in, sort_email, warnings
+from batches import PRICE, emails, rows_in, sort_email, warnings
 from scripted import bash, error, write
 from seated import Seat
 from trees import plant, snapshot
@@ -95,6 +96,38 @@ def test_a_run_that_a_person_approves_gets_its_row_and_changes_no_input(batch, c
     (row,) = rows_in(work / "out.jsonl")
     assert ((work / row["files"][0]).read_text(), len(server.requests)) == ("x", 2)
     assert not (work / "in/one/out").exists()
+
+
+def test_a_cancelled_run_goes_on_only_when_a_person_says_so(batch, cli, server, work):
+    plant(work / "in", {"one/old.txt": "1"})
+    server.plays(write("out/note.txt", "x"))
+    options = ("--ask", "Write", "--on-ask", "wait")
+    batch("in", *options)
+    run_id = rows_in(work / "out.jsonl")[0]["run_id"]
+    assert cli("runs", "cancel", run_id).data["cancelled"]
+    assert [batch("in", *options).status for _ in range(2)] == [6, 6]
+    (row,) = rows_in(work / "out.jsonl")
+    assert (row["exit"], row["verdict"], len(server.requests)) == ("aborted", "refused", 1)
+    assert cli("runs", "resume", run_id).status == batch("in", *options).status == 9
+
+
+def test_no_run_passes_a_stop_hook_that_the_cap_kept_from_judging(batch, server, work):
+    hooks = {"hooks": {"Stop": [{"hooks": [{"type": "prompt", "prompt": "Is it done?"}]}]}}
+    plant(work, {"in.csv": "task\ngo\n", ".claude/settings.json": json.dumps(hooks)})
+    server.plays(write("out/note.txt", "x"), "Done.", {"reason": "It is.", "ok": True})
+    assert batch("in.csv", "--trust", *PRICE, "--max-usd", "0.015").status == 7
+    assert (batch("in.csv", "--trust", *PRICE).status, len(server.requests)) == (0, 3)
+
+
+def test_prune_spares_a_run_until_its_row_is_written(batch, cli, server, work):
+    plant(work / "in", {"one/old.txt": "1"})
+    server.plays(write("out/note.txt", "x"), "Done.")
+    assert batch("in", "--max-turns", "1").status == 6
+    run_id = rows_in(work / "out.jsonl")[0]["run_id"]
+    assert cli("runs", "resume", run_id, "--max-turns", "2").status == 0
+    assert cli("runs", "prune", "--keep", "0", "--yes").data["spared"] == [run_id]
+    assert (batch("in").status, len(server.requests)) == (0, 2)
+    assert cli("runs", "prune", "--keep", "0", "--yes").data["deleted"] == [run_id]
 
 
 def test_a_workflow_takes_its_input_from_columns(batch, cli, server, work):

@@ -3,6 +3,7 @@ import random
 
 import pytest
 from batches import rows_in
+from msgspec.structs import replace
 
 from seatrial.batch.book import open_book
 from seatrial.batch.delivery import folder_name
@@ -117,6 +118,22 @@ def test_a_file_that_took_the_output_s_place_is_refused(work):
     with pytest.raises(SeatrialError, match="did not write it"):
         work_through(work / "out.csv", {"a": "x"})
     assert (work / "out.csv").read_text() == "name,age\nAda,36\n"
+
+
+@pytest.mark.parametrize("on_cluster", [True, False])
+def test_unfinished_runs_begin_anew_in_another_place_only_when_asked(work, on_cluster):
+    def opened(place, **options):
+        header, inputs = replace(HEADER, on_cluster=place), [Input(id="a", task="x")]
+        return open_book(work / "out.csv", header, inputs, Operator(), **options)
+
+    with opened(on_cluster) as book:
+        book.begin(next(book.pending()), "r")
+    with pytest.raises(SeatrialError, match="has unfinished runs on"), opened(not on_cluster):
+        pass
+    with opened(on_cluster) as book:
+        assert next(book.pending()).run_id == "r"
+    with opened(not on_cluster, may_move=True) as book:
+        assert next(book.pending()).run_id is None
 
 
 def test_every_id_has_a_safe_folder_of_its_own():

@@ -108,6 +108,9 @@ def test_sigterm_hands_runs_on_without_repeating_a_call(fleet):
     fleet.model.holding.clear()
     assert first.data["slices"] == len(first.said("RUN_HANDED_ON")) == len(fleet.model.calls) == 4
     assert fleet.sql("SELECT DISTINCT exit FROM seatrial.runs") == [(None,)]
+    listed = fleet.start("runs", "list").data
+    assert [run["exit"] for run in listed] == ["paused"] * 4
+    assert fleet.start("runs", "show", listed[0]["run_id"]).data["exit"] == "paused"
     fleet.worker("second", "--slice", "0.001s")
     assert client.data["rows"]["verified"] == 4 and len(fleet.model.calls) == 4 * TURNS
     assert fleet.sql("SELECT count(*) FROM seatrial.claims") == [(4 * TURNS,)]
@@ -228,12 +231,11 @@ def test_a_shared_workspace_travels_without_the_batchs_own_files(fleet, any_back
 
 
 def test_a_task_that_temporal_gave_out_earlier_cannot_take_a_run_back(database):
-    from seatrial.cluster.batches import Batches
-    from seatrial.cluster.submission import Work
+    from seatrial.cluster.batches import Batches, Work
 
     batches, now = Batches(database), datetime.now(UTC)
     round = batches.open("b", {}, "q", jobs=1, cap=None, spent=0, stopped=False)
-    batches.add("b", round, [("r", 0, b"", Work(task="", agent=""))])
+    batches.add("b", round, [Work("r", 0, b"", task="", agent="")])
     batches.fill("b")
     stale, live = (batches.take("r", "q", now + timedelta(seconds=n)) for n in (0, 20))
     assert batches.take("r", "q", now) is None

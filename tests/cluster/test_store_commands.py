@@ -1,6 +1,7 @@
 """The `runs` commands against a database."""
 
 import json
+import re
 
 import pytest
 from clusters import dev
@@ -71,6 +72,13 @@ def test_prune_deletes_all_of_a_finished_run_and_spares_the_rest(runs, database)
     assert (pruned["deleted"], pruned["spared"]) == ([done.id], [crashed.id])
     for table in ("events", "blobs", "plans", "claims"):
         assert not database.query(f"SELECT 1 FROM seatrial.{table} WHERE run = %s", (done.id,))
+
+
+def test_a_hint_names_the_database_that_the_command_named(cli, database, database_url):
+    bare = re.sub(r":\w+@", "@", database_url)
+    for named in (("--database", database_url), (f"--database={database_url}",)):
+        hint = cli("runs", "show", "20260101-000000-0123456789", *named).error["hint"]
+        assert hint.endswith(f" runs list --database {bare}")
 
 
 def test_a_wrong_address_is_explained_without_its_password(cli, postgres, database_url):

@@ -106,18 +106,23 @@ def test_a_workflow_takes_an_event_after_it_was_handed_on(fleet, any_backend):
     assert len(fleet.model.requests) == 2
 
 
-def test_a_parked_timer_fires_with_no_client(fleet):
+def test_a_parked_timer_fires_with_no_client_unless_its_run_was_cancelled(fleet):
     resting = on(GO="gone") | {"after": {"15000": {"target": "late"}}}
     states = {"resting": resting, "gone": FINAL, "late": FINAL | {"output": {"late": True}}}
     manifest = 'format = 1\nname = "timer"\npurpose = "Wait"\n'
     document = flow(states, actors={})
     write_tree(fleet.work, {"t/agent.toml": manifest, "t/workflow.json": json.dumps(document)})
-    fleet.inputs(["{}"])
+    fleet.inputs(["{}", "{}"])
     fleet.worker("w")
     assert fleet.batch(agent="t").error["code"] == "WAITING"
-    until(lambda: fleet.sql("SELECT exit FROM seatrial.runs") == [("completed",)], "the timer")
-    assert fleet.batch(agent="t").wait() == 0
-    assert [row["output"] for row in fleet.rows] == [{"late": True}]
+    assert fleet.start("runs", "cancel", fleet.rows[0]["run_id"]).data["cancelled"]
+    busy = "SELECT 1 FROM seatrial.inputs WHERE due IS NOT NULL OR state = 'running'"
+    until(lambda: not fleet.sql(busy), "the timers")
+    exits = fleet.sql("SELECT exit FROM seatrial.runs ORDER BY exit")
+    assert exits == [("aborted",), ("completed",)]
+    assert fleet.batch(agent="t").error["code"] == "ROWS_FAILED"
+    outputs = {row["exit"]: row["output"] for row in fleet.rows}
+    assert outputs == {"aborted": None, "completed": {"late": True}}
 
 
 def test_a_cancelled_run_stays_cancelled(fleet):
@@ -129,5 +134,5 @@ def test_a_cancelled_run_stays_cancelled(fleet):
     [(run_id,)] = fleet.sql("SELECT id FROM seatrial.runs")
     assert fleet.start("runs", "resume", run_id, "--max-turns", 9).error["code"] == "CONFLICT"
     assert fleet.start("runs", "cancel", run_id).data["cancelled"]
-    assert client.error["code"] == "ROWS_IN_ERROR"
+    assert client.error["code"] == fleet.batch().error["code"] == "ROWS_FAILED"
     assert ([row["exit"] for row in fleet.rows], len(fleet.model.calls)) == (["aborted"], 1)

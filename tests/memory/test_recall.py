@@ -12,6 +12,7 @@ from scripted import Reply, call, error
 from trees import plant
 
 from seatrial import Agent, Limits, Permissions
+from seatrial.checks.checker import Checker
 from seatrial.core import events as ev
 from seatrial.core.decide import decide
 from seatrial.core.fold import fold, fold_all
@@ -20,6 +21,9 @@ from seatrial.core.replay import first_difference
 from seatrial.memory.recall import Recaller
 from seatrial.memory.store import Store
 from seatrial.models.connection import Connection
+from seatrial.runtime import launch
+from seatrial.runtime.job import Job, Options
+from seatrial.runtime.purse import Purse
 from seatrial.store.runs import find_run
 
 
@@ -34,6 +38,18 @@ def bodies(text):
 def test_no_entries_cost_no_call_and_no_words(server):
     agent(server).run_sync("go")
     assert list(map(heard, server.requests)) == ["go"]
+
+
+def test_no_model_chooses_once_a_shared_cap_is_spent(server, work):
+    async def run():
+        job = Job(name="x", instructions="x", checker=Checker((), None), builtins=("Remember",))
+        async with Connection(server.model, [work], Operator(), False) as connection:
+            return await launch.execute(
+                job, "go", connection, Purse(0).paying(Options(workspace=work))
+            )
+
+    many(work)
+    assert (asyncio.run(run()).exit, server.requests) == ("cost_limit", [])
 
 
 def test_an_agent_without_the_tool_recalls_nothing(server, work):

@@ -1,47 +1,36 @@
 """One batch on disk: its ledger, its output and its files, kept in step under one lock."""
 
-import fcntl
 import os
 import secrets
-import shutil
-import sqlite3
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
 from seatrial.batch.delivery import delivered, folder_name, withdraw
 from seatrial.batch.ledger import Drift, Entry, Header, Ledger
+from seatrial.batch.places import ANOTHER, files_of, held_ledger, ledger_of
 from seatrial.batch.rows import Input, Row, Tally, invalid_row, row_of
-from seatrial.batch.sheet import SUFFIXES, Sheet
+from seatrial.batch.sheet import Sheet
 from seatrial.core.budget import Cost
 from seatrial.core.exits import Exit
 from seatrial.core.operator import Operator
 from seatrial.core.problem import SeatrialError
-from seatrial.core.text import names, shorten
+from seatrial.core.text import shorten
 from seatrial.runtime.past import read_run
 from seatrial.runtime.result import Result
-from seatrial.store.runs import find_run
+from seatrial.store.runs import find_run, store_in_use
 
+_PASSING = ("waiting", "error")  # the next command takes these runs up, and replaces their rows
 _RESUMABLE = (
     Exit.MAX_TURNS,
     Exit.TIME_LIMIT,
     Exit.COST_LIMIT,
     Exit.CONTEXT_EXHAUSTED,
     Exit.HOOK_STOPPED,
+    Exit.ABORTED,
 )
-_ANOTHER = "name another file with `--output`"
-
-
-def ledger_of(output: Path) -> Path:
-    return output.with_name(f"{output.name}.ledger")
-
-
-def files_of(output: Path) -> Path:
-    return output.with_name(f"{output.name}.files")
 
 
 class Book:
@@ -89,6 +78,8 @@ class Book:
         self.tally.add(row.verdict)
         self._sheet.append(row)
         self.on_change()
+        if row.run_id and row.verdict not in _PASSING:
+            store_in_use().mark_reported(row.run_id)
 
     def recount(self) -> None:
         """Bring `spent` up to date from the journals of the runs that have no row."""
@@ -105,7 +96,7 @@ class Book:
             self._commit()
 
     def resumed_by_hand(self) -> Iterator[str]:
-        """The refused runs that have had a limit raised with `runs resume`."""
+        """The refused runs that have since gone on by `runs resume`."""
         for row in self._ledger.rows() if self.tally.refused else ():
             if row.run_id and row.verdict == "refused" and row.exit in _RESUMABLE:
                 with suppress(SeatrialError):
@@ -116,9 +107,17 @@ class Book:
     def first(self, *verdicts: str) -> Row | None:
         return next((row for row in self._ledger.rows() if row.verdict in verdicts), None)
 
-    def load(self, header: Header, inputs: Iterable[Input], *, retry: bool) -> None:
+    def load(
+        self,
+        earlier: Header | None,
+        header: Header,
+        inputs: Iterable[Input],
+        *,
+        retry: bool,
+        may_move: bool,
+    ) -> None:
         """Nothing changes unless all the inputs can be read, and the output is this batch's."""
-        ledger, earlier = self._ledger, self._header()
+        ledger = self._ledger
         self._sheet = Sheet(self.output, (earlier or header).fields)
         condition = self._sheet.condition(ledger.rows())
         self._require_own(earlier, header, condition == "foreign")
@@ -133,7 +132,9 @@ class Book:
         elif earlier and earlier.digest != header.digest:
             # The edit may be what mends an error. A workflow's steps must not be repeated unasked.
             ledger.discard("invalid", *["error"] * (not header.is_workflow))
-        ledger.reopen("waiting", "error")
+        ledger.reopen(*_PASSING)
+        if earlier and earlier.on_cluster != header.on_cluster:
+            self._move(earlier, may_move)
         outdated = ledger.supersede()
         if condition == "missing" and ledger.tally().rows:
             said = f"`{self.output}` is gone, so its rows come from `{ledger_of(self.output)}`"
@@ -165,12 +166,6 @@ class Book:
             with closing(self._sheet):
                 self._sheet.write(self._ledger.rows())
 
-    def _header(self) -> Header | None:
-        try:
-            return self._ledger.header()
-        except (ValueError, LookupError, TypeError, msgspec.DecodeError) as error:
-            raise _unreadable(self.output, error) from None
-
     def _require_own(self, earlier: Header | None, header: Header, is_foreign: bool) -> None:
         output, files = self.output, files_of(self.output)
         if is_foreign or not (earlier or _is_empty(output)):
@@ -181,11 +176,11 @@ class Book:
             message = f"`{ledger_of(output)}` is of a batch of the agent `{earlier.agent}`"
         else:
             return
-        raise SeatrialError("CONFLICT", f"{message}; {_ANOTHER}", path=str(output))
+        raise SeatrialError("CONFLICT", f"{message}; {ANOTHER}", path=str(output))
 
     def _compare(self, earlier: Header, header: Header, drift: Drift) -> None:
         if not drift.kept and drift.lost > 1:
-            message = f"`{ledger_of(self.output)}` is of a batch of other inputs; {_ANOTHER}"
+            message = f"`{ledger_of(self.output)}` is of a batch of other inputs; {ANOTHER}"
             raise SeatrialError("CONFLICT", message, path=str(self.output))
         note, stay = self._operator.note, "the rows that are finished stay as they are"
         if drift.kept and earlier.digest != header.digest:
@@ -198,6 +193,22 @@ class Book:
         if drift.gone:
             said = f"inputs that are gone or changed lose their old rows: {drift.gone:,}"
             note("warn", "INPUT_GONE", said)
+
+    def _move(self, earlier: Header, may_move: bool) -> None:
+        """A variable that is set in one terminal only must not have every run paid for twice."""
+        if not (count := self._ledger.abandon()):
+            return
+        where = "a cluster" if earlier.on_cluster else "this machine"
+        if may_move:
+            said = f"runs that are unfinished on {where} begin anew: {count:,}"
+            self._operator.note("warn", "BATCH_MOVED", said)
+            return
+        message = f"the batch has unfinished runs on {where}"
+        details = "`--temporal=` goes on with them, and `--temporal ADDRESS` begins them anew."
+        if earlier.on_cluster:
+            details = "`--temporal ADDRESS` goes on with them. After `--stop`, `--temporal=` "
+            details += "begins them anew on this machine."
+        raise SeatrialError("CONFLICT", message, details=details)
 
     def _set_aside(self) -> None:
         kept = self._sheet.set_aside()
@@ -213,75 +224,19 @@ def open_book(
     operator: Operator,
     *,
     retry: bool = False,
+    may_move: bool = False,
     dry_run: bool = False,
 ) -> Iterator[Book]:
-    """With `retry`, failed inputs get new runs. A dry run works on a copy, and must only read."""
-    _require_place(output)
-    with ExitStack() as stack:
-        path = ledger_of(output).absolute()
-        if dry_run:
-            path = _copied(path, Path(stack.enter_context(tempfile.TemporaryDirectory())))
-        is_new = stack.enter_context(_locked(path, output))
-        try:
-            ledger = stack.enter_context(closing(Ledger(path)))
-            book = Book(output, ledger, operator, writes=not dry_run)
-            try:
-                book.load(header, inputs, retry=retry)
-            except BaseException:
-                if is_new:
-                    ledger.close()
-                    path.unlink()
-                raise
-            if not dry_run:
-                stack.callback(book.close)
+    """With `retry`, failed inputs get new runs. A dry run works on a copy, and must only read.
+
+    With `may_move`, runs that are unfinished on a cluster begin anew here, and the reverse.
+    """
+    with held_ledger(output, copy=dry_run) as (ledger, earlier):
+        book = Book(output, ledger, operator, writes=not dry_run)
+        book.load(earlier, header, inputs, retry=retry, may_move=may_move)
+        with nullcontext() if dry_run else closing(book):
             yield book
-        except sqlite3.DatabaseError as error:
-            raise _unreadable(output, error) from None
-
-
-def _require_place(output: Path) -> None:
-    if output.suffix.lower() not in SUFFIXES:
-        message = f"the name of `--output` must end in one of {names(SUFFIXES)}"
-        raise SeatrialError("INVALID_ARGUMENT", message)
-    if not output.parent.is_dir():
-        raise SeatrialError("NOT_FOUND", f"there is no folder `{output.parent}`")
-    for path in (output, ledger_of(output), files_of(output)):
-        odd = path != files_of(output) and path.exists() and not path.is_file()
-        if odd or (path != output and path.is_symlink()):
-            raise SeatrialError("CONFLICT", f"`{path}` is in the way; {_ANOTHER}", path=str(path))
 
 
 def _is_empty(file: Path) -> bool:
     return not (file.exists() and file.stat().st_size)
-
-
-def _copied(ledger: Path, folder: Path) -> Path:
-    for name in (ledger.name, f"{ledger.name}-wal"):
-        with suppress(FileNotFoundError):
-            shutil.copyfile(ledger.with_name(name), folder / name)
-    return folder / ledger.name
-
-
-@contextmanager
-def _locked(ledger: Path, output: Path) -> Iterator[bool]:
-    """Whether the ledger is new. The lock ends with the process, however that ends."""
-    file = os.open(ledger, os.O_RDWR | os.O_CREAT, 0o600)
-    try:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            is_ours = os.fstat(file).st_nlink > 0  # or its last holder has just deleted it
-        except BlockingIOError:
-            is_ours = False
-        if not is_ours:
-            raise SeatrialError("CONFLICT", f"another process is writing `{output}`")
-        yield not os.fstat(file).st_size
-    finally:
-        os.close(file)
-
-
-def _unreadable(output: Path, error: Exception) -> SeatrialError:
-    ledger = ledger_of(output)
-    if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
-        return SeatrialError("DISK_FULL", f"the disk is full at `{ledger}`", hint="df -h")
-    code = "IO_ERROR" if isinstance(error, sqlite3.OperationalError) else "UNREADABLE_RUN"
-    return SeatrialError(code, f"`{ledger}` cannot be used: {error}", path=str(ledger))

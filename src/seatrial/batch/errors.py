@@ -9,6 +9,7 @@ from seatrial.core.text import encodable, shorten
 from seatrial.runtime.os_problem import os_problem
 
 ERRORS_IN_A_ROW = 5  # one input may be the cause of an error, but hardly five in a row
+OUTAGE_WAITS_S = (1, 4, 15, 40, 60, 60)  # a provider's blip must not end a batch that is left alone
 
 _NEVER_OF_AN_INPUT = (
     *("MISSING_KEY", "QUOTA_EXCEEDED", "DISK_FULL", "SANDBOX_UNAVAILABLE"),
@@ -46,6 +47,10 @@ class Breaker:
             self._cause = problem
         elif row.verdict not in ("error", "invalid"):
             self._errors, self.successes = 0, self.successes + 1
+
+
+def is_outage(row: Row, problem: Problem | None) -> bool:
+    return row.verdict == "error" and bool(problem and problem.code in ("NETWORK_ERROR", "TIMEOUT"))
 
 
 def raised(id: str, error: Exception, run_id: str | None) -> tuple[Row, Problem]:

@@ -33,6 +33,8 @@ CREATE TABLE IF NOT EXISTS work (
 CREATE INDEX IF NOT EXISTS places ON work (place) WHERE place IS NOT NULL;
 """
 _NO_ROW = "verdict = NULL, place = NULL, row = NULL"
+_NO_RUN = "run_id = NULL, sunk = sunk + usd, usd = 0"
+_UNFINISHED = "verdict IS NULL AND run_id IS NOT NULL"
 _CURRENT = "key IN (SELECT key FROM inputs)"
 _ROW, _INPUT = msgspec.json.Decoder(Row), msgspec.json.Decoder(Input)
 
@@ -45,6 +47,7 @@ class Header(Struct, frozen=True, kw_only=True):
     model: str
     fields: tuple[str, ...] = ()
     is_workflow: bool = False
+    on_cluster: bool = False
     id: str = ""
     format: int = FORMAT
 
@@ -76,7 +79,7 @@ class Ledger:
 
     def __init__(self, path: Path) -> None:
         self._db = sqlite3.connect(f"{path.as_uri()}?vfs=unix-none", uri=True, isolation_level=None)
-        self._place = 0
+        self._place, self.has_committed = 0, False
 
     def header(self) -> Header | None:
         """Call this first. Raises `ValueError` for a file that is no ledger of this version's."""
@@ -102,6 +105,7 @@ class Ledger:
 
     def commit(self) -> None:
         self._db.execute("COMMIT")
+        self.has_committed = True
 
     def take(self, inputs: Iterable[Input]) -> Drift:
         """These take the place of the earlier inputs."""
@@ -159,7 +163,7 @@ class Ledger:
 
     def discard(self, *verdicts: str) -> None:
         """Rows with these verdicts go, and their inputs get new runs. What they cost stays."""
-        anew = f"{_NO_ROW}, run_id = NULL, sunk = sunk + usd, usd = 0"
+        anew = f"{_NO_ROW}, {_NO_RUN}"
         for verdict in verdicts:
             self._db.execute(f"UPDATE work SET {anew} WHERE verdict = ? AND {_CURRENT}", (verdict,))
 
@@ -183,9 +187,11 @@ class Ledger:
 
     def unfinished(self) -> Iterator[tuple[bytes, str]]:
         """The keys and runs that were begun and have no row, whether or not they are inputs."""
-        yield from self._db.execute(
-            "SELECT key, run_id FROM work WHERE verdict IS NULL AND run_id IS NOT NULL"
-        )
+        yield from self._db.execute(f"SELECT key, run_id FROM work WHERE {_UNFINISHED}")
+
+    def abandon(self) -> int:
+        """Forget the unfinished runs, so that their inputs get new ones. Gives their number."""
+        return self._db.execute(f"UPDATE work SET {_NO_RUN} WHERE {_UNFINISHED}").rowcount
 
     def started(self, entry: Entry, run_id: str) -> None:
         self._db.execute(

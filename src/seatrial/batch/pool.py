@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from seatrial.batch.book import Book
-from seatrial.batch.errors import Breaker, raised
+from seatrial.batch.errors import OUTAGE_WAITS_S, Breaker, is_outage, raised
 from seatrial.batch.ledger import Entry
 from seatrial.batch.rows import Row
-from seatrial.batch.worker import Worker
+from seatrial.batch.runner import Runner
 from seatrial.core.budget import Cost
 from seatrial.core.events import Event, Started
 from seatrial.core.exits import Exit
@@ -22,14 +22,12 @@ from seatrial.runtime.purse import Purse
 from seatrial.store.interface import BATCH_MARK
 from seatrial.store.runs import new_run_id
 
-OUTAGE_WAITS_S = (1, 4, 15, 40, 60, 60)  # a provider's blip must not end a batch that is left alone
-
 _Ending = tuple[Row | None, Problem | None]
 
 
 class Pool:
-    def __init__(self, book: Book, worker: Worker, options: Options, purse: Purse) -> None:
-        self._book, self._worker, self._options, self._purse = book, worker, options, purse
+    def __init__(self, book: Book, runner: Runner, options: Options, purse: Purse) -> None:
+        self._book, self._runner, self._options, self._purse = book, runner, options, purse
         self._breaker = Breaker()
 
     async def work(self, jobs: int) -> Problem | None:
@@ -114,7 +112,7 @@ class Pool:
         options = replace(self._options, watch=watch, run_id=new_run_id() + BATCH_MARK)
         options = replace(self._purse.paying(options), admit=admit)
         try:
-            result = await self._worker.run(entry.input, entry.run_id, options)
+            result = await self._runner.run(entry.input, entry.run_id, options)
             if is_held and result.exit is not Exit.COMPLETED:
                 return None, None
             return self._book.row_for(entry, result), result.problem
@@ -122,7 +120,3 @@ class Pool:
             raise  # without its ledger, the batch cannot go on
         except Exception as error:
             return raised(entry.input.id, error, run_id)
-
-
-def is_outage(row: Row, problem: Problem | None) -> bool:
-    return row.verdict == "error" and bool(problem and problem.code in ("NETWORK_ERROR", "TIMEOUT"))

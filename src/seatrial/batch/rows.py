@@ -5,12 +5,14 @@ from typing import Literal
 from msgspec import Struct
 
 from seatrial.core.budget import Cost
+from seatrial.core.events import Ended
 from seatrial.core.exits import Exit
 from seatrial.core.findings import in_a_line
 from seatrial.core.messages import Json
 from seatrial.core.problem import Problem
 from seatrial.core.text import encodable
 from seatrial.runtime.result import Result
+from seatrial.runtime.watchdog import CANCELLED
 
 Verdict = Literal["verified", "unverified", "refused", "invalid", "waiting", "error"]
 
@@ -84,13 +86,20 @@ class Tally(Struct, kw_only=True):
         return ", ".join(f"{n:,} {word}" for word, n in counts.items() if n is not None)
 
 
+def was_cancelled(ending: Ended | Result | None) -> bool:
+    """By `runs cancel`, which is a person's word on this run. Ctrl-C only interrupts it."""
+    if not (ending and ending.exit is CANCELLED.exit and ending.problem):
+        return False
+    return ending.problem.message == CANCELLED.problem.message
+
+
 def row_of(id: str, result: Result) -> Row:
     verdict: Verdict = "refused"
     if result.exit is Exit.COMPLETED:
         verdict = "verified" if result.verified else "unverified"
     elif result.exit is Exit.WAITING:
         verdict = "waiting"
-    elif result.exit in _ERRORS:
+    elif result.exit in _ERRORS and not was_cancelled(result):
         verdict = "error"
     return Row(
         id=id,

@@ -15,9 +15,10 @@ from temporalio.exceptions import ApplicationError
 
 from seatrial.batch.errors import ERRORS_IN_A_ROW
 from seatrial.cluster import workflows
-from seatrial.cluster.slice import Station, run_slice, shortage
+from seatrial.cluster.slice import Station, run_slice
 from seatrial.cluster.temporal import Temporal
 from seatrial.core.problem import Problem, SeatrialError
+from seatrial.runtime.purse import cost_shortage
 from seatrial.store.interface import ClaimLost, StoreLost
 
 T = TypeVar("T")
@@ -106,7 +107,7 @@ class Activities:
         may_start = standing.has_queued and not standing.stopped
         if may_start := may_start and standing.errors < ERRORS_IN_A_ROW:
             spent = standing.spent_before + self._station.store.spent(batch)
-            may_start = not shortage(standing.cap, spent)
+            may_start = not cost_shortage(standing.cap, spent)
         if may_start:
             self._batches.fill(batch)
         return self._batches.unwoken(batch) if may_start or standing.running else None

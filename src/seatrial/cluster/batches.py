@@ -10,9 +10,10 @@ from datetime import datetime
 
 from msgspec import Struct
 from msgspec.json import encode
+from msgspec.structs import astuple
 
 from seatrial.cluster.database import Database
-from seatrial.cluster.submission import Order, Setup, Work, decoded
+from seatrial.cluster.submission import Order, Setup, decoded
 from seatrial.core.budget import Limits
 from seatrial.core.problem import Problem
 
@@ -22,11 +23,12 @@ _SCHEMA = [
         id text PRIMARY KEY, round text NOT NULL, setup bytea NOT NULL, queue text NOT NULL,
         jobs integer NOT NULL, cap float8, spent_before float8 NOT NULL,
         stopped boolean NOT NULL DEFAULT false, errors integer NOT NULL DEFAULT 0, cause bytea,
-        worked boolean NOT NULL DEFAULT false
+        worked boolean NOT NULL DEFAULT false, opened timestamptz NOT NULL DEFAULT now()
     );
     CREATE TABLE seatrial.inputs (
         run text PRIMARY KEY, batch text NOT NULL REFERENCES seatrial.batches ON DELETE CASCADE,
-        round text NOT NULL, place bigint NOT NULL, label bytea NOT NULL, work bytea NOT NULL,
+        round text NOT NULL, place bigint NOT NULL, label bytea NOT NULL,
+        task bytea NOT NULL, agent text NOT NULL, workspace text,
         state text NOT NULL DEFAULT 'queued', woken boolean NOT NULL DEFAULT false,
         since timestamptz NOT NULL DEFAULT now(), base integer NOT NULL DEFAULT 0, holder text,
         orders bytea, limits bytea, problem bytea, due timestamptz,
@@ -46,10 +48,24 @@ _MARK = "(extract(epoch FROM since) * 1e6)::bigint"
 _RUNNING = "FROM seatrial.inputs WHERE batch = %(batch)s AND state = 'running'"
 
 
+class Work(Struct, frozen=True):
+    """One input, at its `place` in the queue. `label` is the client's own.
+
+    `agent` and `workspace` are the digests of trees.
+    """
+
+    run: str
+    place: int
+    label: bytes
+    task: str
+    agent: str
+    workspace: str | None = None
+
+
 class Standing(Struct, frozen=True):
     """`errors` counts the runs that ended in an error in a row, the last of them for `cause`.
 
-    `spent_before` is what the batch cost before it came to the cluster.
+    `spent_before` is what the batch has cost apart from the runs that this database has counted.
     """
 
     round: str
@@ -74,8 +90,10 @@ class Turn(Struct, frozen=True):
     holder: str
     batch: str
     base: int
+    agent: str
+    workspace: str | None
     setup: bytes
-    work: bytes
+    task: bytes
     order: bytes | None
     limits: bytes | None
 
@@ -103,40 +121,53 @@ class Batches:
         spent: float,
         stopped: bool,
     ) -> str:
-        """Gives the new round."""
+        """Gives the new round. `spent` is the cost that the client knows of, here and elsewhere."""
         round = secrets.token_hex(8)
         self._query(
-            """INSERT INTO seatrial.batches
+            """INSERT INTO seatrial.batches AS b
                 (id, round, setup, queue, jobs, cap, spent_before, stopped)
-            VALUES (%s, %s, %s, %s, %s, %s, %s, %s) ON CONFLICT (id) DO UPDATE SET
+            VALUES (%s, %s, %s, %s, %s, %s, greatest(0, %s - (
+                SELECT coalesce(sum(usd), 0) FROM seatrial.spending WHERE batch = %s
+            )), %s) ON CONFLICT (id) DO UPDATE SET
                 round = excluded.round, setup = excluded.setup, queue = excluded.queue,
-                jobs = excluded.jobs, cap = excluded.cap,
+                jobs = excluded.jobs, cap = excluded.cap, opened = now(),
+                spent_before = greatest(b.spent_before, excluded.spent_before),
                 stopped = excluded.stopped, errors = 0, cause = NULL, worked = false""",
-            (batch, round, encode(setup), queue, jobs, cap, spent, stopped),
+            (batch, round, encode(setup), queue, jobs, cap, spent, batch, stopped),
         )
         return round
 
-    def add(self, batch: str, round: str, inputs: Sequence[tuple[str, int, bytes, Work]]) -> None:
-        """Each is a run's id, its place in the queue, the client's own label, and the work.
+    def stop(self, batch: str) -> bool:
+        """Whether there is such a batch."""
+        stopping = "UPDATE seatrial.batches SET stopped = true WHERE id = %s RETURNING 1"
+        return bool(self._query(stopping, (batch,)))
 
-        A run that has begun keeps its agent and its workspace. One that has completed is only
-        delivered, and any other is looked at again by a worker.
+    def add(self, batch: str, round: str, inputs: Sequence[Work]) -> None:
+        """A run that has begun keeps its agent and its workspace.
+
+        One that has completed, or was stopped by a hook, is only delivered. Any other is looked at
+        again by a worker.
         """
-        runs, places, labels, works = map(list, zip(*inputs, strict=True))
+        runs, places, labels, tasks, agents, trees = map(
+            list, zip(*map(astuple, inputs), strict=True)
+        )
+        begun = "i.state = 'running' OR EXISTS (SELECT FROM seatrial.runs WHERE id = i.run)"
         self._query(
-            """INSERT INTO seatrial.inputs AS i (run, place, label, work, batch, round)
-            SELECT *, %s, %s FROM unnest(%s::text[], %s::bigint[], %s::bytea[], %s::bytea[])
+            f"""INSERT INTO seatrial.inputs AS i
+                (run, place, label, task, agent, workspace, batch, round)
+            SELECT *, %s, %s FROM unnest(
+                %s::text[], %s::bigint[], %s::bytea[], %s::bytea[], %s::text[], %s::text[])
             ON CONFLICT (run) DO UPDATE SET
                 round = excluded.round, place = excluded.place, label = excluded.label,
                 delivered = false,
-                work = CASE WHEN i.state = 'running'
-                    OR EXISTS (SELECT FROM seatrial.runs WHERE id = i.run)
-                    THEN i.work ELSE excluded.work END,
+                agent = CASE WHEN {begun} THEN i.agent ELSE excluded.agent END,
+                workspace = CASE WHEN {begun} THEN i.workspace ELSE excluded.workspace END,
                 state = CASE WHEN i.state = 'running' OR (i.problem IS NULL AND EXISTS (
-                    SELECT FROM seatrial.runs WHERE id = i.run AND exit = 'completed'
+                    SELECT FROM seatrial.runs
+                    WHERE id = i.run AND exit IN ('completed', 'hook_stopped')
                 )) THEN i.state ELSE 'queued' END
             WHERE i.round <> excluded.round""",
-            (batch, round, runs, places, labels, list(map(encode, works))),
+            (batch, round, runs, places, labels, list(map(encode, tasks)), agents, trees),
         )
 
     def standing(self, batch: str) -> Standing | None:
@@ -211,7 +242,7 @@ class Batches:
         found = self._query(
             f"""UPDATE seatrial.inputs SET holder = %(holder)s, attempt = %(attempt)s
             FROM seatrial.batches b WHERE {ours} AND state = 'running'
-            RETURNING batch, base, setup, work, orders, limits""",
+            RETURNING batch, base, agent, workspace, setup, task, orders, limits""",
             values,
         )
         return Turn(run, holder, *found[0]) if found else None

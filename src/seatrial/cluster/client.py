@@ -14,15 +14,15 @@ from seatrial.batch.errors import ERRORS_IN_A_ROW, raised
 from seatrial.batch.ledger import Entry
 from seatrial.batch.rows import Row, error_row
 from seatrial.cluster import workflows
-from seatrial.cluster.batches import Batches, Settled, Standing
+from seatrial.cluster.batches import Batches, Settled, Standing, Work
 from seatrial.cluster.database import DatabaseStore, Trees
-from seatrial.cluster.slice import shortage
-from seatrial.cluster.submission import Work, decoded
+from seatrial.cluster.submission import decoded
 from seatrial.cluster.temporal import Temporal
 from seatrial.core.budget import Cost
 from seatrial.core.operator import Operator
 from seatrial.core.problem import Problem, SeatrialError
 from seatrial.runtime.past import read_run
+from seatrial.runtime.purse import cost_shortage
 from seatrial.runtime.result import result_of
 from seatrial.store.runs import begun_run, new_run_id
 
@@ -45,9 +45,11 @@ class Lookout:
 
     def __init__(self, temporal: Temporal, queue: str, operator: Operator) -> None:
         self._temporal, self._queue, self._operator = temporal, queue, operator
-        self._next, self._said = 0.0, ""
+        self._next, self._said, self._idle_looks = 0.0, "", 0
 
-    async def look(self, kind: str, id: str) -> None:
+    async def look(self, kind: str, id: str, *, is_idle: bool = False) -> None:
+        """`is_idle` says that inputs are queued, and none has been taken."""
+        self._idle_looks *= is_idle
         if time.monotonic() < self._next:
             return
         code, said = "NO_WORKER", ""
@@ -58,6 +60,13 @@ class Lookout:
                     f"no worker polls the queue `{self._queue}`, so the work waits for one; "
                     "`seatrial worker --help` says how to start it"
                 )
+            elif (looks := self._idle_looks + is_idle) > 1:
+                said = (
+                    f"workers poll the queue `{self._queue}`, but none takes the work; "
+                    "see that they use the same database as this command"
+                )
+            else:
+                self._idle_looks = looks
         except SeatrialError as error:
             code, said = error.problem.code, f"{error}; the work goes on once it is back"
         if said and said != self._said:
@@ -94,7 +103,9 @@ class Following:
                 return standing.cause if is_common else None
             if not (delivered or standing.running) and (stop or not standing.has_queued):
                 return stop
-            await lookout.look(workflows.BATCH, book.id)
+            await lookout.look(
+                workflows.BATCH, book.id, is_idle=not (standing.running or delivered)
+            )
             await asyncio.sleep(0 if delivered == _CHUNK_INPUTS else POLL_S)
 
     def _standing(self) -> Standing:
@@ -113,12 +124,10 @@ class Following:
             return STOPPED
         if standing.errors >= ERRORS_IN_A_ROW:
             return standing.cause
-        error = shortage(standing.cap, self._book.spent.usd)
+        error = cost_shortage(standing.cap, self._book.spent.usd)
         return error.problem if error else None
 
-    def _chunks(
-        self, agent: str, shared: str | None
-    ) -> Iterator[list[tuple[str, int, bytes, Work]]]:
+    def _chunks(self, agent: str, shared: str | None) -> Iterator[list[Work]]:
         book, chunk, size, since = self._book, [], 0, time.monotonic()
         for place, entry in enumerate(book.pending()):
             input = entry.input
@@ -129,8 +138,7 @@ class Following:
                 continue
             book.begin(entry, run_id := entry.run_id or new_run_id())
             label = Entry(entry.key, replace(input, task="", workspace=None), run_id)
-            work = Work(task=input.task, agent=agent, workspace=own or shared)
-            chunk.append((run_id, place, encode(label), work))
+            chunk.append(Work(run_id, place, encode(label), input.task, agent, own or shared))
             size += len(input.task)
             is_full = len(chunk) == _CHUNK_INPUTS or size > _CHUNK_CHARACTERS
             if is_full or time.monotonic() > since + _CHUNK_S:
@@ -164,5 +172,5 @@ class Following:
         try:
             state = read_run(run).state
             return self._book.row_for(entry, result_of(run, state)) if state.ended else None
-        except SeatrialError as error:
-            return error_row(id, error.problem, run.id)
+        except (SeatrialError, OSError) as error:
+            return raised(id, error, run.id)[0]

@@ -8,23 +8,21 @@ import time
 from datetime import datetime
 from pathlib import Path
 
-from seatrial.batch.errors import ERRORS_IN_A_ROW, Breaker, raised
-from seatrial.batch.pool import OUTAGE_WAITS_S, is_outage
-from seatrial.batch.rows import row_of
+from seatrial.batch.errors import ERRORS_IN_A_ROW, OUTAGE_WAITS_S, Breaker, is_outage, raised
+from seatrial.batch.rows import row_of, was_cancelled
 from seatrial.cluster.assembly import assemble
 from seatrial.cluster.batches import Batches, Turn
 from seatrial.cluster.database import DatabaseStore, Trees
 from seatrial.cluster.grants import Grants
 from seatrial.cluster.log import Log
-from seatrial.cluster.submission import Order, Setup, Work, decoded
+from seatrial.cluster.submission import Order, Setup, decoded
 from seatrial.core import events as ev
-from seatrial.core.budget import Cost, Limits
+from seatrial.core.budget import Limits
 from seatrial.core.exits import Exit
-from seatrial.core.problem import SeatrialError
 from seatrial.models.admission import ADMISSION
 from seatrial.runtime.job import Options
 from seatrial.runtime.past import PastRun, read_run
-from seatrial.runtime.purse import Purse
+from seatrial.runtime.purse import cost_shortage
 from seatrial.runtime.result import Result, result_of
 from seatrial.runtime.slices import SliceOver, sliced
 from seatrial.store.runs import begun_run, using
@@ -60,12 +58,6 @@ def run_slice(
         with using(station.store.for_batch(turn.batch)):
             return _Slice(station, turn, dismissed).run()
     return station.batches.pause(run_id, station.queue)
-
-
-def shortage(cap: float | None, spent: float) -> SeatrialError | None:
-    purse = Purse(cap)
-    purse.spent = Cost(spent)
-    return purse.shortage()
 
 
 class _Slice:
@@ -120,25 +112,24 @@ class _Slice:
             order = Order()  # an earlier attempt has passed it on
         if self._is_over():
             raise SliceOver
-        setup, work = decoded(turn.setup, Setup), decoded(turn.work, Work)
+        setup, task = decoded(turn.setup, Setup), decoded(turn.task, str)
         limits = decoded(turn.limits, Limits) if turn.limits else setup.limits
-        assembly = assemble(station.trees.materialise(work.agent), setup, limits)
+        assembly = assemble(station.trees.materialise(turn.agent), setup, limits)
+        workspace = station.trees.materialise(turn.workspace) if turn.workspace else station.empty
         options = Options(
-            workspace=station.trees.materialise(work.workspace)
-            if work.workspace
-            else station.empty,
+            workspace=workspace,
             run_id=turn.run,
             batch=turn.batch,
             operator=self._log,
             watch=self._watch,
             admit=self._admit,
         )
-        options = assembly.permitted(station.grants, work.task, options)
+        options = assembly.permitted(station.grants, task, options)
         if past and past.state.question and order.answer and order.answer.approved:
             station.grants.require_approvable(past.state.question)
         self._log.note("ok", "RUN_RESUMED" if past else "RUN_STARTED", f"batch={turn.batch}")
         with sliced(self._is_over):
-            return asyncio.run(assembly.drive(work.task, past, order, options))
+            return asyncio.run(assembly.drive(task, past, order, options))
 
     def _failed(self, error: Exception) -> float | None:
         """No other attempt would fare better, so the input settles. A timer still runs."""
@@ -175,7 +166,7 @@ class _Slice:
         """Asked before each call, a subagent's too, so only those in flight overshoot the cap."""
         _, _, cap, before = self._station.batches.leave(self._turn)
         spent = 0.0 if cap is None else before + self._station.store.spent(self._turn.batch)
-        if error := shortage(cap, spent):
+        if error := cost_shortage(cap, spent):
             self._is_capped = True
             raise error
 
@@ -195,4 +186,4 @@ def _has_nothing_to_do(past: PastRun, turn: Turn) -> bool:
         return False
     wait = past.state.rested and past.state.rested.wait
     waits = past.state.ended.exit is Exit.WAITING and not (wait and wait.due)
-    return past.is_final or waits
+    return past.is_final or waits or was_cancelled(past.state.ended)

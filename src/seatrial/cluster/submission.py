@@ -28,14 +28,6 @@ class Setup(_Stored, frozen=True, kw_only=True):
     permissions: Permissions
 
 
-class Work(_Stored, frozen=True, kw_only=True):
-    """One input. `agent` and `workspace` are the digests of trees."""
-
-    task: str
-    agent: str
-    workspace: str | None = None
-
-
 class Order(_Stored, frozen=True, kw_only=True):
     """What `runs resume` was given: an `answer` to a question, or a workflow's `reply`."""
 

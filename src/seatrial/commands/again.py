@@ -47,10 +47,7 @@ async def resume(given: parameters.RunsResume, context: Context) -> Result | Dry
 def answer_in(past: PastRun, given: parameters.RunsResume) -> Answer | None:
     if given.event is not None:
         raise SeatrialError("INVALID_ARGUMENT", "the run is not a workflow's, so it takes no event")
-    if given.approve and given.reject:
-        raise SeatrialError("INVALID_ARGUMENT", "`--approve` and `--reject` exclude each other")
-    approve = given.approve or (False if given.reject else None)
-    return past.answer(approve, given.answer, given.subject)
+    return past.answer(given.approval(), given.answer, given.subject)
 
 
 async def fork(given: parameters.RunsFork, context: Context) -> Result | FirstRequest:

@@ -5,7 +5,7 @@ import asyncio
 from msgspec.structs import replace
 
 from seatrial.batch.pool import Pool
-from seatrial.batch.worker import Worker
+from seatrial.batch.runner import Runner
 from seatrial.commands import batch_setup as setup
 from seatrial.commands.batch_outcome import (
     INTERRUPTED,
@@ -35,18 +35,18 @@ async def batch(given: Batch, context: Context) -> Batched | DryRun:
     connection = connect(given, subject.folder.manifest.model, context)
     jobs, options = jobs_for(given.jobs, [connection]), setup.options_for(given, subject, context)
     overriding = bool(given.model or chosen_by_environment())
-    worker = Worker(subject.job, subject.flow, connection, overriding)
+    runner = Runner(subject.job, subject.flow, connection, overriding)
     with setup.book_for(given, subject, connection.model.name, context) as book:
         book.reopen(book.resumed_by_hand())
         async with connection:
             if book.tally.rows < book.tally.inputs:
                 with failing(subject, context):
-                    await worker.prepare(options, context.operator)
+                    await runner.prepare(options, context.operator)
             if given.dry_run:
                 book.recount()
                 return rehearsed(book, connection.model.name, cap)
             show_progress(book, context)
-            pool = Pool(book, worker, replace(options, batch=book.id), Purse(cap))
+            pool = Pool(book, runner, replace(options, batch=book.id), Purse(cap))
             try:
                 stop = await pool.work(jobs)
             except asyncio.CancelledError:

@@ -5,7 +5,8 @@ import shlex
 from msgspec import Struct
 from msgspec.structs import replace
 
-from seatrial.batch.book import Book, files_of
+from seatrial.batch.book import Book
+from seatrial.batch.places import files_of
 from seatrial.batch.rows import Tally
 from seatrial.commands.context import Context, DryRun, Failure
 from seatrial.core.budget import Cost

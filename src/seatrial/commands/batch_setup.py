@@ -8,13 +8,15 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from seatrial.batch.book import Book, files_of, ledger_of, open_book
+from seatrial.batch.book import Book, open_book
 from seatrial.batch.folders import folder_inputs
 from seatrial.batch.inputs import Columns, Unchosen, file_inputs
 from seatrial.batch.ledger import Header
+from seatrial.batch.places import own_paths
 from seatrial.batch.rows import Input
 from seatrial.commands.batch_parameters import Batch
 from seatrial.commands.choices import limits, permissions
+from seatrial.commands.cluster_access import temporal_address
 from seatrial.commands.context import Context, Failure
 from seatrial.commands.trial_setup import Subject, Unattended, subject_at
 from seatrial.core.budget import Limits
@@ -40,7 +42,7 @@ def cap_for(given: Batch) -> float | None:
 def options_for(given: Batch, subject: Subject, context: Context) -> Options:
     """Inputs may be anyone's work, so `--trust` never reaches the hooks in a folder of them."""
     granted = permissions(given, given.on_ask)
-    if Path(given.inputs).is_dir() and given.trust:
+    if Path(given.inputs).expanduser().is_dir() and given.trust:
         granted = replace(granted, trust=False, hosts=(*granted.hosts, *subject.job.hosts))
     if (subject.flow or subject.job).uses_workspace:
         granted = replace(granted, deny=(*granted.deny, *_hiding(given)))
@@ -52,10 +54,14 @@ def options_for(given: Batch, subject: Subject, context: Context) -> Options:
     )
 
 
+def output_of(given: Batch) -> Path:
+    output = Path(given.output).expanduser()
+    return output.resolve() if output.is_symlink() else output
+
+
 @contextmanager
 def book_for(given: Batch, subject: Subject, model: str, context: Context) -> Iterator[Book]:
-    output, source = Path(given.output).expanduser(), Path(given.inputs).expanduser()
-    output = output.resolve() if output.is_symlink() else output
+    output, source = output_of(given), Path(given.inputs).expanduser()
     if output.resolve().is_relative_to(source.resolve()):
         raise SeatrialError("INVALID_ARGUMENT", "`--output` must lie outside the inputs")
     schema = subject.job.checker.schema or (subject.flow and subject.flow.machine.schema("output"))
@@ -64,11 +70,18 @@ def book_for(given: Batch, subject: Subject, model: str, context: Context) -> It
         digest=folder_digest(load_folder(subject.path), subject.path),
         model=model,
         is_workflow=subject.flow is not None,
+        on_cluster=bool(temporal_address(given)),
         fields=tuple((schema or {}).get("properties", ())),
     )
     inputs, operator = _until_cancelled(_inputs(given, source, subject, context)), context.operator
     with open_book(
-        output, header, inputs, operator, retry=given.retry_failed, dry_run=given.dry_run
+        output,
+        header,
+        inputs,
+        operator,
+        retry=given.retry_failed,
+        may_move=given.temporal is not None,
+        dry_run=given.dry_run,
     ) as book:
         yield book
 
@@ -101,10 +114,8 @@ def _until_cancelled(inputs: Iterator[Input]) -> Iterator[Input]:
 
 def _hiding(given: Batch) -> list[str]:
     """Rules that keep the batch's results out of the workspace, as its later runs see it."""
-    output = Path(given.output).expanduser().resolve()
-    if not output.is_relative_to(Path(given.workspace).expanduser().resolve()):
+    paths = own_paths(Path(given.output))
+    if not paths[0].is_relative_to(Path(given.workspace).expanduser().resolve()):
         return []
-    ledger = ledger_of(output)
-    paths = (output, ledger, f"{ledger}-wal", files_of(output))
     escaped = (re.sub(r"[*?\[\]\\]", r"\\\g<0>", str(path)) for path in paths)
     return [f"Read(/{pattern})" for pattern in escaped]

@@ -2,11 +2,12 @@
 
 import asyncio
 import re
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from seatrial.batch.book import Book, files_of, ledger_of
+from seatrial.batch.places import held_ledger, ledger_of, own_paths
 from seatrial.cluster.client import Following
 from seatrial.cluster.grants import require_own_agents
 from seatrial.cluster.submission import Setup
@@ -29,6 +30,8 @@ from seatrial.workspace.survey import require_workspace
 
 
 async def batch(given: Batch, context: Context) -> Batched | DryRun:
+    if given.stop:
+        await _stop(given, context)
     subject, cap = setup.subject_for(given), setup.cap_for(given)
     warn_if_stale(subject.path, context)
     if given.jobs is not None and not 0 < given.jobs <= MAX_WINDOW:
@@ -44,8 +47,6 @@ async def batch(given: Batch, context: Context) -> Batched | DryRun:
         require_own_agents(subject.flow.machine, subject.path)
         with failing(subject, context):
             subject.flow.require_sound(overriding=shared.overriding)
-    if given.stop and not ledger_of(Path(given.output).expanduser().resolve()).exists():
-        raise SeatrialError("NOT_FOUND", f"no batch has written `{given.output}`, so none can stop")
     if given.dry_run:
         with setup.book_for(given, subject, model.name, context) as book:
             if given.stop:
@@ -55,14 +56,16 @@ async def batch(given: Batch, context: Context) -> Batched | DryRun:
     async with reached(given, queue) as cluster:
         with setup.book_for(given, subject, model.name, context) as book:
             book.reopen(book.resumed_by_hand())
+            terms = shared, queue, jobs, cap, book.spent.usd, given.stop
+            opened = partial(cluster.batches.open, book.id, *terms)
             if book.tally.rows == book.tally.inputs:
+                opened()  # which ends the queueing of inputs that are gone
                 return concluded(book, None, context)
             trees, workspace = cluster.trees, _shared_workspace(given, subject)
-            own = _own_files(book)
+            own = own_paths(book.output)
             agent = trees.upload(subject.path, agent=True, without=own)
             tree = trees.upload(workspace, without=own) if workspace else None
-            spent = book.spent.usd
-            round = cluster.batches.open(book.id, shared, queue, jobs, cap, spent, given.stop)
+            round = opened()
             said = f"the batch {book.id} is on the queue `{queue}`; Ctrl-C leaves it running"
             context.operator.note("ok", "ATTACHED", said)
             show_progress(book, context)
@@ -73,6 +76,22 @@ async def batch(given: Batch, context: Context) -> Batched | DryRun:
             except asyncio.CancelledError:
                 stop = _detached(given, following.is_uploaded, context)
             return concluded(book, stop, context)
+
+
+async def _stop(given: Batch, context: Context) -> None:
+    """Before all else, so that a faulty agent or lost inputs cannot keep a batch spending."""
+    output, header = setup.output_of(given), None
+    if output.name and ledger_of(output).exists():
+        with held_ledger(output, copy=given.dry_run) as (_, header):
+            pass
+    if not (header and header.on_cluster):
+        message = f"no batch on a cluster has written `{given.output}`, so none can stop"
+        raise SeatrialError("NOT_FOUND", message)
+    if not given.dry_run:
+        async with reached(given, given.queue or DEFAULT_QUEUE, create=False) as cluster:
+            if not cluster.batches.stop(header.id):
+                raise SeatrialError("NOT_FOUND", f"the batch {header.id} is not in this database")
+        context.operator.note("ok", "BATCH_STOPPED", f"the batch {header.id} starts no more calls")
 
 
 def _permissions(given: Batch, subject: Subject, context: Context) -> Permissions:
@@ -93,11 +112,6 @@ def _shared_workspace(given: Batch, subject: Subject) -> Path | None:
     if inputs.is_dir() and all(p.is_dir() or p.name.startswith(".") for p in inputs.iterdir()):
         return None
     return require_workspace(Path(given.workspace))
-
-
-def _own_files(book: Book) -> tuple[Path, ...]:
-    output = book.output.resolve()
-    return output, ledger_of(output), Path(f"{ledger_of(output)}-wal"), files_of(output)
 
 
 def _detached(given: Batch, is_uploaded: bool, context: Context) -> Problem:

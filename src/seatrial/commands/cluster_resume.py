@@ -1,7 +1,6 @@
 """`runs resume` on a cluster: a worker goes on with the run, and this process waits for it."""
 
 import asyncio
-import shlex
 
 from msgspec.structs import replace
 
@@ -35,11 +34,7 @@ async def resume(given: RunsResume, context: Context) -> Result | DryRun:
         message = f"a cluster's run goes on as its batch says, so it takes no `{option}`"
         raise SeatrialError("INVALID_ARGUMENT", message)
     async with reached(given, DEFAULT_QUEUE, create=False) as cluster:
-        try:
-            return await _resume(cluster, given, context)
-        except Failure as failure:
-            failure.problem = replace(failure.problem, hint=_addressed(failure.problem.hint, given))
-            raise
+        return await _resume(cluster, given, context)
 
 
 async def _resume(cluster: Cluster, given: RunsResume, context: Context) -> Result | DryRun:
@@ -101,10 +96,3 @@ def _completed(result: Result, context: Context) -> Result:
     if result.exit is not Exit.COMPLETED:
         raise run_failure(result, context)
     return result
-
-
-def _addressed(hint: str | None, given: RunsResume) -> str | None:
-    """The database's address is left out, since it may hold a password."""
-    if hint and given.temporal and hint.startswith(f"{TOOL} runs resume "):
-        return f"{hint} --temporal {shlex.quote(given.temporal)}"
-    return hint

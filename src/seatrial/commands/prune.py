@@ -9,7 +9,7 @@ from seatrial.commands import parameters
 from seatrial.commands.choices import duration
 from seatrial.commands.context import Context, DryRun
 from seatrial.commands.runs import own_runs
-from seatrial.commands.storage import in_any_store
+from seatrial.commands.storage import in_any_store, prune_cluster
 from seatrial.core.exits import Exit
 from seatrial.core.problem import SeatrialError
 from seatrial.runtime.aftercare import delete_run
@@ -46,7 +46,8 @@ async def prune(given: parameters.RunsPrune, context: Context) -> Pruned | DryRu
     doomed = [run for run in old if _may_go(run, given.unfinished)]
     sizes = {run.id: run.size() for run in doomed}
     # `--keep` counts runs, and says nothing of answers that were paid for.
-    answers = unused_answers(duration("--older-than", given.older_than or DEFAULT_AGE))
+    unused = duration("--older-than", given.older_than or DEFAULT_AGE)
+    answers = unused_answers(unused)
     is_cluster = not isinstance(store_in_use(), FileStore)
     if context.setting.own_runs or is_cluster:  # every project here shares the answers
         answers = {}
@@ -55,6 +56,7 @@ async def prune(given: parameters.RunsPrune, context: Context) -> Pruned | DryRu
     summary += f" and {cached}" * bool(answers) + " would be deleted"
     if given.dry_run:
         listed = [run.id for run in doomed] + [cached] * bool(answers)
+        listed += ["the inputs and uploaded files that no run needs"] * is_cluster
         return DryRun(tuple(f"delete {each}" for each in listed), summary)
     # A script that lacks `--yes` fails on its first day, and not when a run has first grown old.
     must_ask = not given.yes and (doomed or answers or not context.operator.interactive)
@@ -68,10 +70,13 @@ async def prune(given: parameters.RunsPrune, context: Context) -> Pruned | DryRu
     for file in answers:
         file.unlink(missing_ok=True)
     spared = tuple(run.id for run in old if run.id not in sizes)
-    return Pruned(tuple(sizes), sum((*sizes.values(), *answers.values())), spared, len(answers))
+    freed = sum((*sizes.values(), *answers.values(), prune_cluster(unused) if is_cluster else 0))
+    return Pruned(tuple(sizes), freed, spared, len(answers))
 
 
 def _may_go(run: StoredRun, unfinished: bool) -> bool:
+    if not unfinished and run.is_unreported:
+        return False
     if (summary := run.summary()) and summary.exit == Exit.COMPLETED:
         return True
     if run.is_being_written:
@@ -87,8 +92,8 @@ def _may_go(run: StoredRun, unfinished: bool) -> bool:
 
 
 def _is_awaited(past: PastRun) -> bool:
-    """Whether it waits for a person or its batch, or is a workflow that may go on or its step."""
-    if past.status == Exit.WAITING or past.recipe.batch:
+    """Whether it waits for a person, or is a workflow that may go on or its step."""
+    if past.status == Exit.WAITING:
         return True
     if past.started.parent:
         with suppress(SeatrialError):

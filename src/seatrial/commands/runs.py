@@ -26,7 +26,7 @@ from seatrial.workspace.diff import unified_diff
 
 
 class RunRecord(Struct, frozen=True):
-    """`exit` is `running` or `crashed` for a run that has none."""
+    """`exit` is `running`, `paused` or `crashed` for a run that has none."""
 
     run_id: str
     started: str
@@ -208,7 +208,8 @@ async def undo(given: parameters.RunsUndo, context: Context) -> Undone | DryRun:
 async def cancel(given: parameters.RunsCancel, context: Context) -> Cancelled | DryRun:
     folder = find_run(given.run_id)
     if given.dry_run:
-        if (status := read_run(folder).status) in ("running", "crashed", Exit.WAITING):
+        past = read_run(folder)
+        if (status := past.status) == Exit.WAITING or not past.state.ended:
             return DryRun((f"cancel {folder.id}",), "the run would end as `aborted`")
         return DryRun((), f"the run has ended as `{status}`, so nothing would be done")
     return Cancelled(folder.id, await cancel_run(folder), read_run(folder).status)

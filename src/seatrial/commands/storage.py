@@ -11,7 +11,7 @@ from seatrial.core.problem import SeatrialError
 from seatrial.store.extras import extra_command
 from seatrial.store.files import FileStore
 from seatrial.store.interface import StoreLost
-from seatrial.store.runs import begun_run, find_run, using
+from seatrial.store.runs import begun_run, find_run, store_in_use, using
 
 _PATIENCE_S = 10.0  # a person is waiting
 
@@ -60,6 +60,16 @@ def in_any_store(handler: _Handler[_Data]) -> _Handler[_Data]:
             return await handler(given, context)
 
     return handle
+
+
+def prune_cluster(age: float) -> int:
+    """Delete the leftovers of batches from the database in use. Gives their bytes."""
+    from seatrial.cluster.database import DatabaseStore
+    from seatrial.cluster.leftovers import prune_leftovers
+
+    store = store_in_use()
+    assert isinstance(store, DatabaseStore)
+    return prune_leftovers(store.database, age)
 
 
 def require_local(given: object, verb: str) -> None:

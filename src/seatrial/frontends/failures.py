@@ -1,5 +1,6 @@
 """Turn any exception into the one error that a caller sees, with a hint that runs."""
 
+import re
 import shlex
 import shutil
 import sys
@@ -8,10 +9,13 @@ from itertools import takewhile
 from msgspec.structs import replace
 
 from seatrial.commands.context import TOOL, Failure, with_options
-from seatrial.commands.table import COMMANDS
+from seatrial.commands.options import declarations
+from seatrial.commands.table import COMMANDS, Command
 from seatrial.core.problem import Problem, SeatrialError
 from seatrial.core.text import shorten
 from seatrial.frontends import mistakes
+
+_ADDRESSES = ("--database", "--temporal")
 
 
 def as_failure(
@@ -23,12 +27,16 @@ def as_failure(
     """
     failure = _failure(error, arguments)
     hint = failure.problem.hint or " ".join(filter(None, (TOOL, name, "--help")))
+    hint, details = _addressed(hint, arguments), failure.problem.details
+    if details:
+        quoted = rf"(?<=`){TOOL} runs [^`\n]+(?=`)"
+        details = re.sub(quoted, lambda found: _addressed(found[0], arguments), details)
     if "--dry-run" in takewhile("--".__ne__, arguments):
         hint = _rehearsed(hint)
     if hint.startswith(f"{TOOL} ") and not (hint.endswith(" --help") or " --allow-path" in hint):
         widening = (word for folder in allowed for word in ("--allow-path", folder))
         hint = shlex.join((TOOL, *widening)) + hint.removeprefix(TOOL)
-    failure.problem = replace(failure.problem, hint=runnable(hint))
+    failure.problem = replace(failure.problem, hint=runnable(hint), details=details)
     return failure
 
 
@@ -40,10 +48,29 @@ def runnable(hint: str) -> str:
     return shlex.join(called) + hint.removeprefix(TOOL)
 
 
+def _commands_in(hint: str) -> list[Command]:
+    return [each for each in COMMANDS if f"{hint} ".startswith(f"{TOOL} {each.name} ")]
+
+
+def _addressed(hint: str, arguments: tuple[str, ...]) -> str:
+    """A hint about a cluster's run names the cluster that the call named."""
+    given, words = {}, takewhile("--".__ne__, arguments)
+    for word in words:
+        label, is_joined, value = word.partition("=")
+        if label in _ADDRESSES:
+            given[label] = value if is_joined else next(words, "")
+    if not (given and hint.startswith(f"{TOOL} runs ")) or hint.endswith(" --help"):
+        return hint
+    taken = {each.label for c in _commands_in(hint) for each in declarations(c.parameters)}
+    for label, value in given.items():
+        if label in taken and f" {label}" not in hint:
+            hint += with_options((label, value)).removeprefix(TOOL)
+    return hint
+
+
 def _rehearsed(hint: str) -> str:
     """The hint of a dry run changes nothing either."""
-    named = (each for each in COMMANDS if f"{hint} ".startswith(f"{TOOL} {each.name} "))
-    if not any(command.supports_dry_run for command in named):
+    if not any(command.supports_dry_run for command in _commands_in(hint)):
         return hint
     words = shlex.split(hint)[1:]
     if {"--dry-run", "--help"}.isdisjoint(takewhile("--".__ne__, words)):
@@ -62,6 +89,9 @@ def _failure(error: BaseException, arguments: tuple[str, ...]) -> Failure:
         case KeyboardInterrupt():
             again = with_options(arguments)
             return Failure(Problem("ABORTED", "the command was interrupted", hint=again))
+        case RuntimeError() if "determine home directory" in str(error):  # from `expanduser`
+            message = "a path starts with `~`, but names no user's home; write `./~` for a file"
+            return Failure(Problem("INVALID_ARGUMENT", message))
         case OSError():
             from seatrial.runtime.os_problem import os_problem
 

@@ -25,11 +25,20 @@ _MESSAGE_BYTES = 4000  # enough of a long message to tell what it is about
 
 
 class Recaller:
-    """`redact` hides keys, which a person may have put into an entry."""
+    """`redact` hides keys, which a person may have put into an entry.
+
+    `admit` is called before a model is asked to choose, and may raise.
+    """
 
     def __init__(
-        self, store: Store, operator: Operator, redact: Callable[[str], str], dry_run: bool
+        self,
+        store: Store,
+        operator: Operator,
+        redact: Callable[[str], str],
+        dry_run: bool,
+        admit: Callable[[], None] | None = None,
     ) -> None:
+        self._admit = admit
         self._store, self._operator, self._redact, self._dry_run = store, operator, redact, dry_run
         self._choosing: asyncio.Task[Choice] | None = None
 
@@ -48,6 +57,8 @@ class Recaller:
         else:
             offered = [entry for key, entry in unseen.items() if key not in dropped]
             if not self._choosing and offered and not _are_few(entries):
+                if self._admit:
+                    self._admit()
                 asking = self._choose(step.message, offered, state, connection, now)
                 self._choosing = asyncio.create_task(asking)
                 # The embedded model serves one request at a time, so the turn would only queue.

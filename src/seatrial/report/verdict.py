@@ -36,6 +36,8 @@ def verdict_of(run: PastRun) -> Verdict:
     if ended is None:
         if run.status == "running":
             return Verdict("warn", "Still running", "This page shows the run so far.")
+        if run.status == "paused":
+            return Verdict("warn", "Paused", "It waits for a worker, or for its batch to go on.")
         return Verdict("bad", "Crashed", "Its process ended before the run did.")
     if ended.exit is not Exit.COMPLETED:
         tone: Tone = "warn" if ended.exit in (Exit.WAITING, Exit.ABORTED) else "bad"

@@ -125,7 +125,9 @@ class Kit:
     def _memory(self, files: Files) -> Remember:
         options, keys = self._setting.options, self._setting.keys
         store = Store(options.workspace, self._setting.job.name, options.operator, files.view)
-        self.recaller = Recaller(store, options.operator, Redactor(keys).text, options.dry_run)
+        self.recaller = Recaller(
+            store, options.operator, Redactor(keys).text, options.dry_run, options.admit
+        )
         return Remember(store, files, keys)
 
     async def _stage(self, state: State) -> Site:

@@ -81,6 +81,9 @@ class Moments:
             stop_hook_active=state.stop_blocks > 0,
             last_assistant_message=state.answer,
         )
+        # A shared cap may be why a hook has no verdict. The run then waits, and does not pass.
+        if verdict.errors and not verdict.block and (admit := self._setting.options.admit):
+            admit()
         revision = state.revision
         if site := self._kit.site:
             site.stage.settle()

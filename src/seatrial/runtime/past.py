@@ -34,10 +34,8 @@ class PastRun(Struct, frozen=True, dict=True):
 
     @property
     def status(self) -> str:
-        """The exit, or for a run without one `running` or `crashed`."""
-        if self.state.ended:
-            return self.state.ended.exit.value
-        return "running" if self.folder.is_being_written else "crashed"
+        """The exit, or for a run without one `running`, `paused` or `crashed`."""
+        return self.state.ended.exit.value if self.state.ended else self.folder.activity
 
     @property
     def is_final(self) -> bool:

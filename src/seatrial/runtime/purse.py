@@ -13,6 +13,14 @@ from seatrial.runtime.job import Options
 _LEAST = 1e-9  # a cap must be above zero
 
 
+def cost_shortage(cap: float | None, spent: float) -> SeatrialError | None:
+    if cap is None or spent < cap:
+        return None
+    message = f"the cap of ${cap:g} on all runs together is spent"
+    details = f"${spent:.4f} is spent. To go on, raise `--max-usd` above that."
+    return SeatrialError("COST_LIMIT", message, details=details)
+
+
 class Purse:
     """No run starts a turn once the cap is reached, so only the calls in flight overshoot it.
 
@@ -26,10 +34,8 @@ class Purse:
         self._deadline = None if seconds is None else time.monotonic() + seconds
 
     def shortage(self) -> SeatrialError | None:
-        if self._usd is not None and self.spent.usd >= self._usd:
-            message = f"the cap of ${self._usd:g} on all runs together is spent"
-            details = f"${self.spent.usd:.4f} is spent. To go on, raise `--max-usd` above that."
-            return SeatrialError("COST_LIMIT", message, details=details)
+        if shortage := cost_shortage(self._usd, self.spent.usd):
+            return shortage
         if self._deadline is not None and time.monotonic() >= self._deadline:
             return SeatrialError("TIME_LIMIT", "the time for all runs together is up")
         return None

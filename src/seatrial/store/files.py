@@ -5,6 +5,7 @@ import re
 import shutil
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from seatrial.store.interface import BATCH_MARK, StoredRun, begun_already
 from seatrial.store.journal import Journal, is_being_written, read_journal
 
 _MARKED = re.compile(rf".*-[0-9a-f]{{10}}{BATCH_MARK}")
+_REPORTED = "reported"  # holds the size that the journal had then
 
 
 class RunFolder(StoredRun):
@@ -56,6 +58,15 @@ class RunFolder(StoredRun):
     @property
     def is_being_written(self) -> bool:
         return is_being_written(self.journal)
+
+    @property
+    def is_unreported(self) -> bool:
+        first = _beginning(self)
+        if not (first and first.batch) or first.parent:
+            return False
+        with suppress(FileNotFoundError):
+            return (self.path / _REPORTED).read_bytes() != b"%d" % self.journal.stat().st_size
+        return True
 
     def save_plan(self, text: str) -> None:
         self.plan_file().write_text(text, encoding="utf-8")
@@ -127,6 +138,11 @@ class FileStore:
             runs = [run for run in runs if not _is_inner(run, without)]
         return runs[offset:][:limit], len(runs)
 
+    def mark_reported(self, run_id: str) -> None:
+        run = RunFolder(state_folder() / "runs" / run_id)
+        with suppress(OSError):  # then it is only kept for longer
+            (run.path / _REPORTED).write_bytes(b"%d" % run.journal.stat().st_size)
+
     def idle(self, seconds: float, keep: int) -> list[RunFolder]:
         return [run for run in self.page(keep, None)[0] if run.idle_seconds() >= seconds]
 
@@ -137,13 +153,22 @@ class _Recipe(msgspec.Struct):
 
 class _Beginning(msgspec.Struct):
     agent: str
+    parent: str | None = None
     recipe: _Recipe | None = None
+
+    @property
+    def batch(self) -> str | None:
+        return self.recipe.batch if self.recipe else None
+
+
+def _beginning(run: RunFolder) -> _Beginning | None:
+    try:
+        return msgspec.json.decode(run.first_line(), type=_Beginning)
+    except (OSError, msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return None  # whoever reads all of it says what is wrong
 
 
 def _is_inner(run: RunFolder, names: tuple[str, ...]) -> bool:
     """A batch's runs count as such here, where they would bury those that a person began."""
-    try:
-        first = msgspec.json.decode(run.first_line(), type=_Beginning)
-        return first.agent.startswith(names) or bool(first.recipe and first.recipe.batch)
-    except (OSError, msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        return False  # whoever reads all of it says what is wrong
+    first = _beginning(run)
+    return bool(first and (first.agent.startswith(names) or first.batch))

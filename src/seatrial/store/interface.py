@@ -45,7 +45,7 @@ class Writer(Protocol):
 
 
 class Summary(Struct, frozen=True):
-    """What a list shows of a run. `exit` is `running` or `crashed` for a run that has none."""
+    """What a list shows of a run. For a run without an `exit`, that is its `activity`."""
 
     started: str
     agent: str
@@ -98,6 +98,11 @@ class StoredRun(ABC):
     @abstractmethod
     def is_being_written(self) -> bool: ...
 
+    @property
+    @abstractmethod
+    def is_unreported(self) -> bool:
+        """Whether it is an input's run that its batch has yet to read, and would pay for again."""
+
     @abstractmethod
     def save_plan(self, text: str) -> None: ...
 
@@ -129,6 +134,11 @@ class StoredRun(ABC):
         """Raises `SeatrialError` while it is being written. `clear` removes `path`."""
 
     @property
+    def activity(self) -> str:
+        """Of a run without an exit: `running`, `crashed`, or on a cluster `paused`."""
+        return "running" if self.is_being_written else "crashed"
+
+    @property
     def has_begun(self) -> bool:
         return bool(self.first_line())
 
@@ -155,6 +165,9 @@ class Store(Protocol):
 
         `without` are starts of agents' names. With any, files also leave out the runs of batches.
         """
+
+    def mark_reported(self, run_id: str) -> None:
+        """Its batch has written a row that it will keep. The run's next event ends the mark."""
 
     def idle(self, seconds: float, keep: int) -> Sequence[StoredRun]:
         """The runs without an event for so long, apart from the `keep` newest of all runs."""

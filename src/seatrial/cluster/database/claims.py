@@ -37,7 +37,7 @@ WITH taken AS (
         SELECT FROM seatrial.runs WHERE id = %(root)s AND claim = %(root_claim)s FOR SHARE)
     ON CONFLICT (id) DO UPDATE
     SET epoch = r.epoch + (r.claim <> excluded.claim)::integer,
-        claim = excluded.claim, lease = excluded.lease
+        claim = excluded.claim, lease = excluded.lease, paused = false
     WHERE %(take_over)s OR r.lease <= now() OR r.claim = excluded.claim
     RETURNING epoch, events, usd
 ), logged AS (
@@ -55,7 +55,7 @@ WITH moved AS (
     SET events = events + 1, updated = now(), cancel = cancel AND %(exit)s::text IS NULL,
         started = coalesce(started, %(started)s), agent = coalesce(agent, %(agent)s),
         task = coalesce(task, %(task)s), model = %(model)s, exit = %(exit)s,
-        turns = %(turns)s, usd = %(usd)s, estimated = %(estimated)s
+        turns = %(turns)s, usd = %(usd)s, estimated = %(estimated)s, reported = false
     WHERE {_HELD} AND events = %(number)s
     RETURNING epoch, root, batch
 ), paid AS (
@@ -135,12 +135,13 @@ class Claim:
         if not self._ask(_SAVE_PLAN, self._key | {"body": text.encode()}):
             raise self.lose()
 
-    def release(self) -> None:
+    def release(self, paused: bool) -> None:
         """If this fails, the lease runs out by itself."""
         if self.root.lost is None or isinstance(self.root.lost, ClaimLost):
-            sql = "UPDATE seatrial.runs SET lease = '-infinity' WHERE id = %s AND claim = %s"
+            sql = """UPDATE seatrial.runs SET lease = '-infinity', paused = %s
+                WHERE id = %s AND claim = %s"""
             with suppress(psycopg.Error):
-                self._database.once(sql, (self.run_id, self.token))
+                self._database.once(sql, (paused, self.run_id, self.token))
 
     def lose(self) -> StoreLost:
         message = f"another process has taken over the run `{self.run_id}`"

@@ -11,7 +11,9 @@ STORE = (
         epoch integer NOT NULL DEFAULT 1,
         claim uuid NOT NULL,
         lease timestamptz NOT NULL,
+        paused boolean NOT NULL DEFAULT false,  -- its writer left it between two slices
         cancel boolean NOT NULL DEFAULT false,
+        reported boolean NOT NULL DEFAULT false,  -- its batch's row has seen its latest event
         events integer NOT NULL DEFAULT 0,
         updated timestamptz NOT NULL DEFAULT now(),
         started text,
@@ -46,7 +48,11 @@ STORE = (
     CREATE TABLE seatrial.spending (
         batch text, part integer, usd float8 NOT NULL, PRIMARY KEY (batch, part)
     );
-    CREATE TABLE seatrial.contents (digest text COLLATE "C" PRIMARY KEY, body bytea NOT NULL);
+    CREATE TABLE seatrial.contents (
+        digest text COLLATE "C" PRIMARY KEY,
+        body bytea NOT NULL,
+        used timestamptz NOT NULL DEFAULT now()  -- when it was last uploaded, or found to be needed
+    );
     """,
 )
 

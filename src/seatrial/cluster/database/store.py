@@ -12,6 +12,7 @@ from seatrial.cluster.database.trees import remove_unused
 from seatrial.core.budget import Cost
 from seatrial.core.events import Event, Started
 from seatrial.core.problem import SeatrialError
+from seatrial.runtime.slices import SliceOver
 from seatrial.store.blobs import sha256
 from seatrial.store.home import state_folder
 from seatrial.store.interface import StoredRun, Summary
@@ -20,8 +21,8 @@ from seatrial.workspace.changes import remove
 from seatrial.workspace.site import remove_scratch
 
 _KEPT_BYTES = 1 << 20  # of a run's blobs, in memory: its revisions are read again and again
-_STATUS = "coalesce(exit, CASE WHEN lease > now() THEN 'running' ELSE 'crashed' END)"
-_SUMMARY = f"id, started, agent, task, model, {_STATUS}, turns, usd, estimated"
+_ACTIVITY = "CASE WHEN lease > now() THEN 'running' WHEN paused THEN 'paused' ELSE 'crashed' END"
+_SUMMARY = f"id, started, agent, task, model, coalesce(exit, {_ACTIVITY}), turns, usd, estimated"
 _OWN_TABLES = ("events", "blobs", "plans", "claims")
 _DELETE = (
     "WITH gone AS (DELETE FROM seatrial.runs WHERE id = %(id)s AND lease <= now() RETURNING id)"
@@ -75,6 +76,9 @@ class DatabaseStore:
         rows = self.database.query(sql, (list(without), *bounds))
         return [DatabaseRun(self, row[0], _summary(row)) for row in rows], total
 
+    def mark_reported(self, run_id: str) -> None:
+        self.database.query("UPDATE seatrial.runs SET reported = true WHERE id = %s", (run_id,))
+
     def idle(self, seconds: float, keep: int) -> list["DatabaseRun"]:
         sql = f"""
         SELECT {_SUMMARY} FROM (
@@ -107,11 +111,13 @@ class DatabaseRun(StoredRun):
         outer = ATTEMPT.set(claim.root)
         self._claim, self.path = claim, claim.folder
         store.keeper.add(claim)
+        paused = False
         try:
             claim.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             claim.folder.mkdir()
             yield claim
-        except BaseException:
+        except BaseException as error:
+            paused = isinstance(error, SliceOver)
             if claim.root.lost:
                 raise claim.root.lost from None
             raise
@@ -119,7 +125,7 @@ class DatabaseRun(StoredRun):
             store.keeper.discard(claim)
             ATTEMPT.reset(outer)
             self._claim = None
-            claim.release()
+            claim.release(paused)
             with suppress(OSError):
                 remove_scratch(claim.folder / self.scratch.name)
                 remove(claim.folder)
@@ -147,6 +153,17 @@ class DatabaseRun(StoredRun):
     @property
     def is_being_written(self) -> bool:
         return bool(self._ask("SELECT 1 FROM seatrial.runs WHERE id = %(id)s AND lease > now()"))
+
+    @property
+    def activity(self) -> str:
+        rows = self._ask(f"SELECT {_ACTIVITY} FROM seatrial.runs WHERE id = %(id)s")
+        return str(rows[0][0]) if rows else "crashed"
+
+    @property
+    def is_unreported(self) -> bool:
+        sql = """SELECT 1 FROM seatrial.runs
+            WHERE id = %(id)s AND batch IS NOT NULL AND root IS NULL AND NOT reported"""
+        return bool(self._ask(sql))
 
     def save_plan(self, text: str) -> None:
         assert self._claim, "only a writer saves a plan"

@@ -71,21 +71,48 @@ class Trees:
         """Remove this machine's copies that have not been asked for in a day."""
         remove_unused(cache_folder() / "trees")
 
-    def _send(self, chunk: dict[str, bytes]) -> None:
-        sql = "SELECT digest FROM seatrial.contents WHERE digest = ANY(%s)"
-        held = {digest for (digest,) in self._database.query(sql, (list(chunk),))}
-        if new := sorted(chunk.keys() - held):  # in one order, or two uploads could deadlock
-            sql = """INSERT INTO seatrial.contents SELECT * FROM unnest(%s::text[], %b::bytea[])
-                ON CONFLICT DO NOTHING"""
-            self._database.query(sql, (new, [chunk[digest] for digest in new]), bulk=True)
+    def prune(self, needed: Iterable[str]) -> int:
+        """Delete the contents that no `needed` tree has. Gives their size in bytes.
 
-    def _unpack(self, tree: str, into: Path) -> None:
-        """Whoever can write to the database chose the listing, so none of it is taken on trust."""
+        Those uploaded within a day stay, since their inputs may be on the way.
+        """
+        for tree in needed:
+            with suppress(SeatrialError):  # no worker can use a damaged one
+                self._renewed([tree, *(e.digest for e in self._listing(tree).entries.values())])
+        old = "used < now() - make_interval(secs => %(age)s)"
+        sql = f"""DELETE FROM seatrial.contents WHERE {old} AND digest = ANY (ARRAY (
+            SELECT digest FROM seatrial.contents WHERE {old} LIMIT {_CHUNK_FILES}
+        )) RETURNING octet_length(body)"""
+        freed = 0
+        while sizes := self._database.query(sql, {"age": UNUSED_S}):
+            freed += sum(size for (size,) in sizes)
+        return freed
+
+    def _renewed(self, digests: list[str]) -> set[str]:
+        """Those that the database holds. No `prune` takes them for a day."""
+        sql = """UPDATE seatrial.contents SET used = now() WHERE digest = ANY (ARRAY (
+            SELECT digest FROM seatrial.contents WHERE digest = ANY(%s) ORDER BY digest FOR UPDATE
+        )) RETURNING digest"""
+        return {digest for (digest,) in self._database.query(sql, (digests,))}
+
+    def _listing(self, tree: str) -> _Listing:
+        """Whoever can write to the database chose it, so none of it is taken on trust."""
         try:
             listing = msgspec.json.decode(dict(self._fetch(tree, [tree]))[tree], type=_Listing)
         except (msgspec.DecodeError, UnicodeDecodeError):
             raise _damaged(tree, "has no listing") from None
         _require_sound(tree, listing)
+        return listing
+
+    def _send(self, chunk: dict[str, bytes]) -> None:
+        # In one order, or two uploads could deadlock.
+        if new := sorted(chunk.keys() - self._renewed(list(chunk))):
+            sql = """INSERT INTO seatrial.contents SELECT * FROM unnest(%s::text[], %b::bytea[])
+                ON CONFLICT DO NOTHING"""
+            self._database.query(sql, (new, [chunk[digest] for digest in new]), bulk=True)
+
+    def _unpack(self, tree: str, into: Path) -> None:
+        listing = self._listing(tree)
         (top := into / listing.name).mkdir()
         paths, size = defaultdict(list), 0
         for path, entry in sorted(listing.entries.items()):

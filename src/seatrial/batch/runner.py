@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from seatrial.batch.rows import Input
+from seatrial.batch.rows import Input, was_cancelled
 from seatrial.core.exits import Exit
 from seatrial.core.operator import Operator
 from seatrial.core.problem import SeatrialError
@@ -17,22 +17,18 @@ from seatrial.models.connection import Connection
 from seatrial.runtime import launch
 from seatrial.runtime.job import Job, Options
 from seatrial.runtime.past import PastRun, read_run
-from seatrial.runtime.result import Result
+from seatrial.runtime.result import Result, result_of
 from seatrial.store.runs import find_run
 
 
 @dataclasses.dataclass(frozen=True)
-class Worker:
-    """`flow` is the agent's workflow, if it has one. `overriding` is as in `Launch`.
-
-    With `from_recipe`, a run goes on as the agent that began it, whatever became of its folder.
-    """
+class Runner:
+    """`flow` is the agent's workflow, if it has one. `overriding` is as in `Launch`."""
 
     job: Job
     flow: Flow | None
     connection: Connection
     overriding: bool
-    from_recipe: bool = True
 
     async def prepare(self, options: Options, operator: Operator) -> None:
         """Raise now what every run would, and let `operator` decide on trust once for all."""
@@ -55,15 +51,17 @@ class Worker:
         except SeatrialError as error:
             if error.problem.code not in ("NOT_FOUND", "UNREADABLE_RUN"):
                 raise
+        if past and was_cancelled(past.state.ended):
+            return result_of(past.folder, past.state)
         if past:
-            result = await self.resume(past, input, options)
+            result = await self._resume(past, input, options)
             code = result.problem and result.problem.code
             is_stale = (result.exit, code) == (Exit.PRECONDITION_FAILED, "CONFLICT")
             if past.started.workflow or not is_stale:  # a workflow's steps have had their effects
                 return result
-        return await self.start(input, options)
+        return await self._start(input, options)
 
-    async def start(self, input: Input, options: Options) -> Result:
+    async def _start(self, input: Input, options: Options) -> Result:
         """Raises `SeatrialError` if no run can begin."""
         options = self._placed(input, options)
         if self.flow:
@@ -72,15 +70,12 @@ class Worker:
             return await Launch(flow, self.connection, self.overriding).execute(value, options)
         return await launch.execute(self.job, input.task, self.connection, options)
 
-    async def resume(self, past: PastRun, input: Input, options: Options) -> Result:
-        """Under the limits of now."""
-        options, job = self._placed(input, options), self.job
-        flow = self.flow and dataclasses.replace(self.flow, job=job)
-        if self.from_recipe:
-            job = replace(past.recipe.job(), limits=job.limits)
-            flow = flow_in(past, job) if past.started.workflow else None
-        if flow:
-            again = Launch(flow, self.connection, self.overriding)
+    async def _resume(self, past: PastRun, input: Input, options: Options) -> Result:
+        """As the agent that began it, whatever became of its folder, under the limits of now."""
+        options = self._placed(input, options)
+        job = replace(past.recipe.job(), limits=self.job.limits)
+        if past.started.workflow:
+            again = Launch(flow_in(past, job), self.connection, self.overriding)
             return await again.resume(past.folder, None, "", options)
         return await launch.resume(past.folder, job, self.connection, options)
 
