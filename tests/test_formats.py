@@ -3,6 +3,7 @@
 In the journals, `/TOP` stands for the workspace's parent, and `model.invalid` for the server.
 """
 
+import hashlib
 import json
 import shutil
 from pathlib import Path
@@ -10,15 +11,23 @@ from typing import get_args
 
 import msgspec
 import pytest
+from batches import PRICE, rows_in, sort_email, task_of, warnings
 from trees import plant
 
 from seatrial.core.events import Event
 from seatrial.core.fields import leaves
 from seatrial.core.replay import first_difference
+from seatrial.settings import trust
+from seatrial.skills.pins import Pins
 from seatrial.store.journal import read_journal
 from seatrial.store.runs import all_runs
+from seatrial.trial.evidence import read_evidence
 
 FORMAT_1 = Path(__file__).resolve().parent / "fixtures" / "format-1"
+RECORDS = FORMAT_1 / "records"
+# What the records are about. As files, these would count as the repository's own skill and page.
+SKILL = {"notes/SKILL.md": "---\nname: notes\ndescription: Takes notes.\n---\nWrite it down.\n"}
+CITING = {"guide.md": "It adds (`calc.py:1`).\n", "calc.py": "total = a + b\n"}
 
 
 @pytest.fixture
@@ -59,8 +68,12 @@ def test_no_field_of_a_journal_is_dropped(stored, more):
     for run in (*stored, *more):
         lines = [line for line in run.journal.read_text().splitlines() if line.endswith("}")]
         for line, event in zip(lines, read_journal(run.journal)[1], strict=True):
-            kept = list(leaves(json.loads(msgspec.json.encode(event))))
-            assert [leaf for leaf in leaves(json.loads(line)) if leaf not in kept] == []
+            assert dropped(line, event) == []
+
+
+def dropped(text, record):
+    kept = list(leaves(json.loads(msgspec.json.encode(record))))
+    return [leaf for leaf in leaves(json.loads(text)) if leaf not in kept]
 
 
 def test_a_finished_run_keeps_its_result_and_can_be_undone(stored, cli, work):
@@ -95,3 +108,58 @@ def test_a_memory_entry_keeps_every_field(cli, work):
     assert entry["description"] == "Integration tests: use the real database"
     assert entry["content"].startswith("Run integration tests against a real database.\n\nWhy: ")
     assert entry["content"].endswith("How to apply: Start one with `make db` first.")
+
+
+def test_evidence_keeps_its_scores():
+    evidence = read_evidence(RECORDS)
+    assert evidence.scores and dropped((RECORDS / "evidence.json").read_text(), evidence) == []
+
+
+@pytest.mark.slow
+def test_a_batch_that_its_cap_stopped_goes_on(cli, server, isolated, work):
+    shutil.copytree(FORMAT_1 / "batch", work, dirs_exist_ok=True)
+    shutil.move(work / "runs", isolated / "state" / "runs")
+    for run in all_runs():
+        text = run.journal.read_text().replace("/TOP", str(isolated))
+        run.journal.write_text(text.replace("model.invalid", f"127.0.0.1:{server.port}"))
+    before = rows_in(work / "out.csv")
+    server.plays(sort_email)
+    outcome = cli("batch", "agent", "in.csv", "--output", "out.csv", *server.options, *PRICE)
+    assert (outcome.data["cost"]["usd"], warnings(outcome)) == (0.03, [])
+    assert [task_of(request) for request in server.requests] == ["Refund A-3 please"]
+    rows = rows_in(work / "out.csv")
+    assert [old.items() <= new.items() for old, new in zip(before, rows, strict=False)] == [
+        True
+    ] * 2
+    assert sorted(row["output.order"] for row in rows) == ["A-1", "A-2", "A-3"]
+
+
+@pytest.mark.slow
+def test_pins_and_the_lock_still_know_an_installed_skill(cli, work):
+    skills = plant(work / ".agents/skills", SKILL)
+    shutil.copy(RECORDS / "skills-lock.json", work)
+    shutil.copy(RECORDS / "shared-pins.json", skills / ".seatrial-pins.json")
+    assert '"shared"' in json.dumps(cli("skill", "verify").data)
+    own = Pins().own_file(skills / "notes")
+    plant(own.parent, {own.name: (RECORDS / "own-pin.json").read_text()})
+    assert dropped(own.read_text(), Pins().own(skills / "notes")) == []
+    assert '"intact"' in json.dumps(cli("skill", "verify").data)
+    (skills / "notes/SKILL.md").write_text("Something else.")
+    assert cli("skill", "verify").status == 6
+
+
+def test_a_citations_lock_still_anchors(cli, work):
+    shutil.copy(RECORDS / "citations.lock.json", plant(work, CITING))
+    assert cli("cite", "check").status == 0
+    plant(work, {"calc.py": "total = a - b\n"})
+    assert [each["code"] for each in cli("cite", "check").error["findings"]] == ["DRIFTED"]
+
+
+def test_a_record_of_trust_keeps_every_grant(isolated, work):
+    name = hashlib.sha256(bytes(work)).hexdigest()
+    plant(isolated, {f"state/trust/{name}.json": (RECORDS / "trust.json").read_text()})
+    assert trust.is_trusted(work, "a" * 64) and trust.remembered(work) == ("Bash(make test)",)
+    assert (trust.granted_to_agent(work), trust.trusted_server(work, "time")) == (
+        "b" * 64,
+        "c" * 64,
+    )
