@@ -6,6 +6,7 @@ line such as "`rota/agent.toml`:" is a file of that folder, and the folder is tr
 
 import json
 import re
+import runpy
 import shlex
 import subprocess
 import textwrap
@@ -47,7 +48,7 @@ for page, found in FENCES:
     text, line = textwrap.dedent(found["text"]), found.string.count("\n", 0, found.start()) + 1
     if found["folder"]:
         FOLDERS[found["folder"]][found["file"]] = text
-    else:
+    elif (page.name, found["language"]) != ("tutorial.md", "output"):  # see test_tutorial.py
         SNIPPETS.append(pytest.param(found["language"], text, id=f"{page.name}:{line}"))
 MANIFEST = 'format = 1\nname = "a"\npurpose = "p"\n'
 SUPPORT = """
@@ -115,6 +116,35 @@ def test_links_lead_somewhere(page):
         assert target.exists(), link
         assert target.is_relative_to(SKILL if page.is_relative_to(SKILL) else TOP), link
         assert not anchor or anchor in outline(target)[0], link
+
+
+def test_every_page_of_the_manual_is_linked_from_the_readme():
+    linked = {TOP / link.partition("#")[0] for link in outline(TOP / "README.md")[1]}
+    assert set(TOP.glob("docs/*.md")) - linked == set()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("script", "function", "file", "library"),
+    [
+        ("input_limits.py", "page", "input-limits.md", "psycopg"),
+        ("packages.py", "picture", "packages.svg", "grimp"),
+    ],
+)
+def test_a_generated_file_is_current(script, function, file, library):
+    pytest.importorskip(library)
+    made = runpy.run_path(str(TOP / "docs" / script))[function]()
+    assert (TOP / "docs" / file).read_text() == made, f"run `python docs/{script}`"
+
+
+def test_the_architecture_page_has_the_enforced_layers_which_are_the_folders():
+    text = (TOP / "docs/architecture.md").read_text().partition("\n## Layers\n")[2]
+    cells = re.findall(r"^\| (`.*?) \|", text.partition("\n## ")[0], re.MULTILINE)
+    shown = [set(re.findall(r"`(\w+)`", cell)) for cell in cells]
+    linter = tomllib.loads((TOP / "pyproject.toml").read_text())["tool"]["importlinter"]
+    assert shown == [set(layer.split(" | ")) for layer in linter["contracts"][0]["layers"]]
+    found = {path.stem for path in (TOP / "src/seatrial").glob("[a-z]*") if path.name != "py.typed"}
+    assert set().union(*shown) == found
 
 
 def test_every_page_of_the_skill_is_linked_from_its_first():

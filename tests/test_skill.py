@@ -15,6 +15,7 @@ from seatrial.folder import format as fmt
 
 TOP = Path(__file__).parents[1]
 SKILL = TOP / "skills/seatrial"
+MANUAL = TOP / "docs/agent-folder.md"  # the skill is installed alone, so both have the keys
 
 
 def rows(page, heading):
@@ -48,6 +49,9 @@ def test_the_catalogue_has_each_tool_as_a_model_is_offered_it(server, work, any_
         ("folder.md", "agent.toml", fmt.Manifest),
         ("folder.md", "Cases", fmt.Case),
         ("vocabulary.md", "`[vocabulary]`", fmt.Vocabulary),
+        (MANUAL, "agent.toml", fmt.Manifest),
+        (MANUAL, "Cases", fmt.Case),
+        (TOP / "docs/action-spaces.md", "The table `vocabulary`", fmt.Vocabulary),
     ],
 )
 def test_every_key_is_taught(page, heading, record):
@@ -55,9 +59,10 @@ def test_every_key_is_taught(page, heading, record):
     assert taught == set(record.__struct_fields__)
 
 
-def test_every_kind_of_check_is_taught_with_its_keys():
+@pytest.mark.parametrize("page", ["folder.md", MANUAL])
+def test_every_kind_of_check_is_taught_with_its_keys(page):
     real = {kind.__struct_config__.tag: set(kind.__struct_fields__) for kind in get_args(fmt.Check)}
-    assert {row[0][0]: set(row[1]) for row in rows("folder.md", "Checks")} == real
+    assert {row[0][0]: set(row[1]) for row in rows(page, "Checks")} == real
 
 
 @pytest.fixture
