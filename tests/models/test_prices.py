@@ -1,7 +1,10 @@
 import random
+import re
+import runpy
 import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import genai_prices
 import msgspec
@@ -10,12 +13,20 @@ from genai_prices.data import providers
 
 from seatrial import Model
 from seatrial.core.budget import Cost, Price, Usage
-from seatrial.models import price_table
+from seatrial.models import listed
+from seatrial.models.listed import table
+from seatrial.models.listed.package import derive
+from seatrial.models.listed.rows import UNLISTED, Row
 from seatrial.models.prices import FALLBACK, Tariff, listed_bill
 from seatrial.models.providers import PROVIDERS
 
 NOW = datetime(2026, 12, 1, 12, tzinfo=UTC)
 USAGE = Usage(1000, 0, 100)
+SHIPPED = table.shipped_table()
+
+of_the_same_release = pytest.mark.skipif(
+    genai_prices.__version__ != SHIPPED.version, reason="constraints.txt pins the table's release"
+)
 
 
 def bill(name, usage=USAGE, url="", **options):
@@ -39,11 +50,11 @@ def their_price(usage, name, seller, now):
 
 
 @pytest.mark.parametrize("provider", providers, ids=lambda provider: provider.id)
-def test_the_table_agrees_with_the_package_on_every_model(provider):
+def test_a_bill_agrees_with_the_package_on_every_model(provider):
     rng = random.Random(provider.id)
     for model in provider.models:
-        stored = msgspec.json.encode(price_table.derive(provider.id, "", model.id))
-        row = msgspec.json.decode(stored, type=price_table.Row)
+        stored = msgspec.json.encode(derive(provider.id, "", model.id))
+        row = msgspec.json.decode(stored, type=Row)
         if not row.periods:  # an id need not be a name that the model goes by
             with pytest.raises(LookupError):
                 their_price(USAGE, model.id, provider.id, NOW)
@@ -109,7 +120,7 @@ def test_where_a_price_comes_from(name, url, source):
 
 def test_a_free_model_is_free_only_where_it_is_listed():
     assert bill("gemini/gemma-3").cost == Cost()
-    row = msgspec.structs.replace(price_table.derive("google", "", "gemma-3"), guessed=True)
+    row = msgspec.structs.replace(derive("google", "", "gemma-3"), guessed=True)
     assert listed_bill(row, USAGE, NOW) is None
 
 
@@ -123,33 +134,88 @@ def test_every_default_model_has_a_price():
     assert {bill(name).source for name in names} == {"listed"}
 
 
-def test_the_package_is_imported_only_on_a_miss():
-    program = """
+def test_the_table_is_of_the_pinned_release():
+    pins = (Path(__file__).parents[2] / "constraints.txt").read_text().split()
+    assert f"genai-prices=={SHIPPED.version}" in pins, "run scripts/price-table"
+
+
+@of_the_same_release
+def test_the_table_is_what_its_script_writes():
+    script = runpy.run_path(str(Path(__file__).parents[2] / "scripts" / "price-table"))
+    assert script["table"]() == table.FILE.read_bytes()
+
+
+def spellings(provider):
+    """Of each model: what its clauses hold, and variations that may or may not still name it."""
+    for model in provider.models:
+        for name in (model.id, *re.findall(r"='([^']*)'", repr(model.match))):
+            compact = re.sub(r"(20\d\d)-(\d\d)-(\d\d)", r"\1\2\3", name)
+            yield from (name, name.upper(), compact, name[:-1], f"{provider.id}/{name}")
+            yield from (f"{name}-20251211", f"{name}-20250231", f"{name}:free")
+
+
+URLS = ["", "https://example.test/v1", *(each.base_url for each in PROVIDERS.values())]
+SELLERS = [None, "litellm", "unheard-of", " OpenAI", "google-cloud", "bedrock", *PROVIDERS]
+
+
+@of_the_same_release
+@pytest.mark.parametrize("most", [5, pytest.param(100, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("provider", providers, ids=lambda provider: provider.id)
+def test_the_table_finds_what_the_package_finds(provider, most):
+    rng, names = random.Random(provider.id), sorted(set(spellings(provider)))
+    for name in rng.sample(names, min(most, len(names))):
+        for place in ((provider.id, ""), (None, ""), (rng.choice(SELLERS), rng.choice(URLS))):
+            assert SHIPPED.find(*place, name) == derive(*place, name), (place, name)
+
+
+def imports_the_package(prelude, url="http://127.0.0.1:1/v1"):
+    program = f"""
 import sys
-from seatrial.models.price_table import look_up
-rows = look_up("openai", "", "gpt-4.1"), look_up(None, sys.argv[1], "never-heard-of")
-print("genai_prices" in sys.modules, rows)
+from seatrial.models import listed
+{prelude}
+assert listed.look_up("openai", "", "gpt-4.1").window == 1_000_000
+assert not listed.look_up(None, {url!r}, "never-heard-of").periods
+print(bool(sys.modules.get("genai_prices")))
 """
-    cold, warm = (
-        subprocess.check_output([sys.executable, "-c", program, url], text=True).split(" ", 1)
-        for url in ("http://127.0.0.1:1/v1", "http://127.0.0.1:2/v1")
-    )
-    assert (cold[0], warm[0], cold[1]) == ("True", "False", warm[1])
+    return subprocess.check_output([sys.executable, "-c", program], text=True) == "True\n"
 
 
-def test_a_row_of_another_version_is_not_read(isolated, monkeypatch):
-    assert any(genai_prices.__version__ in str(part) for part in price_table._installation())
-    listed = bill("openai/gpt-4.1")
-    next(isolated.glob("cache/prices/*")).write_bytes(msgspec.json.encode(price_table.UNLISTED))
+def shipping(version):
+    """The lines that make the table pass for one of another release."""
+    return f"""from msgspec.structs import replace
+other = replace(listed.shipped_table(), version={version!r})
+listed.shipped_table = lambda: other"""
+
+
+def test_the_table_answers_unless_the_package_is_newer():
+    assert not imports_the_package("sys.modules['genai_prices'] = None")
+    assert not imports_the_package(shipping(genai_prices.__version__))
+    assert not imports_the_package(shipping("100.0"))
+
+
+@pytest.mark.slow
+def test_a_newer_package_is_imported_once_for_a_name():
+    assert imports_the_package(shipping("0.0.99"))
+    assert not imports_the_package(shipping("0.0.99"), "http://127.0.0.1:2/v1")
+
+
+@pytest.fixture
+def newer(monkeypatch):
+    monkeypatch.setattr(listed, "_newer_installation", lambda: ("a newer one",))
+
+
+def test_a_row_of_another_version_is_not_read(newer, isolated, monkeypatch):
+    known = bill("openai/gpt-4.1")
+    next(isolated.glob("cache/prices/*")).write_bytes(msgspec.json.encode(UNLISTED))
     assert bill("openai/gpt-4.1").source == "estimated"
-    monkeypatch.setattr(price_table, "_installation", lambda: ("the next version",))
-    assert bill("openai/gpt-4.1") == listed
+    monkeypatch.setattr(listed, "_newer_installation", lambda: ("the next version",))
+    assert bill("openai/gpt-4.1") == known
 
 
-def test_a_damaged_or_unwritable_table_changes_no_price(isolated, monkeypatch):
-    listed = bill("openai/gpt-4.1")
+def test_a_damaged_or_unwritable_cache_changes_no_price(newer, isolated, monkeypatch):
+    known = bill("openai/gpt-4.1")
     (file,) = isolated.glob("cache/prices/*")
     file.write_text("{}")
-    assert bill("openai/gpt-4.1") == listed
+    assert bill("openai/gpt-4.1") == known
     monkeypatch.setenv("SEATRIAL_CACHE", str(file))
-    assert bill("openai/gpt-4.1") == listed
+    assert bill("openai/gpt-4.1") == known

@@ -3,8 +3,8 @@
 from seatrial.core.problem import Problem, SeatrialError
 from seatrial.core.text import shorten
 from seatrial.models.address import OLLAMA
+from seatrial.models.listed import look_up
 from seatrial.models.model import Model, split_name
-from seatrial.models.price_table import look_up
 from seatrial.models.providers import PROVIDERS
 
 

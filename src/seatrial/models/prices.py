@@ -8,8 +8,9 @@ from msgspec import Struct
 
 from seatrial.core.budget import Cost, Price, Usage
 from seatrial.models.address import OLLAMA, host_of, is_private
+from seatrial.models.listed import look_up
+from seatrial.models.listed.rows import UNLISTED, Row
 from seatrial.models.model import ADAPTED, Model, split_name
-from seatrial.models.price_table import UNLISTED, Row, look_up
 from seatrial.models.providers import CUSTOM, EMBEDDED
 
 # For a model with no known price. It is on the high side of today's prices, so that the cap trips
