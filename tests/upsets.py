@@ -118,5 +118,5 @@ def require_finished_once(fleet, runs, endings=1):
 def _recorded(fleet, order):
     """How many replies the journal of that order's run holds."""
     query = """SELECT turns FROM seatrial.runs JOIN seatrial.inputs ON run = id
-        WHERE position(%s in work) > 0"""
+        WHERE position(%s in inputs.task) > 0"""
     return next((turns for (turns,) in fleet.sql(query, f"order {order} ".encode())), 0)

@@ -90,7 +90,7 @@ def _failure(error: BaseException, arguments: tuple[str, ...]) -> Failure:
             again = with_options(arguments)
             return Failure(Problem("ABORTED", "the command was interrupted", hint=again))
         case RuntimeError() if "determine home directory" in str(error):  # from `expanduser`
-            message = "a path starts with `~`, but names no user's home; write `./~` for a file"
+            message = "a path starts with `~`, but names no user's home; give the absolute path"
             return Failure(Problem("INVALID_ARGUMENT", message))
         case OSError():
             from seatrial.runtime.os_problem import os_problem

@@ -67,7 +67,8 @@ def decode_journal(lines: list[bytes], place: str) -> tuple[Started, list[Event]
                 hint="seatrial --version",
             )
         started = msgspec.json.decode(lines[0], type=Started)
-        decoded = [[_decode(part) for part in _ZEROS.split(line)] for line in lines]
+        pieces = (_ZEROS.split(line) if b"\0" in line else [line] for line in lines)
+        decoded = [[_decode(part) for part in parts] for parts in pieces]
         events = [event for parts in decoded for event in parts if event]
         return (
             started,
