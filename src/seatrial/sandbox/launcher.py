@@ -1,7 +1,7 @@
 """The process that starts one confined command and outlives all of its descendants.
 
-It runs as a script under `python -I -S`, outside the sandbox, and imports little because every
-command waits for it. Standard input holds its orders. The one argument is a socket to Seatrial:
+It runs under `python -I -S`, outside the sandbox, and imports little because every command waits
+for it. Standard input holds its compiled code and orders. The one argument is a socket to Seatrial:
 when that closes, the command is killed; once everything has ended, the launcher writes
 `<started> <timed out> <status>` to it, and on a second line any cap that was passed. The command
 never holds that socket.
@@ -11,7 +11,6 @@ Only Linux lets it adopt orphans. Elsewhere it reaches the command's process gro
 
 import _signal as signal  # type: ignore[import-not-found]  # `signal` would load `enum`
 import ctypes
-import marshal
 import os
 import resource
 import select
@@ -266,12 +265,12 @@ class Family:
                 os.read(self.signals, 4096)
 
 
-def main() -> None:
+def main(fields: dict[str, object]) -> None:
     # The copy is not inherited, and has a number that is low enough for `select`.
     channel = os.dup(given := int(sys.argv[1]))
     os.close(given)
     orders = Orders()
-    vars(orders).update(marshal.loads(sys.stdin.buffer.read()))
+    vars(orders).update(fields)
     has_started, started = pipe()
     family = Family(orders, channel, started)
     os.close(started)
@@ -294,7 +293,3 @@ def main() -> None:
         os.write(channel, report.encode())
     finally:
         os._exit(0)  # Seatrial may be gone, and the interpreter's shutdown only costs time
-
-
-if __name__ == "__main__":
-    main()

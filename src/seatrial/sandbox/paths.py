@@ -22,7 +22,9 @@ def trace(path: str) -> tuple[str, dict[str, str]]:
     remaining = path.split("/")
     followed = 0
     while remaining:
-        step = os.path.normpath(os.path.join(real, remaining.pop(0)))
+        if (name := remaining.pop(0)) in ("", "."):
+            continue
+        step = os.path.dirname(real) if name == ".." else f"{real.rstrip('/')}/{name}"
         if followed == MAX_LINKS or not os.path.islink(step):
             real = step
             continue

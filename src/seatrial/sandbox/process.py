@@ -9,7 +9,9 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
+from functools import cache
 from pathlib import Path
+from types import CodeType
 from typing import BinaryIO
 
 from msgspec import Struct, structs
@@ -20,6 +22,11 @@ from seatrial.sandbox.environment import SYSTEM_PATH, limits, on_linux
 from seatrial.sandbox.policy import Completed, invalid, unavailable
 
 LAUNCHER = Path(__file__).with_name("launcher.py")
+# Python would compile a script anew for every command, so the launcher is sent compiled.
+BOOT = (
+    "import marshal, sys; seatrial_launcher, orders = marshal.loads(sys.stdin.buffer.read()); "
+    "exec(seatrial_launcher); main(orders)"
+)
 
 # Kept from each end of the output: the first error and the summary are what a reader needs.
 KEPT_BYTES = 512 * 1024
@@ -153,9 +160,9 @@ def _start(
     }
     channel, far_end = socket.socketpair()
     stack.enter_context(channel)
-    with far_end, memory_file(marshal.dumps(orders)) as stdin:
+    with far_end, memory_file(marshal.dumps((_launcher_code(), orders))) as stdin:
         return channel, subprocess.Popen(
-            [sys.executable, "-I", "-S", "-X", "utf8", LAUNCHER, str(far_end.fileno())],
+            [sys.executable, "-I", "-S", "-X", "utf8", "-c", BOOT, str(far_end.fileno())],
             stdin=stdin,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -164,6 +171,11 @@ def _start(
             env=interpreter_variables(),
             start_new_session=True,
         )
+
+
+@cache
+def _launcher_code() -> CodeType:
+    return compile(LAUNCHER.read_bytes(), LAUNCHER, "exec")
 
 
 def _stop(channel: socket.socket, launcher: subprocess.Popen[bytes]) -> bytes:
