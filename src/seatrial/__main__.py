@@ -14,6 +14,7 @@ def main() -> NoReturn:
     gc.set_threshold(_YOUNG_OBJECTS)
     from seatrial.frontends import cli
 
+    gc.freeze()  # modules are never garbage, so neither a run nor the exit looks through them
     cli.main()
 
 

@@ -18,8 +18,7 @@ from seatrial.commands.options import (
     argument,
     option,
 )
-from seatrial.workflow import MAX_STATES
-from seatrial.workflow.machine import Dialect
+from seatrial.workflow import MAX_STATES, Dialect
 
 FileArgument = Annotated[str, argument("The workflow's JSON, or the agent folder that has it.")]
 DialectOption = Annotated[

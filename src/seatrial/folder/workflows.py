@@ -11,9 +11,10 @@ from seatrial.core.problem import SeatrialError
 from seatrial.core.text import shorten
 from seatrial.folder import format as fmt
 from seatrial.folder.text import read_text
+from seatrial.workflow import Dialect
 from seatrial.workflow.build import build
 from seatrial.workflow.findings import InvalidWorkflow, finding
-from seatrial.workflow.machine import ROOT, Dialect, Machine
+from seatrial.workflow.machine import ROOT, Machine
 from seatrial.workflow.validate import validate
 
 

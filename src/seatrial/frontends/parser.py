@@ -53,7 +53,18 @@ class _Group(click.Group):
 
 
 class _Command(click.Command):
-    """The options of every command stand apart in the help, after the command's own."""
+    """The options of every command stand apart in the help, after the command's own.
+
+    A command line is for one command, so each is told its parameters only when it is reached.
+    """
+
+    declare: Callable[[], None] | None = None
+
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        if declare := self.declare:
+            self.declare = None
+            declare()
+        return super().get_params(ctx)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         options = [each for each in self.params if isinstance(each, click.Option)]
@@ -119,9 +130,14 @@ def _group(
 def _command(
     name: str, command: Command, shared: list[click.Parameter], flags: Flags
 ) -> click.Command:
-    declared = declarations(command.parameters)
-    arguments = "".join(f"  {d.label}: {d.description}\n" for d in declared if d.is_argument)
-    own = {each.label for each in declared}
+    def declare() -> None:
+        declared = declarations(command.parameters)
+        own = {each.label for each in declared}
+        made.params = [*map(_parameter, declared), *(o for o in shared if own.isdisjoint(o.opts))]
+        if arguments := "".join(
+            f"  {d.label}: {d.description}\n" for d in declared if d.is_argument
+        ):
+            made.help = f"{command.description}\n\n\b\nArguments:\n{arguments}"
 
     def call(**given: Any) -> Call:
         values = {key: value for key, value in given.items() if value is not None}
@@ -131,15 +147,16 @@ def _command(
             flags.format = "json"
         return Call(command, values)
 
-    return _Command(
+    made = _Command(
         name,
-        help=command.description + (f"\n\n\b\nArguments:\n{arguments}" if arguments else ""),
+        help=command.description,
         short_help=command.description,
         epilog=_examples(command.examples),
-        params=[*map(_parameter, declared), *(o for o in shared if own.isdisjoint(o.opts))],
         context_settings=_SETTINGS,
         callback=call,
     )
+    made.declare = declare
+    return made
 
 
 def _examples(examples: dict[str, str]) -> str:

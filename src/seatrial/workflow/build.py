@@ -5,6 +5,7 @@ from itertools import combinations
 from seatrial.core.messages import Json
 from seatrial.core.problem import Problem
 from seatrial.core.text import shorten
+from seatrial.workflow import Dialect
 from seatrial.workflow import machine as m
 from seatrial.workflow.delays import FORMS, seconds_of
 from seatrial.workflow.findings import MAX_FINDINGS, InvalidWorkflow, finding, one_of
@@ -15,9 +16,9 @@ DEFAULT_ID = "(machine)"
 RESERVED = "agent."
 
 
-def build(document: dict[str, Json], dialect: m.Dialect | None = None) -> m.Machine:
+def build(document: dict[str, Json], dialect: Dialect | None = None) -> m.Machine:
     """Raises `InvalidWorkflow`. Whether the host has what the machine names is judged later."""
-    stated: m.Dialect = "july" if document.get("meta", {}).get("dialect") == "july" else "current"
+    stated: Dialect = "july" if document.get("meta", {}).get("dialect") == "july" else "current"
     builder = _Builder(document)
     context = parse_template(document.get("context", {}))
     machine = m.Machine(document, dialect or stated, builder.root, builder.states, context)

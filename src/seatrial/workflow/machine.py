@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from seatrial.core.messages import Json
+from seatrial.workflow import Dialect
 from seatrial.workflow.templates import NOTHING, Lookup, Template
 
 ROOT = "(root)"
@@ -22,7 +23,6 @@ ENGINE = ("xstate.", "@xstate.", "@agent.")
 DECIDE, USER_INPUT = "agent.decide", "agent.userInput"
 INLINE_REQUESTS = ("agent.generateText", "agent.streamText")
 
-Dialect = Literal["current", "july"]
 Kind = Literal["atomic", "compound", "parallel", "final", "choice"]
 Work = Literal["text", "decision", "invoke"]
 """A request, a decision, or the work of an actor."""
