@@ -2,8 +2,8 @@
 
     python benchmarks/start.py [--only cli|sandbox|request] [--tokenizer FILE]...
 
-FILE is a model's `tokenizer.json`, which needs `pip install tokenizers`. Without one, the request
-is measured in bytes. No model is called.
+FILE is a model's `tokenizer.json`, which needs `pip install "tokenizers>=1"`. Without one, the
+request is measured in bytes. No model is called.
 """
 
 import argparse
@@ -84,7 +84,7 @@ def request(files: list[Path]) -> Iterator[str]:
     if files:
         from tokenizers import Tokenizer
 
-        tokenizers = {file.stem: Tokenizer.from_file(str(file)) for file in files}
+        tokenizers = {file.stem: Tokenizer.from_file(str(file)).compile() for file in files}
     Path("project").mkdir()
     command = [SEATRIAL, "do", TASK, "--check", "test -e done", "--workspace", "project"]
     for model in MODELS:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
@@ -15,9 +15,6 @@ from seatrial.core.problem import SeatrialError
 from seatrial.core.state import State
 from seatrial.folder import format as fmt
 from seatrial.mcp_client.form import Elicit
-from seatrial.memory.recall import Recaller
-from seatrial.memory.remember import Remember
-from seatrial.memory.store import Store
 from seatrial.runtime.disclosure import Disclosure
 from seatrial.runtime.dispatch import Dispatcher
 from seatrial.runtime.governance import policy_now
@@ -35,6 +32,9 @@ from seatrial.tools.script import script_tools
 from seatrial.tools.tool import Tool
 from seatrial.workspace.changes import load_revision
 from seatrial.workspace.site import Site
+
+if TYPE_CHECKING:
+    from seatrial.memory.recall import Recaller
 
 
 class Kit:
@@ -86,7 +86,7 @@ class Kit:
                 from seatrial.tools.web_fetch import WebFetch
 
                 others.append(WebFetch(governance.access.merged(web)))
-            if Remember.name in job.builtins:
+            if "Remember" in job.builtins:
                 others.append(self._memory(self.files))
             tools += builtin_tools(job.workspace_tools, self.files, others)
             if job.advise:
@@ -122,7 +122,11 @@ class Kit:
     def newly_seen(self) -> ev.Seen:
         return self.files.newly_seen() if self.files else {}
 
-    def _memory(self, files: Files) -> Remember:
+    def _memory(self, files: Files) -> Tool[Any]:
+        from seatrial.memory.recall import Recaller
+        from seatrial.memory.remember import Remember
+        from seatrial.memory.store import Store
+
         options, keys = self._setting.options, self._setting.keys
         store = Store(options.workspace, self._setting.job.name, options.operator, files.view)
         self.recaller = Recaller(
