@@ -24,8 +24,9 @@ def test_pytest_runs_from_the_virtual_environment_of_the_workspace(site):
     site.plant(next(folder.glob("lib/*/site-packages")) / "pytest.pth", packages)
     site.expose(".venv")
     fields = {"exposed": (".venv",), "path": (str(folder / "bin"), "/usr/bin", "/bin")}
+    fields["readable"] = (packages,)
     assert site.sh("python -c 'import sys; print(sys.prefix)'", **fields).output == f"{folder}\n"
-    assert "1 passed" in run_pytest(site, readable=(packages,), **fields).output
+    assert "1 passed" in run_pytest(site, **fields).output
 
 
 def test_python_runs_through_pyenv_shims(site):
