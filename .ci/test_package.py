@@ -192,7 +192,7 @@ ADAPTED = "pydantic-ai/openai-chat:scripted"
 # For each extra: a command that needs it, and an agent that does, if Python can reach it.
 NEEDS = {
     "acp": ("acp", None),
-    "cluster": ("worker", None),
+    "cluster": ("worker --allow-model openai/x", None),
     "local": ("do go --model local", "Agent('x', model='local')"),
     "mcp": (
         "mcp",
@@ -203,7 +203,7 @@ NEEDS = {
         f"do go --model {ADAPTED} --base-url URL",
         f"Agent('x', model=Model('{ADAPTED}', base_url=URL))",
     ),
-    "scene": ("check scene", "Agent.load('scene', model=model)"),
+    "scene": ("run scene go --model scripted --base-url URL", "Agent.load('scene', model=model)"),
 }
 
 
