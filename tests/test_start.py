@@ -60,7 +60,7 @@ def test_a_question_about_the_tool_loads_nothing_that_runs_agents(word):
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
     loaded = [line.rpartition("|")[2].strip() for line in lines]
     assert "seatrial.frontends.parser" in loaded
-    unused = ("agent", "folder", "models", "sandbox", "tools", "workflow.machine", "workspace")
+    unused = ("core.events", "folder", "models", "sandbox", "workflow.machine", "workspace")
     assert within(loaded, unused) == []
 
 

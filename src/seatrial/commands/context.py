@@ -10,14 +10,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from seatrial.commands.codes import CODES, status_of
-from seatrial.core.events import Event, Started
 from seatrial.core.exits import Exit
 from seatrial.core.operator import Operator
 from seatrial.core.problem import Problem
-from seatrial.core.state import State
 
 if TYPE_CHECKING:
     from seatrial.commands.server_parameters import Acp, Mcp
+    from seatrial.core.events import Event, Started
+    from seatrial.core.state import State
     from seatrial.runtime.conversation import Conversation
 
 TOOL = "seatrial"
@@ -73,8 +73,8 @@ class Context(Struct, frozen=True):
 
     arguments: tuple[str, ...]
     operator: Operator
-    watch: Callable[[Event], None]
-    take_up: Callable[[Started, State], None]
+    watch: "Callable[[Event], None]"
+    take_up: "Callable[[Started, State], None]"
     stdin: Callable[[], str | None]
     converse: "Callable[[Conversation], Awaitable[None]] | None" = None
     serve: "Callable[[Acp | Mcp, Context], Awaitable[None]] | None" = None

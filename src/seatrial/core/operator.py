@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from seatrial.core.budget import Cost
-from seatrial.core.consent import Answer, Question
+
+if TYPE_CHECKING:  # it would bring the permission rules into every `--help`
+    from seatrial.core.consent import Answer, Question
 
 Level = Literal["info", "ok", "warn"]
 
@@ -42,6 +44,6 @@ class Operator:
         """A line of text, which may be empty."""
         return ""
 
-    async def consult(self, question: Question) -> Answer | None:
+    async def consult(self, question: "Question") -> "Answer | None":
         """For a person who must be awaited. With `None`, the methods above ask instead."""
         return None

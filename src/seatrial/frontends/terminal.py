@@ -10,10 +10,8 @@ from typing import TYPE_CHECKING, TextIO
 import click
 
 from seatrial.commands.context import Failure
-from seatrial.core import events as ev
 from seatrial.core.budget import Cost
 from seatrial.core.operator import Level
-from seatrial.core.state import State
 from seatrial.frontends.amounts import usd
 from seatrial.frontends.calls import Answer
 from seatrial.frontends.envelopes import encoded, plain
@@ -26,6 +24,8 @@ from seatrial.frontends.signals import interruptible
 if TYPE_CHECKING:
     from rich.progress import Progress
 
+    from seatrial.core.events import Event, Started
+    from seatrial.core.state import State
     from seatrial.frontends.batch_bar import BatchBar
     from seatrial.frontends.layout import Line
     from seatrial.frontends.status import Status
@@ -42,7 +42,7 @@ class Terminal(Output):
         self._batch: BatchBar | None = None
         self._checks: tuple[str, ...] = ()
         self._passed = False
-        self._earlier = State()
+        self._earlier: State | None = None
         self.echo: Callable[[bool], None] | None = None  # set where keys may be typed ahead
 
     async def converse(self, conversation: "Conversation") -> None:
@@ -50,15 +50,18 @@ class Terminal(Output):
 
         await Chat(self, conversation).run()
 
-    def take_up(self, started: ev.Started, state: State) -> None:
+    def take_up(self, started: "Started", state: "State") -> None:
         self._checks, self._passed, self._earlier = started.checks, state.accepted, state
 
-    def watch(self, event: ev.Event) -> None:
+    def watch(self, event: "Event") -> None:
+        from seatrial.core import events as ev
+        from seatrial.core.state import State
+
         if isinstance(event, ev.Started):
             self.take_up(event, State())
         # Without colour, no escape is written.
         if isinstance(event, ev.Started | ev.Resumed) and self.shows("ok") and self.mode.color:
-            self.begin_status(self._earlier)
+            self.begin_status(self._earlier or State())
         if isinstance(event, ev.Verified):
             self._passed = event.passed and not event.baseline
         super().watch(event)
@@ -67,7 +70,7 @@ class Terminal(Output):
         if isinstance(event, ev.Ended):
             self.rest()
 
-    def begin_status(self, state: State) -> None:
+    def begin_status(self, state: "State") -> None:
         """Show a live line below all else, where the terminal can redraw one."""
         if not self.status and _can_redraw():
             from seatrial.frontends.status import Status

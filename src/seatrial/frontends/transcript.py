@@ -12,9 +12,9 @@ from seatrial.core.exits import Exit
 from seatrial.core.fold import fold
 from seatrial.core.messages import ToolCall
 from seatrial.core.text import encodable, shorten
-from seatrial.frontends.output import steps_in
 from seatrial.frontends.prose import Prose, console_on
 from seatrial.frontends.safety import safe
+from seatrial.frontends.steps import steps_in
 from seatrial.frontends.terminal import Terminal
 from seatrial.runtime.conversation import Conversation
 from seatrial.workspace.changes import changed_paths, changes_between

@@ -12,7 +12,7 @@ from seatrial.core.messages import ToolCall
 from seatrial.core.state import State
 from seatrial.core.text import clipped
 from seatrial.frontends.acp import cards
-from seatrial.frontends.output import steps_in
+from seatrial.frontends.steps import steps_in
 from seatrial.models.codecs.encoding import mended
 from seatrial.store.interface import StoredRun
 from seatrial.store.runs import find_run
