@@ -26,6 +26,7 @@ from scripted import bash, call, write
 from trees import BUGGY, FIXED, plant
 
 from seatrial import Agent, Permissions
+from seatrial.commands.codes import CODES
 from seatrial.core import events as ev
 from seatrial.folder.load import load_folder
 from seatrial.frontends.mode import Flags
@@ -145,6 +146,12 @@ def test_the_architecture_page_has_the_enforced_layers_which_are_the_folders():
     assert shown == [set(layer.split(" | ")) for layer in linter["contracts"][0]["layers"]]
     found = {path.stem for path in (TOP / "src/seatrial").glob("[a-z]*") if path.name != "py.typed"}
     assert set().union(*shown) == found
+
+
+def test_each_error_code_stands_beside_its_exit_status():
+    rows = re.findall(r"^\| (\d+) \|(.*)", (TOP / "docs/cli.md").read_text(), re.MULTILINE)
+    shown = {code: int(status) for status, row in rows for code in re.findall(r"`([A-Z_]+)`", row)}
+    assert shown == {name: code.status for name, code in CODES.items()}
 
 
 def test_every_page_of_the_skill_is_linked_from_its_first():
