@@ -122,6 +122,18 @@ def test_promotion_does_not_follow_a_link_out(staged, work, blobs, isolated):
     assert not (isolated / "outside/y").exists()
 
 
+@pytest.mark.parametrize(
+    ("target", "kept"),
+    [("../x", True), ("../d/../x", True), ("../../x", False), ("../../stage/x", False)],
+)
+def test_a_new_link_must_stay_inside_all_the_way(staged, work, target, kept):
+    plant(work, {"x": "", "d/y": ""})
+    stage = staged()
+    (stage.root / "d/link").symlink_to(target)
+    assert ("d/link" not in stage.settle()) is kept
+    assert changed_paths(stage.changes) == ("d/link",) * kept
+
+
 def test_a_files_mode_survives(staged, work, blobs):
     (plant(work, {"a": "old"}) / "a").chmod(0o640)
     stage = staged()

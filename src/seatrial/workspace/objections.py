@@ -50,4 +50,7 @@ def moved_to(dropped: list[str], changes: list[Change], mirror: Mirror) -> list[
 
 
 def _stays_inside(link: Path, root: Path) -> bool:
-    return Path(os.path.realpath(link)).is_relative_to(root) and not link.readlink().is_absolute()
+    """All along its way: one that comes back into the stage by name would miss the workspace."""
+    target = link.readlink()
+    steps = (os.path.realpath(link.parent / step) for step in (target, *target.parents))
+    return not target.is_absolute() and all(Path(step).is_relative_to(root) for step in steps)
