@@ -62,6 +62,7 @@ def test_a_question_about_the_tool_loads_nothing_that_runs_agents(word):
     assert "seatrial.frontends.parser" in loaded
     unused = ("core.events", "folder", "models", "sandbox", "workflow.machine", "workspace")
     assert within(loaded, unused) == []
+    assert {"asyncio", "logging"}.isdisjoint(loaded)
 
 
 @pytest.mark.parametrize("api", ["openai-chat", "openai-responses", "anthropic", "gemini"])

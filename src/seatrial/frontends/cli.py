@@ -4,6 +4,7 @@ import contextlib
 import os
 import signal
 import sys
+from functools import partial
 from typing import NoReturn
 
 from seatrial.commands.confinement import allowed_roots
@@ -20,7 +21,6 @@ from seatrial.frontends.output import Output
 from seatrial.frontends.parser import Call, Wanted, grammar, guess_format, parse
 from seatrial.frontends.serving import serve
 from seatrial.frontends.terminal import Terminal
-from seatrial.runtime import exporter
 
 
 def main() -> NoReturn:
@@ -93,10 +93,13 @@ def _perform(call: Call, flags: Flags, arguments: list[str], output: Output) -> 
         serve=serve,
         setting=_setting(mode, flags.allowed),
     )
+    work = partial(perform, call.command, call.values, context, flags.fields, flags.page)
+    if call.command.instant:
+        return signals.run_at_once(work)
+    from seatrial.runtime import exporter
+
     try:
-        return signals.run_until_signal(
-            lambda: perform(call.command, call.values, context, flags.fields, flags.page)
-        )
+        return signals.run_until_signal(work)
     finally:
         output.rest()
         exporter.finish(output)  # before the outcome, since an error is the last line of stderr

@@ -49,6 +49,16 @@ def run_until_signal(work: Callable[[], Awaitable[_Result]]) -> _Result:
         raise KeyboardInterrupt from None
 
 
+def run_at_once(work: Callable[[], Awaitable[_Result]]) -> _Result:
+    """For work that never waits. Importing asyncio would take a fifth of such a command's time."""
+    try:
+        next(work().__await__())
+    except StopIteration as done:
+        result: _Result = done.value
+        return result
+    raise AssertionError("the work waits, so it needs an event loop")
+
+
 def forgive() -> bool:
     """Let the next Ctrl-C be a first one again. False if another signal asks for the end."""
     if any(number != signal.SIGINT for number in received):

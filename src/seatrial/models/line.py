@@ -10,6 +10,7 @@ import h11
 import httpx2
 
 MAX_HEAD_BYTES = 100 << 10
+_JOINED_BYTES = 256 << 10  # a larger body costs more to copy than a write of its own does
 
 Headers = list[tuple[bytes, bytes]]
 
@@ -59,10 +60,15 @@ class Line(asyncio.Protocol):
         self.idle_since, send = None, self._http.send
         try:
             head = send(h11.Request(method=method, target=target, headers=headers))
-            whole = b"".join((head, send(h11.Data(body)), send(h11.EndOfMessage())))
+            parts = self._http.send_with_data_passthrough(h11.Data(body)) or ()
+            end = send(h11.EndOfMessage())
         except h11.LocalProtocolError as error:
             raise httpx2.LocalProtocolError(str(error)) from error
-        self.transport.write(whole)
+        if len(body) < _JOINED_BYTES:
+            self.transport.write(b"".join((head, *parts, end)))
+        else:
+            for part in (head, *parts, end):
+                self.transport.write(memoryview(part))
         while not isinstance(event := self._next(), h11.Response):
             if event is h11.NEED_DATA:
                 await self._more()

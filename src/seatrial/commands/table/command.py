@@ -22,7 +22,8 @@ class Command(Struct, frozen=True, eq=False):
     stored state. `idempotent`: the same call again has no further effect. `destructive`: it
     deletes what nothing can bring back. `reaches_outside`: it calls a model or the network.
     `needs`: a person at a terminal, or a client that speaks a protocol on its streams.
-    `bare`: its data is printed without an envelope.
+    `bare`: its data is printed without an envelope. `instant`: its handler never waits, so the
+    CLI loads no event loop for it.
     """
 
     name: str
@@ -36,6 +37,7 @@ class Command(Struct, frozen=True, eq=False):
     reaches_outside: bool = False
     needs: Literal["terminal", "client"] | None = None
     bare: bool = False
+    instant: bool = False
 
     @property
     def supports_dry_run(self) -> bool:

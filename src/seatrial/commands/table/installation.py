@@ -27,6 +27,7 @@ COMMANDS = (
             "describe --json": "The same, for a program.",
         },
         bare=True,
+        instant=True,
     ),
     Command(
         "schema",
