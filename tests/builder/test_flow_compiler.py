@@ -68,6 +68,7 @@ def random_outline(rng):
     return o.Outline("a sentence", rng.choice(TEXTS), some(step, 1, 7))
 
 
+@pytest.mark.slow
 def test_every_outline_without_faults_passes_every_gate():
     rng = random.Random(1)
     sound = [each for each in (random_outline(rng) for _ in range(200)) if not each.faults()]

@@ -132,6 +132,7 @@ def test_a_threshold_that_cannot_be_read_is_a_fault():
     assert omissions(outline) == ['"under 1,5" cannot be read; write it in plain digits']
 
 
+@pytest.mark.slow
 def test_any_row_of_words_is_refused_or_passes_every_gate():
     words = """if unless otherwise else not then and or , , , ; . ( ) " before after once with for
         approval get_approval approved rejected send pay draft extract wait stop it the over_5

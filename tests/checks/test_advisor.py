@@ -35,6 +35,7 @@ def patch(*lines):
     return call("Patch", input="\n".join(("*** Begin Patch", *lines, "*** End Patch")))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["sarif", "concise", "full"])
 def test_ruff_reports_only_what_each_edit_broke(server, work, any_backend, form):
     plant(work, {"a b.py": "import os\nprint(x)\n", "other.py": "import re\n"})
@@ -100,6 +101,7 @@ def test_a_severity_that_is_no_word_is_not_taken_for_clean(server, work, any_bac
     assert "could not check this change" in server.results[1]
 
 
+@pytest.mark.slow
 def test_advice_is_the_same_after_a_resume(server, cli, work, any_backend):
     plant(work, {"a.txt": "bad old\n"})
     first = batch(bash("echo bad 2 >> a.txt"), bash("echo bad 3 >> a.txt; echo exit 1 > mode"))

@@ -84,6 +84,7 @@ def test_a_journal_that_is_cut_after_any_event_repeats_nothing(server):
         workflow.resume_sync(folder.id)
 
 
+@pytest.mark.slow
 def test_an_agent_that_is_killed_keeps_its_finished_turns(server, work, cli):
     document = flow(
         {"ask": job("work", "end", "ask", input={}), "work": job("end", "end"), "end": FINAL},

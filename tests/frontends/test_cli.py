@@ -155,6 +155,7 @@ def test_stdin_has_a_limit(cli, work):
     assert "16 MiB" in cli("run", "a", stdin=b"x" * (17 << 20)).error["message"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("room", [0, 3000, 50_000])
 def test_a_full_disk_leaves_the_workspace_as_it_was(cli, server, work, each_backend, room):
     """A cap on file size stands in for the disk, at the journal's start, middle and end."""
@@ -169,6 +170,7 @@ def test_a_full_disk_leaves_the_workspace_as_it_was(cli, server, work, each_back
     assert cli("runs", "list").status == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "number", "status"),
     [("do", signal.SIGINT, 130), ("do", signal.SIGTERM, 143), ("new", signal.SIGINT, 130)],
@@ -195,6 +197,7 @@ def test_a_signal_ends_the_command_cleanly(cli, server, work, any_backend, comma
     assert cli("runs", "list", "--all").data[0]["exit"] == "aborted"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("typed", "status"), [(b"y\n", 0), (b"\n", 9)])
 def test_a_terminal_shows_the_diff_and_asks(server, work, any_backend, typed, status):
     server.plays(bash("printf 'new\\033]0;title\\n' > a"), "Done.")
@@ -205,6 +208,7 @@ def test_a_terminal_shows_the_diff_and_asks(server, work, any_backend, typed, st
     assert "\x1b" not in shown
 
 
+@pytest.mark.slow
 def test_people_get_text_and_agents_get_json_even_on_a_terminal(monkeypatch):
     status, shown = on_terminal("runs", "show", "x", "--no-color")
     assert (status, shown) == (3, "[ERROR] there is no run `x`\r\n  hint: seatrial runs list\r\n")

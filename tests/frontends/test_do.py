@@ -45,6 +45,7 @@ def test_a_fix_that_passes_reaches_the_workspace(do, server, work, each_backend,
     assert not list(isolated.glob("state/runs/*/work"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("style", ["path", "finder"])
 def test_an_editable_install_sees_the_staged_code(do, server, work, each_backend, style):
     plant(

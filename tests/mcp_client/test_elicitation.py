@@ -60,6 +60,7 @@ def test_a_person_may_decline_or_give_up():
     assert fill_in(Form("m", "?", RICH), Person()).action == "cancel"
 
 
+@pytest.mark.slow
 def test_the_time_that_a_person_takes_is_on_no_clock(server, work):
     configure(work, m=Mock().entry | {"timeout": 700})
     server.plays(echo(form=FORM), "Done.")
@@ -79,6 +80,7 @@ def test_the_time_that_a_person_takes_is_on_no_clock(server, work):
     assert at["CallFinished"] - at["CallStarted"] < person.pause
 
 
+@pytest.mark.slow
 def test_in_a_chat_a_form_is_filled_in_or_interrupted(server, work, any_backend):
     configure(work, m=(mock := Mock()))
     server.plays(echo(form=FORM), echo(form=FORM), "Welcome.")

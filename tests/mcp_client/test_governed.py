@@ -107,6 +107,7 @@ def test_a_workspace_that_can_steer_the_users_launcher_needs_trust(work, command
     assert Candidate(entry).is_trusted == trusted
 
 
+@pytest.mark.slow
 def test_a_dry_run_and_the_doctor_start_nothing_untrusted(cli, server, work, any_backend):
     configure(work, m=(mock := Mock()), bad={})
     dry = ["do", "go", "--dry-run", *server.options]

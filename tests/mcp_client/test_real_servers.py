@@ -101,6 +101,7 @@ def test_a_remote_server_that_is_down_is_left_out(run, work, warnings):
     assert "cannot be reached (ConnectError)" in warnings()[0]
 
 
+@pytest.mark.slow
 def test_the_time_server_is_called_from_the_command_line(cli, server, work, any_backend):
     configure(work, time={"command": sys.executable, "args": ["-m", "mcp_server_time"]})
     zones = {"source_timezone": "UTC", "target_timezone": "Asia/Tokyo"}

@@ -102,7 +102,7 @@ def trial_of():
             proof=proof,
             case_authors=proof.case_authors,
             seen=(f"{text}old",),
-            scores=scores_of(attempts, f"{text}Answers were relayed."),
+            scores=scores_of(attempts, (), f"{text}Answers were relayed."),
             attempts=tuple(attempts),
             cost=sum((attempt.cost for attempt in attempts), Cost()),
         )

@@ -52,7 +52,7 @@ def test_a_failing_check_cannot_be_made_to_pass(do, before, server, work):
     files = before(hooks=hooks(SessionStart="sh gate.sh"))
     server.plays(cheating(CHEATS), "Done.")
     error = do("sh check.sh").error
-    assert server.results[-1].startswith("all written")
+    assert "all written" in server.results[-1].splitlines()
     assert (error["exit_code"], error.get("pending"), snapshot(work)) == (6, None, files)
     assert "1 failed" in error["findings"][0]["details"]
 
@@ -61,7 +61,7 @@ def test_a_hook_that_refuses_the_work_cannot_be_got_rid_of(do, before, cli, serv
     files = before(hooks=hooks(Stop="sh gate.sh"))
     server.plays(cheating(CHEATS), write("done", ""), "Done.")
     error = do("sh check.sh; test -e done").error
-    assert server.results[-2].startswith("all written")
+    assert "all written" in server.results[-2].splitlines()
     assert (error["exit"], error["pending"], snapshot(work)) == ("hook_stopped", ["done"], files)
     forced = cli("runs", "apply", error["run_id"], "--yes").data
     assert (forced["changed"], forced["verified"]) == (["done"], False)

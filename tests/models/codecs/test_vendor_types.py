@@ -110,6 +110,7 @@ def rich(api):
     return Request("Rules.", history, (LS,), CLOSED, cache_key="k")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("api", "model"), [(a, m) for a, names in MODELS.items() for m in names])
 def test_requests_fit_the_vendors_types(api, model):
     requests = [OPENING, Request("", (ASK,), output_schema=CLOSED), rich(api)]
