@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -27,6 +28,8 @@ class Survey(Struct):
 def require_workspace(given: Path) -> Path:
     """The real path of a folder that is fit to be staged."""
     workspace = given.expanduser().resolve()
+    with suppress(FileNotFoundError, NotADirectoryError):
+        workspace.stat()  # since Python 3.14, `is_dir` hides why a path cannot be looked at
     if not workspace.is_dir():
         raise SeatrialError("NOT_FOUND", f"the workspace `{given}` is not a folder")
     if encodable(str(workspace)) != str(workspace):
