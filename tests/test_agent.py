@@ -8,12 +8,13 @@ from typing import Literal
 import pytest
 from scripted import Reply, call, write
 
-from seatrial import Agent, Exit, Limits, Result, SeatrialError
+from seatrial import Agent, Exit, Limits, Result, SeatrialError, Workflow
 from seatrial.core import events as ev
 from seatrial.core.fold import fold_all
 from seatrial.store.journal import read_journal
 from seatrial.store.runs import find_run
 
+END = {"type": "final"}
 COUNT = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
 
 
@@ -230,6 +231,26 @@ def test_a_missing_key_is_an_ending():
 )
 def test_bad_arguments_raise(make):
     with pytest.raises(SeatrialError):
+        make()
+
+
+@pytest.mark.parametrize(
+    ("name", "make"),
+    [
+        ("instructions", lambda: Agent(None)),
+        ("model", lambda: Agent("x", model={"name": "m"})),
+        ("limits", lambda: Agent("x", limits={"turns": 1})),
+        ("limits", lambda: Workflow({"initial": "a", "states": {"a": END}}, limits={"turns": 1})),
+        ("tools", lambda: Agent("x", tools=fetch)),
+        ("checks", lambda: Agent("x", checks=fetch)),
+        ("advise", lambda: Agent("x", advise="ruff check")),
+        ("output", lambda: Agent("x", output=dict)),
+        ("task", lambda: Agent("x", model="openai/m").run_sync({"text": "go"})),
+        ("workspace", lambda: Agent("x", model="openai/m").run_sync("go", workspace=None)),
+    ],
+)
+def test_an_argument_of_another_type_is_named(name, make):
+    with pytest.raises(SeatrialError, match=f"`{name}` must be"):
         make()
 
 

@@ -4,9 +4,10 @@ import asyncio
 import contextlib
 import logging
 import os
-from collections.abc import AsyncGenerator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
+from types import UnionType
 from typing import Self
 
 import msgspec
@@ -78,15 +79,17 @@ class Agent:
         limits: Limits | None = None,
         permissions: Permissions | None = None,
     ) -> None:
-        if not isinstance(permissions, Permissions | None):
-            raise SeatrialError("INVALID_ARGUMENT", "`permissions` is a `Permissions`")
+        require_a(instructions, "instructions", str, "text")
+        require_a(permissions, "permissions", Permissions | None, "a `Permissions`")
+        require_a(output, "output", dict | bool | None, "a JSON Schema, as a dict")
+        require_model_and_limits(model, limits)
+        for name, given in (("tools", tools), ("checks", checks), ("advise", advise)):
+            require_a(None if isinstance(given, str) else given, name, Iterable, "a list")
         self._permissions = permissions
         self._model = Model(model) if isinstance(model, str) else model
         self._own_model: str | None = None
         try:
-            if isinstance(tools, str) or isinstance(checks, str):
-                raise ValueError("`tools` and `checks` are lists")
-            if isinstance(advise, str) or not all(isinstance(c, str) and c.strip() for c in advise):
+            if not all(isinstance(command, str) and command.strip() for command in advise):
                 raise ValueError("`advise` is a list of commands")
             builtins, servers = split_tools([tool for tool in tools if isinstance(tool, str)])
             for name in builtins:
@@ -125,7 +128,7 @@ class Agent:
         """The agent in an agent folder. Loading runs nothing."""
         folder = load_folder(Path(path))
         require_free_loop(Path(path))
-        agent = cls(folder.instructions, model=model, permissions=permissions)
+        agent = cls(folder.instructions, model=model, limits=limits, permissions=permissions)
         job = folder_job(folder, Path(path))
         limits = limits or with_environment(job.limits)
         agent._job = replace(job, limits=replace(limits, axes=job.limits.axes | limits.axes))
@@ -208,6 +211,7 @@ class Agent:
         return asyncio.run(self.resume(run_id, approve=approve, answer=answer))
 
     async def _run(self, task: str, options: Options) -> Result:
+        require_a(task, "task", str, "text")
         permissions = self._permissions or Permissions()
         options = replace(options, permissions=permissions, settings=self._job.reads_settings)
         folders = [options.workspace, Path()]
@@ -226,12 +230,23 @@ class Log(Operator):
 
 
 def _options(workspace: FilePath, apply: bool, images: Sequence[FilePath]) -> Options:
+    require_a(workspace, "workspace", str | os.PathLike, "a path")
     if isinstance(images, str | os.PathLike) or not all(
         isinstance(image, str | os.PathLike) for image in images
     ):
         raise SeatrialError("INVALID_ARGUMENT", "`images` is a list of paths")
     shown = read_images([Path(image) for image in images])
     return Options(workspace=Path(workspace), apply=apply, images=shown, operator=Log())
+
+
+def require_a(value: object, name: str, kind: type | UnionType, wanted: str) -> None:
+    if not isinstance(value, kind):
+        raise SeatrialError("INVALID_ARGUMENT", f"`{name}` must be {wanted}")
+
+
+def require_model_and_limits(model: object, limits: object) -> None:
+    require_a(model, "model", Model | str | None, "a `Model` or a model's name")
+    require_a(limits, "limits", Limits | None, "a `Limits`, such as `Limits(turns=10)`")
 
 
 def require_no_loop(owner: str, method: str) -> None:

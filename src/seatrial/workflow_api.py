@@ -10,7 +10,7 @@ from typing import Self
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from seatrial.agent import FilePath, Log, require_no_loop
+from seatrial.agent import FilePath, Log, require_model_and_limits, require_no_loop
 from seatrial.core import strict_json
 from seatrial.core.budget import Limits
 from seatrial.core.messages import Json
@@ -74,6 +74,7 @@ class Workflow:
         limits: Limits | None,
         on_emit: OnEmit | None,
     ) -> None:
+        require_model_and_limits(model, limits)
         self._flow, self._own_model = flow, own_model
         self._model = Model(model) if isinstance(model, str) else model
         self._limits, self._on_emit = limits, on_emit

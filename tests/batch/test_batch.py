@@ -47,6 +47,10 @@ def test_each_input_gets_a_row_and_a_rerun_pays_for_nothing(batch, server, work)
     assert (len(server.requests), (work / "out.jsonl").read_bytes()) == (2, written)
 
 
+def test_a_field_that_no_check_judges_is_named_once(batch):
+    assert batch(emails(1, 2, 3)).stderr.count("no check can judge `label`") == 1
+
+
 def test_bad_rows_get_rows_of_their_own_and_stop_nothing(batch, work):
     inputs = emails(1) + "e1,Again A-9\ne2,\ne3,a,b\ne4,No order here\n,Refund A-5\n"
     failure = batch(inputs).error

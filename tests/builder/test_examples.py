@@ -156,6 +156,7 @@ def test_cells_are_typed_by_their_field(sentence, rows, kind, values):
         (column([("5", "5"), ("6", "#DIV/0!")]), GET, "which is not a number"),
         ("email,category\n,bug\n", SORT, "the column `email` is empty"),
         ("It crashes,bug\nCharged twice,billing\n", SORT, "is no header"),
+        ("Paid 3;billing;3\nIt broke, sadly;bug;\nPaid 2;billing;2\n", SORT, "no header"),
         ("text,label\nIt crashes,0\nCharged,1\n", SORT, "the sentence lists labels"),
         ("text,category,likes\nIt crashes,bug,3\n", SORT, "not ask for the column `likes`"),
         ("email,category\n", SORT, "holds no examples"),

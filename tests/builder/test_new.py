@@ -73,6 +73,14 @@ def test_a_faulty_contract_goes_back(new, server, fields, said):
     assert said in server.said(2)
 
 
+def test_a_meaning_with_a_number_that_the_sentence_lacks_is_left_out(new, server, work):
+    meanings = {"status": {"lost": "never came", "late": "is 3 days overdue"}}
+    server.plays(ANSWER, contract(CHOICE, NUMBER), *CASES, meanings)
+    assert new().data["level"] == "checker proven"
+    written = (work / "parcel-note/instructions.md").read_text()
+    assert ("never came" in written, "overdue" in written) == (True, False)
+
+
 def test_a_part_that_stays_unanswered_is_reported(new, server):
     plain = [{key: value for key, value in each.items() if key != "facts"} for each in CASES]
     server.plays(ANSWER, contract(CHOICE), contract(CHOICE), *plain, MEANINGS)

@@ -35,6 +35,8 @@ RUN = "20260105-093000-0a1b2c3d4e"
         ("memory list --scope=teem", "team", "memory list --scope=team"),
         ("runs list --fields id", "run_id", "runs list --fields run_id"),
         ("chat --mode acceptedits", "acceptEdits", "chat --help"),
+        ("approve", "runs resume", "runs resume --help"),
+        ("workflow resume", "runs resume", "runs resume --help"),
         ("xyzzy", None, "--help"),
         ("runs list --xyzzy", None, "runs list --help"),
         ("runs list --color xyzzy", None, "--help"),

@@ -17,7 +17,7 @@ from seatrial.core.budget import Cost
 from seatrial.core.exits import Exit
 from seatrial.core.operator import Operator
 from seatrial.core.problem import SeatrialError
-from seatrial.core.text import shorten
+from seatrial.core.text import names, shorten
 from seatrial.runtime.past import read_run
 from seatrial.runtime.result import Result
 from seatrial.store.runs import find_run, store_in_use
@@ -46,6 +46,7 @@ class Book:
         self.on_change: Callable[[], None] = lambda: None
         self.id, self.tally, self.spent = "", Tally(), Cost()
         self._sheet = Sheet(output, ())
+        self._unchecked: set[str] = set()  # the answer's fields that the operator has been told of
 
     def pending(self) -> Iterator[Entry]:
         """The inputs that need a run. A faulty one gets its row when it is reached."""
@@ -66,6 +67,10 @@ class Book:
     def row_for(self, entry: Entry, result: Result) -> Row:
         """A completed run's changed files are delivered, from the store in use."""
         row = row_of(entry.input.id, result)
+        if news := [field for field in result.unchecked if field not in self._unchecked]:
+            self._unchecked.update(news)
+            said = f"no check can judge {names(news)}, so it may be wrong in a verified row"
+            self._operator.note("ok", "UNCHECKED", said)
         if result.exit is not Exit.COMPLETED or not result.pending:
             return row
         # A number may pass to another input when the file is edited, so it names no folder alone.

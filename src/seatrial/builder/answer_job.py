@@ -8,6 +8,7 @@ from seatrial.builder.contract import Contract
 from seatrial.builder.plan import Declaration, Plan
 from seatrial.builder.shapes import record, text
 from seatrial.checks.checker import Checker
+from seatrial.checks.grounding import Source
 from seatrial.core.messages import Json
 from seatrial.folder import format as fmt
 from seatrial.functions import Function
@@ -71,12 +72,17 @@ class AnswerPlan(Plan):
         schema = record({name: record(dict.fromkeys(o, meaning)) for name, o in choices.items()})
         return self._instructions(await asker.ask("meanings", self._sentence, schema, lint))
 
+    def _invents_a_number(self, meaning: str) -> bool:
+        """The agent would take it for a rule of the user's. The label alone misleads less."""
+        return Source(self._sentence).fault(meaning, "numbers") is not None
+
     def _instructions(self, meanings: dict[str, dict[str, str]]) -> str:
         lines = []
         for field in self._contract.fields:
             lines.append(f"- {field.describe()}")
             for option, meaning in meanings.get(field.name, {}).items():
-                lines.append(f"  - `{option}`: {' '.join(meaning.split())}")
+                if not self._invents_a_number(meaning):
+                    lines.append(f"  - `{option}`: {' '.join(meaning.split())}")
         return prompt(
             "builder/answer_agent",
             sentence=self._sentence,

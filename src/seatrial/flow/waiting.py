@@ -74,7 +74,8 @@ def addressee(progress: Progress, reply: Reply) -> object:
 def parked(progress: Progress, wait: Wait, run_id: str) -> Problem:
     awaited = ["an answer"] * wait.text + [names(wait.events, 40)] * bool(wait.events)
     awaited += [f"a timer that is due at {wait.due}"] * bool(wait.due)
-    label = f": {shorten(wait.label, 400)}" if wait.label else ""
+    lines = "; ".join(filter(str.strip, (wait.label or "").splitlines()))
+    label = f": {shorten(lines, 400)}" if lines else ""
     message = f"the workflow waits in {place_of(progress)} for {', or '.join(awaited)}{label}"
     reply = ["--answer", "TEXT"] if wait.text else []
     if wait.events:

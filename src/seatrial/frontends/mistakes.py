@@ -23,6 +23,12 @@ _SYNONYMS = {
     "rm": ("forget", "prune"),
     "stop": ("cancel",),
 }
+_ANSWERING = (
+    "approve",
+    "reject",
+    "resume",
+    "continue",
+)  # all of which `runs resume` does
 
 _Words = tuple[str, ...]
 
@@ -57,6 +63,9 @@ def _unknown_command(word: str, path: str, arguments: _Words) -> Problem:
     near = [verb for verb in _SYNONYMS.get(word, ()) if verb in verbs]
     if not group:  # a verb without its noun, or a tool's name such as `runs_list`
         near += ("".join(each) for each in split if word in (each[2], f"{each[0]}_{each[2]}"))
+    if word in _ANSWERING:
+        meant = f"no such command `{f'{group} {word}'.strip()}`{did_you_mean(['runs resume'])}"
+        return Problem("INVALID_ARGUMENT", meant, hint=f"{TOOL} runs resume --help")
     near = (near or alike(word, verbs))[:3]
     said = f"no such command `{printable(shorten(f'{group} {word}', 80))}`"
     said += did_you_mean([f"{group} {verb}".strip() for verb in near])

@@ -75,13 +75,14 @@ def choose_columns(examples: Sequence[Example], sentence: str, choices: Choices)
     if both := [key for key in inputs if key in answers or key in kinds]:
         raise Refused(f"the column `{both[0]}` cannot be both the input and an answer")
     free = {key: n for key, n in lengths.items() if key not in answers and key not in kinds}
-    if likely_keys(sentence, choices).isdisjoint(keys):
+    if unfamiliar := likely_keys(sentence, choices).isdisjoint(keys):
         _require_header(keys, examples, sentence)
     inputs = inputs or _inputs(free, sentence)
     rest = [key for key in keys if key not in inputs and lengths[key]]
     answers = {key: kinds.get(key) for key in (*(answers or _answers(rest, sentence)), *kinds)}
     if not answers:
         others = f", beside {names(rest)}; name one with `--answer-column`" * bool(rest)
+        others += ". If the file has no header, add one that names the columns" * unfamiliar
         raise Refused(f"the input is {names(inputs)}, and no column holds answers{others}")
     if len(answers) > MAX_FIELDS:
         fix = f"name at most {MAX_FIELDS} with `--answer-column`"
