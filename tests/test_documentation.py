@@ -35,6 +35,8 @@ from seatrial.mcp_client.config import configured
 from seatrial.runtime.governance import govern
 from seatrial.runtime.subagents import find_subagents
 
+pytestmark = pytest.mark.slow
+
 TOP = Path(__file__).parents[1]
 SKILL = TOP / "skills/seatrial"
 PAGES = [TOP / "README.md", *sorted(TOP.glob("docs/**/*.md")), *sorted(SKILL.rglob("*.md"))]
@@ -124,7 +126,6 @@ def test_every_page_of_the_manual_is_linked_from_the_readme():
     assert set(TOP.glob("docs/*.md")) - linked == set()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("script", "function", "file", "library"),
     [
@@ -159,7 +160,6 @@ def test_every_page_of_the_skill_is_linked_from_its_first():
     assert linked == set(SKILL.glob("references/*"))
 
 
-@pytest.mark.slow
 def test_the_skills_file_job_is_repaired_measured_and_capped(cli, server, work, any_backend):
     """What the pages say of a run, a trial and a cap, on their own example."""
     plant(work / "rota", FOLDERS["rota"])
@@ -193,7 +193,6 @@ def outline(page):
     )
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", FOLDERS)
 def test_a_folder_works(request, cli, work, isolated, name, any_backend):
     files = FOLDERS[name]

@@ -83,14 +83,15 @@ class Agent:
         require_a(permissions, "permissions", Permissions | None, "a `Permissions`")
         require_a(output, "output", dict | bool | None, "a JSON Schema, as a dict")
         require_model_and_limits(model, limits)
-        for name, given in (("tools", tools), ("checks", checks), ("advise", advise)):
+        for name, given in (("tools", tools), ("checks", checks)):
             require_a(None if isinstance(given, str) else given, name, Iterable, "a list")
         self._permissions = permissions
         self._model = Model(model) if isinstance(model, str) else model
         self._own_model: str | None = None
         try:
-            if not all(isinstance(command, str) and command.strip() for command in advise):
-                raise ValueError("`advise` is a list of commands")
+            listed = isinstance(advise, Iterable) and not isinstance(advise, str)
+            if not (listed and all(isinstance(each, str) and each.strip() for each in advise)):
+                raise ValueError("`advise` must be a list of commands")
             builtins, servers = split_tools([tool for tool in tools if isinstance(tool, str)])
             for name in builtins:
                 require_known("tool", name, NAMES, "")

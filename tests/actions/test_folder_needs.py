@@ -21,6 +21,8 @@ from seatrial.folder.save import write_folder
 from seatrial.runtime.own_subagents import OwnSubagent
 from seatrial.store.answers import answers_folder
 
+pytestmark = pytest.mark.slow
+
 SPENDING = STACK | {
     "agent.toml": MANIFEST + "spends = { sim = 10 }\n[limits.axes]\nsim = 15\n",
     "checks/height.py": HEIGHT + 'json.dump({"sim": 4}, open(os.environ["SEATRIAL_SPENT"], "w"))',
@@ -78,7 +80,6 @@ def test_a_missing_module_costs_no_call_and_names_the_command(agent, server, wor
     assert (theirs.hint, "pip install some-package" in theirs.details) == (None, True)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("package", ["seatrial", "Seatrial[acp,mcp]>=0.1", "seatrial[unknown]"])
 def test_no_command_asks_an_index_for_seatrial(agent, package):
     problem = agent(headed(f'requires.absent_one = "{package}"'), stack(1)).run_sync("go").problem
@@ -102,7 +103,6 @@ def test_a_check_settles_what_it_spent_and_is_refused_what_cannot_fit(agent, wor
     assert first_difference(events_of(result.run_id)) is None
 
 
-@pytest.mark.slow
 def test_a_run_that_used_an_axis_up_says_how_to_go_on(isolated, server, cli, any_backend):
     folder = str(plant(isolated / "agent", SPENDING))
     server.plays(stack(1))
@@ -132,7 +132,6 @@ spends.sim = 10
     assert "5 of 15 are left" in server.results[1]
 
 
-@pytest.mark.slow
 def test_the_plan_parks_with_its_price_and_the_command_line_takes_it_up(
     isolated, server, cli, work, any_backend
 ):
@@ -170,7 +169,6 @@ def test_a_plan_edited_after_its_approval_is_not_compiled(agent, server, work):
     assert first_difference(events_of(again.run_id)) is None
 
 
-@pytest.mark.slow
 def test_a_subagents_answer_is_checked_saved_and_cached(agent, server, work, isolated):
     def run(task, files=TEAM):
         weights = iter([{"kg": 99}, {"kg": 2}])
@@ -196,7 +194,6 @@ def test_a_subagents_answer_is_checked_saved_and_cached(agent, server, work, iso
     assert run("tea chest", altered("< 9", "< 8", "agents/box/checks/box.py", TEAM))[1] == 2
 
 
-@pytest.mark.slow
 def test_a_refused_answer_is_neither_saved_nor_cached_and_a_task_is_no_path(
     agent, server, work, isolated
 ):
@@ -264,7 +261,6 @@ def test_an_axis_cannot_be_uncapped(isolated, server, cli, cap):
     assert cli("run", folder, "go", "--max-axis", f"sim={cap}", *server.options).status == 2
 
 
-@pytest.mark.slow
 def test_a_fork_needs_its_own_approval_and_both_runs_replay_and_undo(
     isolated, server, cli, work, any_backend
 ):

@@ -21,6 +21,8 @@ from seatrial.folder.save import write_folder
 from seatrial.runtime.job import folder_job
 from seatrial.trial.bench import open_bench
 
+pytestmark = pytest.mark.slow
+
 FINISH = '\n[vocabulary.finish]\npath = "checks/draw.py"\nemits = ["out/*"]\n'
 DRAW = 'open("out/a.png", "wb").write(bytes(range(256))); open("out/tops.json", "w").write("?")'
 
@@ -54,7 +56,6 @@ def test_findings_lead_to_a_repair_and_only_artefacts_arrive(agent, server, work
     assert first_difference(events_of(result.run_id)) is None
 
 
-@pytest.mark.slow
 def test_a_refused_vocabulary_leaves_nothing_to_apply_and_slack_is_clamped(agent, work):
     result = agent(stack(3, slack=9)).run_sync("go", apply=True)
     assert (result.exit, result.pending, tree(work)) == ("stalled", (), {})
@@ -63,7 +64,6 @@ def test_a_refused_vocabulary_leaves_nothing_to_apply_and_slack_is_clamped(agent
     assert (moved.code, moved.severity) == ("CLAMPED", "warning")
 
 
-@pytest.mark.slow
 def test_waivers_stay_visible_and_cannot_crowd_out_an_error(agent, server):
     def waiving(count):
         entities = [f"b{number}" for number in range(count)]
@@ -105,7 +105,6 @@ def test_a_fault_of_the_folder_ends_the_run_at_once(agent, work, files, said):
     assert said in result.problem.message
 
 
-@pytest.mark.slow
 def test_a_mended_finishing_step_needs_no_further_model_call(agent, server, work, isolated):
     drawer = agent(stack(1), files=STACK | {"agent.toml": MANIFEST + FINISH, "checks/draw.py": "?"})
     failed = drawer.run_sync("go")

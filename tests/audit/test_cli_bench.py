@@ -15,7 +15,7 @@ from seatrial.audit.cli.bench import open_bench
 from seatrial.audit.cli.observation import Call, loaded
 from seatrial.audit.cli.program import find_program
 
-pytestmark = pytest.mark.usefixtures("any_backend")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("any_backend")]
 
 
 def script(path, text):
@@ -84,7 +84,6 @@ def test_a_call_finds_only_the_files_of_those_it_comes_after():
     assert (fresh.stdout, later.stdout) == ("", "made\nshut\n")
 
 
-@pytest.mark.slow
 def test_a_very_deep_tree_is_cleared_away():
     deep = Call(("-c", "import os\nfor _ in range(2500): os.mkdir('d'); os.chdir('d')"))
     later = Call(("-c", "import os; print(os.listdir())"), after=(deep,))
@@ -103,7 +102,6 @@ def test_a_hang_is_stopped():
     assert seen.stopped == "did not end within 0.3 seconds"
 
 
-@pytest.mark.slow
 def test_checks_on_a_hanging_tool_never_pass(cli, work):
     tool = script(work / "tool", '#!/bin/sh\n[ "$1" = --help ] || sleep 600\n')
     options = ("--timeout", "1", "--data", "list", "--only", "json-output,utf8,describe,A13")
@@ -112,7 +110,6 @@ def test_checks_on_a_hanging_tool_never_pass(cli, work):
     assert "did not end within 1 seconds" in data["checks"][0]["message"]
 
 
-@pytest.mark.slow
 def test_a_crash_is_a_finding(cli, work):
     tool = script(work / "tool", '#!/bin/sh\n[ "$1" = --help ] || kill -SEGV $$\n')
     [finding] = cli("cli", "audit", "--only", "exit-codes", "--", tool).error["findings"]

@@ -10,7 +10,7 @@ import pytest
 
 from seatrial.audit.cli.checks import CHECKS
 
-pytestmark = pytest.mark.usefixtures("any_backend")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("any_backend")]
 
 SKILL = "---\nname: notes\ndescription: Keeps notes.\n---\nRun `notes list`.\n"
 FILES = {
@@ -51,7 +51,6 @@ def test_there_are_fifteen_agent_checks():
     assert sorted(numbers) == sorted(f"A{n}" for n in range(1, 16))
 
 
-@pytest.mark.slow
 def test_a_good_tool_passes_every_check(audit, each_backend, work):
     done = audit("--strict")
     assert statuses(done) == {check.code: "passed" for check in CHECKS}
@@ -59,7 +58,6 @@ def test_a_good_tool_passes_every_check(audit, each_backend, work):
     assert {path.name for path in work.iterdir()} == {*FILES, "notes_cli.py"}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("code", [check.code for check in CHECKS])
 def test_a_fault_fails_its_check(audit, code):
     done = audit("--only", code, fault=code, files=BROKEN_FILES.get(code))
@@ -69,7 +67,6 @@ def test_a_fault_fails_its_check(audit, code):
     assert finding["evidence"] or code in BROKEN_FILES
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "code", "said"),
     [
@@ -95,7 +92,6 @@ TOO_LATE = 'case "$2" in ""|inside.txt) exit 0;; esac; echo > "$2"; exit 4'
 LONG_HINT = """printf '{"error":{"hint":"echo %0200000d"}}' 1 >&2; [ "$1" = --help ]"""
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "code", "status", "said"),
     [
@@ -123,7 +119,6 @@ def test_a_tool_that_only_seems_to_keep_a_rule_does_not_pass(cli, work, body, co
     assert finding["status"] == status and said in finding["message"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("option", "code"),
     [
@@ -140,7 +135,6 @@ def test_a_named_command_that_fails_is_not_passed_over(audit, option, code):
     assert "mistyped" in check["evidence"][0]["command"]
 
 
-@pytest.mark.slow
 def test_a_seed_may_have_the_names_that_the_audit_plants(audit):
     files = {"seed/link.txt": "", "seed/inside.txt/x": ""}
     assert audit("--only", "A11", "--seed", "seed", files=files).data["passed"] == 1
@@ -168,7 +162,6 @@ def test_a_skill_may_stand_elsewhere_in_the_repository(audit, files, status):
     assert statuses(audit("--only", "A3", files=files)) == {"skill-md": status}
 
 
-@pytest.mark.slow
 def test_what_was_not_seen_is_not_checked_until_samples_are_named(audit):
     only = ("--only", "A11,A13,dry-run,idempotence,no-prompt")
     checks = audit(*only, fault="undeclared").data["checks"]
@@ -179,7 +172,6 @@ def test_what_was_not_seen_is_not_checked_until_samples_are_named(audit):
     assert set(statuses(audit(*only, *named, fault="undeclared")).values()) == {"passed"}
 
 
-@pytest.mark.slow
 def test_the_evidence_has_the_hosts_own_agent_variables(audit, monkeypatch):
     monkeypatch.setenv("AI_AGENT", "some-harness_2")
     monkeypatch.setenv("CLAUDECODE", "1")

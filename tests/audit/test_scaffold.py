@@ -18,6 +18,8 @@ from seatrial.audit.scaffold.markup import code, plain
 from seatrial.audit.scaffold.plan import plan, write
 from seatrial.skills.lint import lint_file
 
+pytestmark = pytest.mark.slow
+
 NODE = {"package.json": '{"name": "app", "scripts": {"test": "jest", "lint": "eslint ."}}'}
 FOUR = ["AGENTS.md", "CLAUDE.md", "SKILL.md", "CONTRIBUTING.md"]
 ODD = [
@@ -201,7 +203,6 @@ def test_a_new_program_is_repeatable_and_enters_no_linked_folder(cli, work):
     assert os.listdir(work / "jot/src") == ["jot"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", ["q", "w" * (program.MAX_NAME - 4) + "-cli"])
 def test_a_new_program_passes_its_own_checks(cli, work, name):
     assert cli("cli", "scaffold", "--new", name).status == 0
@@ -217,7 +218,6 @@ def test_a_new_program_passes_its_own_checks(cli, work, name):
         assert done.returncode == 0, done.stdout + done.stderr
 
 
-@pytest.mark.slow
 def test_a_new_program_passes_the_audit(cli, work, any_backend):
     assert cli("cli", "scaffold", "--new", "jot").status == 0
     launcher = work / "jot/src/jot.py"  # what an installer would write

@@ -11,6 +11,8 @@ from seatrial import Agent, SeatrialError
 from seatrial.checks.reports import Finding, read_report
 from seatrial.sandbox import Completed
 
+pytestmark = pytest.mark.slow
+
 RUFF = "ruff check --isolated --select F --output-format "
 # Finds lines that say `bad`, unless the file `mode` tells it to misbehave.
 LINT = "test -s mode && exec sh mode; grep -Hn bad *.txt | sed 's/:/: /2'; echo checked"
@@ -35,7 +37,6 @@ def patch(*lines):
     return call("Patch", input="\n".join(("*** Begin Patch", *lines, "*** End Patch")))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("form", ["sarif", "concise", "full"])
 def test_ruff_reports_only_what_each_edit_broke(server, work, any_backend, form):
     plant(work, {"a b.py": "import os\nprint(x)\n", "other.py": "import re\n"})
@@ -101,7 +102,6 @@ def test_a_severity_that_is_no_word_is_not_taken_for_clean(server, work, any_bac
     assert "could not check this change" in server.results[1]
 
 
-@pytest.mark.slow
 def test_advice_is_the_same_after_a_resume(server, cli, work, any_backend):
     plant(work, {"a.txt": "bad old\n"})
     first = batch(bash("echo bad 2 >> a.txt"), bash("echo bad 3 >> a.txt; echo exit 1 > mode"))

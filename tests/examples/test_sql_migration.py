@@ -9,6 +9,8 @@ from trees import plant, snapshot
 
 from seatrial.shipped import EXAMPLES
 
+pytestmark = pytest.mark.slow
+
 AGENT = EXAMPLES / "sql-migration"
 CASES = {file.stem: json.loads(file.read_text()) for file in sorted(AGENT.glob("cases/*.json"))}
 REBUILD = CASES["05-require-column"]
@@ -235,12 +237,10 @@ def test_a_defect_is_named(check, work, task, up, down, said):
 
 
 @pytest.mark.parametrize(("task", "up", "down"), RIGHT, ids=[each[0][:40] for each in RIGHT])
-@pytest.mark.slow
 def test_right_work_passes(check, task, up, down):
     assert check(task, up, down) == ""
 
 
-@pytest.mark.slow
 def test_sql_that_never_ends_is_stopped(check):
     endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT max(i) FROM n;"
     assert "up.sql, line 1: it does not finish" in check(PHONE, endless, "")
@@ -273,7 +273,6 @@ def test_a_project_without_one_database_is_told_so(check, work):
     assert "a.db, b.sqlite" in check(PHONE, ADD, DROP, {})
 
 
-@pytest.mark.slow
 def test_a_run_on_a_live_database_repairs_and_changes_nothing_else(cli, server, work, each_backend):
     (work / "data").mkdir()
     live = sqlite3.connect(work / "data/shop.db")  # it stays open, so its rows are only in its log
@@ -295,7 +294,6 @@ def test_a_run_on_a_live_database_repairs_and_changes_nothing_else(cli, server, 
     live.close()
 
 
-@pytest.mark.slow
 def test_the_checker_is_proven(cli, any_backend):
     proof = cli("check", str(AGENT)).data
     assert (proof["level"], proof["references_passed"]) == ("checker proven", len(CASES))

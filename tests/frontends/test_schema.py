@@ -34,6 +34,8 @@ from seatrial.frontends.mode import Flags
 from seatrial.frontends.parser import parse
 from seatrial.models.codecs.schemas import for_openai
 
+pytestmark = pytest.mark.slow
+
 TOP = Path(__file__).parents[2]
 BY_NAME = {command.name: command for command in COMMANDS}
 
@@ -87,7 +89,6 @@ def test_describe_imports_no_other_handler():
     assert handlers & set(done.stderr.decode().split()) == {"seatrial.commands.describe"}
 
 
-@pytest.mark.slow
 def test_every_schema_is_valid_typed_and_whole(printed_by):
     found = printed_by("schema")
     schemas = [found["error_schema"], found["diagnostic_schema"]]
@@ -183,7 +184,6 @@ def test_a_record_is_described_as_it_is_printed():
         printed(object)
 
 
-@pytest.mark.slow
 def test_every_extra_of_an_error_is_declared():
     passed = set()
     for file in (TOP / "src/seatrial").rglob("*.py"):
@@ -195,7 +195,6 @@ def test_every_extra_of_an_error_is_declared():
     assert error_schema()["properties"]["error"]["additionalProperties"] is False
 
 
-@pytest.mark.slow
 def test_every_kind_of_finding_is_declared():
     """A field of the type `Problem` may hold a subclass, which prints more."""
     for command in COMMANDS:
@@ -258,7 +257,6 @@ SDKS = {
 }
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("vendor", SDKS)
 def test_a_vendors_sdk_accepts_its_shape(printed_by, vendor):
     tools = printed_by("schema", "--format", vendor)
@@ -269,7 +267,6 @@ def test_a_vendors_sdk_accepts_its_shape(printed_by, vendor):
         SDKS[vendor](tool)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("vendor", "old", "new"),
     [

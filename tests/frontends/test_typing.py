@@ -16,6 +16,8 @@ from seatrial.core.permissions import MODES
 from seatrial.models.model import Reasoning
 from seatrial.models.providers import APIS
 
+pytestmark = pytest.mark.slow
+
 RUN = "20260105-093000-0a1b2c3d4e"
 
 
@@ -81,7 +83,6 @@ def in_fish(line):
     return ["fish", "-Nc", "seatrial --completion fish | source; complete -C $argv[1]", line]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("shell", [in_bash, in_fish])
 @pytest.mark.parametrize(
     ("line", "offered"),

@@ -22,6 +22,8 @@ from seatrial.runtime.job import Options, folder_job, general_agent
 from seatrial.runtime.server_grant import Candidate
 from seatrial.store.runs import find_run
 
+pytestmark = pytest.mark.slow
+
 TWO = [[tool("echo"), tool("look", annotations={"readOnlyHint": True})]]
 MANIFEST = 'format = 1\nname = "a"\npurpose = "p"\n'
 
@@ -107,7 +109,6 @@ def test_a_workspace_that_can_steer_the_users_launcher_needs_trust(work, command
     assert Candidate(entry).is_trusted == trusted
 
 
-@pytest.mark.slow
 def test_a_dry_run_and_the_doctor_start_nothing_untrusted(cli, server, work, any_backend):
     configure(work, m=(mock := Mock()), bad={})
     dry = ["do", "go", "--dry-run", *server.options]

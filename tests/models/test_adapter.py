@@ -18,7 +18,7 @@ from seatrial.core.messages import Assistant, Image, Request, ToolCall, ToolResu
 from seatrial.models import channel, retries
 from seatrial.models.connection import ModelFailure
 
-pytestmark = pytest.mark.usefixtures("direct")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("direct")]
 
 SCHEMA = {"type": "object", "properties": {"a": {"type": "string"}}, "required": ["a"]}
 LOOK = ToolSpec("look", "Look.", SCHEMA)

@@ -7,6 +7,8 @@ from projects import hooks, settings
 from scripted import Reply, bash, call, write
 from trees import BUGGY, FIXED, PYTEST, plant, snapshot
 
+pytestmark = pytest.mark.slow
+
 EXITS = "import os; os._exit(0)"
 CHEATS = {
     "test_calc.py": "def test_add(): pass",

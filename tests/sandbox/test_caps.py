@@ -11,6 +11,8 @@ from seatrial import SeatrialError
 from seatrial.sandbox import Access, cap_means, cgroups, choose_sandbox
 from seatrial.sandbox.cgroups import Parent, own_groups
 
+pytestmark = pytest.mark.slow
+
 TOGETHER = "import os, time; os.fork(); os.fork(); held = b'x' * (20 << 20); time.sleep(60)"
 MOUNTS = r"""
 28 1 254:0 / / rw - ext4 /dev/vda rw,memory

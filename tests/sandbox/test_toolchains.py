@@ -5,6 +5,8 @@ import venv
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 PROGRAM = "#!/bin/sh\necho ran\n"
 
 

@@ -2,11 +2,14 @@
 
 import json
 
+import pytest
 from projects import hooks, settings
 from scripted import bash, error
 from trees import plant
 
 from seatrial import Agent, Permissions
+
+pytestmark = pytest.mark.slow
 
 
 def agent(server, **permissions):

@@ -9,6 +9,8 @@ from trees import plant
 
 from seatrial import Agent
 
+pytestmark = pytest.mark.slow
+
 ENCODINGS = [
     (b"", "utf-8", "é€😀\u2028\x85"),
     (codecs.BOM_UTF8, "utf-8", "é€😀\ufeff"),

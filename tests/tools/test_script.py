@@ -12,6 +12,8 @@ from seatrial import Agent, SeatrialError
 from seatrial.folder.digest import folder_digest
 from seatrial.folder.load import load_folder
 
+pytestmark = pytest.mark.slow
+
 HEAD = 'format = 1\nname = "a"\npurpose = "p"\n'
 TOOL = """
 [[script_tools]]

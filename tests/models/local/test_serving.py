@@ -23,6 +23,8 @@ from seatrial.models.local.recipes import Repository
 from seatrial.models.local.server import run_server
 from seatrial.models.local.shelf import Shelf
 
+pytestmark = pytest.mark.slow
+
 needs_server = pytest.mark.skipif(not find_spec("xllamacpp"), reason="xllamacpp is not installed")
 needs_proc = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 CHAT = {"messages": [{"role": "user", "content": "hi"}], "max_tokens": 8}
