@@ -11,6 +11,7 @@ from scripted import call, catalogue
 LIBRARIES_OF_A_RUN = {
     *("h11", "httpx2", "idna", "jsonschema_rs", "msgspec", "pathspec", "platformdirs"),
     *("seatrial", "tomli_w", "typing_extensions"),
+    *("backports", "brotli", "brotlicffi"),  # httpx2 looks for these, and needs none
 }
 UNUSED_BY_A_RUN = (
     *("audit", "batch", "builder", "cluster", "commands", "flow", "frontends", "memory", "report"),

@@ -41,8 +41,8 @@ def survive(fleet, runs, slots, restart=None):
     frozen.send(signal.SIGCONT).until_said("RUN_LOST")
 
     assert client.data["rows"]["verified"] == runs
-    for worker in workers[1:]:
-        assert worker.send(signal.SIGTERM).data["slices"] > 0
+    # Both stop in good order. The frozen one may never have finished a slice.
+    assert sum(worker.send(signal.SIGTERM).data["slices"] for worker in workers[1:]) > 0
     require_finished_once(fleet, runs)
     # A frozen worker may have been past its last look at the database, and about to send.
     thawed = [call for call in model.calls[before_thaw:] if call.worker == "frozen"]
