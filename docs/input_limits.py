@@ -52,7 +52,7 @@ LIMITS = {
         "and {workspace.survey:MAX_BYTES bytes}",
         "a file that the agent can change": "{workspace.changes:MAX_FILE_BYTES bytes}; "
         "a larger one is read-only",
-        "`--image`": "{runtime.images:MAX_IMAGES} pictures "
+        "`--image`": "{runtime.prompting.images:MAX_IMAGES} pictures "
         "of {core.pictures:MAX_IMAGE_BYTES bytes} each",
         "a model's reply": "{models.transport:MAX_REPLY_BYTES bytes}",
         "a command for `Bash`": "{tools.bash:MAX_COMMAND_BYTES bytes}",

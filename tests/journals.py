@@ -12,8 +12,8 @@ from seatrial.core.budget import Cost, Usage
 from seatrial.core.exits import Exit
 from seatrial.core.messages import Assistant, ToolCall, ToolResult
 from seatrial.core.state import State
-from seatrial.runtime.past import read_run
-from seatrial.runtime.redaction import Redactor
+from seatrial.runtime.past.reading import read_run
+from seatrial.runtime.rights.redaction import Redactor
 from seatrial.runtime.run import Run
 from seatrial.store.runs import create_run
 from seatrial.workspace.changes import Change, Entry, save_revision

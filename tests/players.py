@@ -6,7 +6,7 @@ from dialects import respond
 from scripted import Raw, Reply, error
 
 from seatrial.core import events as ev
-from seatrial.runtime.past import read_run
+from seatrial.runtime.past.reading import read_run
 from seatrial.store.runs import all_runs, find_run
 
 SUMMARY = "Notes: some records were fetched."

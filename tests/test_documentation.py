@@ -32,8 +32,8 @@ from seatrial.folder.load import load_folder
 from seatrial.frontends.mode import Flags
 from seatrial.frontends.parser import Wanted, parse
 from seatrial.mcp_client.config import configured
-from seatrial.runtime.governance import govern
-from seatrial.runtime.subagents import find_subagents
+from seatrial.runtime.rights.governance import govern
+from seatrial.runtime.subagents.definitions import find_subagents
 
 pytestmark = pytest.mark.slow
 

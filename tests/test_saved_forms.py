@@ -5,8 +5,8 @@ from trees import plant
 
 from seatrial.folder.load import load_folder
 from seatrial.models.keys import find_key
-from seatrial.runtime.project_notes import project_notes
-from seatrial.runtime.subagents import find_subagents
+from seatrial.runtime.prompting.project_notes import project_notes
+from seatrial.runtime.subagents.definitions import find_subagents
 from seatrial.settings.files import read_project
 from seatrial.skills.skill import read_skill
 

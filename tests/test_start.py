@@ -50,7 +50,7 @@ def test_a_run_with_one_function_loads_nothing_for_other_features(server):
     server.catalogue = catalogue("gpt-4.1")
     server.plays(call("double", number=21), "42")
     loaded = subprocess.check_output([sys.executable, "-c", ONE_RUN, server.url], text=True).split()
-    assert "seatrial.runtime.dispatch" in loaded
+    assert "seatrial.runtime.calls.dispatch" in loaded
     assert {name.partition(".")[0] for name in loaded} <= LIBRARIES_OF_A_RUN
     assert within(loaded, UNUSED_BY_A_RUN) == []
 

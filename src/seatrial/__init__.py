@@ -16,9 +16,9 @@ if TYPE_CHECKING:
     from seatrial.core.problem import Problem, SeatrialError
     from seatrial.functions import read_only
     from seatrial.models.model import Model
-    from seatrial.runtime.permissions import Permissions
-    from seatrial.runtime.reservation import reserve
     from seatrial.runtime.result import Result
+    from seatrial.runtime.rights.permissions import Permissions
+    from seatrial.runtime.spending.reservation import reserve
     from seatrial.workflow_api import Workflow
 
 __all__ = [

@@ -28,12 +28,12 @@ from seatrial.functions import Function, name_of_function
 from seatrial.models.connection import Connection
 from seatrial.models.model import Model, chosen_by_environment, default_name
 from seatrial.runtime import launch
-from seatrial.runtime.caps import with_environment
-from seatrial.runtime.images import read_images
 from seatrial.runtime.job import EDITING_TOOLS, Job, Options, folder_job, split_tools
-from seatrial.runtime.past import read_run
-from seatrial.runtime.permissions import Permissions
+from seatrial.runtime.past.reading import read_run
+from seatrial.runtime.prompting.images import read_images
 from seatrial.runtime.result import Result
+from seatrial.runtime.rights.permissions import Permissions
+from seatrial.runtime.spending.caps import with_environment
 from seatrial.store.runs import find_run
 from seatrial.tools.builtin import NAMES
 from seatrial.tools.function import FunctionTool

@@ -26,10 +26,10 @@ from seatrial.folder.workflows import load_machine, machine_of
 from seatrial.functions import Function
 from seatrial.models.connection import Connection
 from seatrial.models.model import Model, chosen_by_environment, default_name
-from seatrial.runtime.caps import with_environment
 from seatrial.runtime.job import Options
-from seatrial.runtime.past import read_run
+from seatrial.runtime.past.reading import read_run
 from seatrial.runtime.result import Result
+from seatrial.runtime.spending.caps import with_environment
 from seatrial.store.runs import find_run
 from seatrial.tools.function import FunctionTool
 from seatrial.workflow.simulate import Script, Simulation, simulate

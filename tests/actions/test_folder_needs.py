@@ -18,7 +18,7 @@ from seatrial.core.replay import first_difference
 from seatrial.folder.digest import folder_digest
 from seatrial.folder.load import load_folder
 from seatrial.folder.save import write_folder
-from seatrial.runtime.own_subagents import OwnSubagent
+from seatrial.runtime.subagents.own import OwnSubagent
 from seatrial.store.answers import answers_folder
 
 pytestmark = pytest.mark.slow

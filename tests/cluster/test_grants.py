@@ -14,7 +14,7 @@ from scripted import Scripted, bash, call, write
 from seatrial import Model
 from seatrial.cluster.grants import Grants, ModelGrant
 from seatrial.core.problem import SeatrialError
-from seatrial.runtime.permissions import Permissions
+from seatrial.runtime.rights.permissions import Permissions
 
 URL = "http://127.0.0.1:8080/v1"
 

@@ -15,7 +15,7 @@ from journals import DONE, beginning, recording, reply
 
 from seatrial import SeatrialError
 from seatrial.core.state import State
-from seatrial.runtime.past import read_run
+from seatrial.runtime.past.reading import read_run
 from seatrial.store.interface import ClaimLost, StoreLost
 from seatrial.store.runs import create_run, find_run, new_run_id, using
 

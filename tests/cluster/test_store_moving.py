@@ -20,7 +20,7 @@ from seatrial.folder.workflows import load_machine
 from seatrial.models.connection import Connection
 from seatrial.runtime import launch
 from seatrial.runtime.job import Options, folder_job
-from seatrial.runtime.past import read_run
+from seatrial.runtime.past.reading import read_run
 from seatrial.store.interface import ClaimLost
 from seatrial.store.runs import all_runs, begun_run, find_run, new_run_id, using
 

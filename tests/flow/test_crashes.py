@@ -13,7 +13,7 @@ from trees import plant
 
 from seatrial import Limits, SeatrialError, Workflow, read_only
 from seatrial.flow.history import first_difference
-from seatrial.runtime.past import read_run
+from seatrial.runtime.past.reading import read_run
 from seatrial.store.runs import all_runs, find_run
 
 FAILED = to("failed", assign={"why": "{{ event.error.code }}"})

@@ -14,7 +14,7 @@ from served import Mock, echo
 from trees import plant
 
 from seatrial.frontends.acp.requests import message_of
-from seatrial.runtime.past import read_run
+from seatrial.runtime.past.reading import read_run
 from seatrial.store.runs import all_runs, find_run
 
 slow = pytest.mark.slow

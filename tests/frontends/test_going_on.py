@@ -5,7 +5,7 @@ import shlex
 import pytest
 from scripted import Raw, Scripted, call, catalogue, error
 
-from seatrial.runtime.past import read_run
+from seatrial.runtime.past.reading import read_run
 from seatrial.store.runs import find_run
 
 pytestmark = pytest.mark.slow

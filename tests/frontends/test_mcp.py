@@ -24,7 +24,7 @@ from seatrial.core.problem import SeatrialError
 from seatrial.frontends.mcp.hints import reworded
 from seatrial.frontends.mcp.leave import Leave, is_open
 from seatrial.frontends.mcp.table_tools import SERVED, TableTools
-from seatrial.runtime.past import read_run
+from seatrial.runtime.past.reading import read_run
 from seatrial.store.runs import all_runs
 
 slow = pytest.mark.slow

@@ -17,9 +17,9 @@ from trees import plant
 
 from seatrial import Agent, Model, Permissions, SeatrialError
 from seatrial.mcp_client.config import configured
-from seatrial.runtime.conversation import Conversation
+from seatrial.runtime.chat.conversation import Conversation
 from seatrial.runtime.job import Options, folder_job, general_agent
-from seatrial.runtime.server_grant import Candidate
+from seatrial.runtime.rights.server_grant import Candidate
 from seatrial.store.runs import find_run
 
 pytestmark = pytest.mark.slow

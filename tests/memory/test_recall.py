@@ -23,7 +23,7 @@ from seatrial.memory.store import Store
 from seatrial.models.connection import Connection
 from seatrial.runtime import launch
 from seatrial.runtime.job import Job, Options
-from seatrial.runtime.purse import Purse
+from seatrial.runtime.spending.purse import Purse
 from seatrial.store.runs import find_run
 
 

@@ -9,7 +9,7 @@ from journals import DONE, reply, stored, turn
 from seatrial.core.budget import Cost
 from seatrial.core.problem import Problem
 from seatrial.folder.format import Case, Work
-from seatrial.runtime.past import read_run
+from seatrial.runtime.past.reading import read_run
 from seatrial.store.runs import all_runs
 from seatrial.trial.proof import Proof, Survivor
 from seatrial.trial.scores import Attempt, Trial, scores_of

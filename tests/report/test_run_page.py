@@ -14,7 +14,7 @@ from seatrial.core.position import Outset
 from seatrial.core.problem import Problem
 from seatrial.report.run_page import run_page
 from seatrial.report.spending import turns_of
-from seatrial.runtime.past import read_run
+from seatrial.runtime.past.reading import read_run
 from seatrial.store.journal import Journal
 from seatrial.workspace.changes import remove
 

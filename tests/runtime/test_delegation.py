@@ -15,8 +15,8 @@ from seatrial import Agent, Limits, Permissions, Price, read_only
 from seatrial.core import events as ev
 from seatrial.core.operator import Operator
 from seatrial.core.replay import first_difference
-from seatrial.runtime.governance import govern
-from seatrial.runtime.past import read_run
+from seatrial.runtime.past.reading import read_run
+from seatrial.runtime.rights.governance import govern
 from seatrial.store.runs import all_runs, find_run
 
 TOOLS = ["Bash", "Delegate", "Read", "WebFetch", "Write"]

@@ -11,9 +11,9 @@ from trees import plant, snapshot
 from seatrial import Agent, Model, Permissions, SeatrialError
 from seatrial.core.operator import Operator
 from seatrial.folder.load import load_folder
-from seatrial.runtime.governance import govern
-from seatrial.runtime.host_grant import with_grant
 from seatrial.runtime.job import Options, folder_job
+from seatrial.runtime.rights.governance import govern
+from seatrial.runtime.rights.host_grant import with_grant
 
 MANIFEST = (
     'format = 1\nname = "fetch"\npurpose = "Fetch"\ntools = ["{}"]\n[access]\nhosts = ["{}"]\n'

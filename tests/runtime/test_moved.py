@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from seatrial.runtime.moved import Places, redirected
+from seatrial.runtime.calls.moved import Places, redirected
 
 PLACES = Places(frozenset({"/s/1"}), frozenset({"/old/w"}), frozenset({"/old/w/agent"}))
 MOVES = PLACES.moves(Path("/s/2"), Path("/new/w"), Path("/new/a"))

@@ -14,7 +14,7 @@ from seatrial import Agent, Limits, SeatrialError
 from seatrial.core import events as ev
 from seatrial.core.history import LOST
 from seatrial.core.replay import first_difference
-from seatrial.runtime.past import read_run
+from seatrial.runtime.past.reading import read_run
 from seatrial.store.runs import all_runs, find_run
 
 pytestmark = pytest.mark.slow

@@ -115,7 +115,9 @@ def test_the_usual_switches_turn_it_off(cli, server, collected, monkeypatch, off
 
 def test_nothing_of_it_is_loaded_unless_it_is_configured(cli, server):
     outcome = cli("do", "go", *server.options, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
-    assert "seatrial.runtime.tracing" in outcome.stderr and "opentelemetry" not in outcome.stderr
+    assert (
+        "seatrial.runtime.tracing.trace" in outcome.stderr and "opentelemetry" not in outcome.stderr
+    )
 
 
 def test_spans_join_the_trace_of_the_host_program(server):

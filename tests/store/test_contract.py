@@ -10,8 +10,8 @@ from journals import DONE, recording, reply
 from seatrial import Agent, SeatrialError
 from seatrial.core import events as ev
 from seatrial.core.replay import first_difference
-from seatrial.runtime.aftercare import cancel_run, delete_run
-from seatrial.runtime.past import read_run
+from seatrial.runtime.past.aftercare import cancel_run, delete_run
+from seatrial.runtime.past.reading import read_run
 from seatrial.store.blobs import sha256
 from seatrial.store.files import FileStore
 from seatrial.store.runs import all_runs, begun_run, create_run, find_run, using

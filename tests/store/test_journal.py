@@ -2,7 +2,7 @@ import pytest
 
 from seatrial import Agent, SeatrialError
 from seatrial.core import events as ev
-from seatrial.runtime.past import read_run
+from seatrial.runtime.past.reading import read_run
 from seatrial.store.interface import BATCH_MARK
 from seatrial.store.journal import Journal, read_journal
 from seatrial.store.runs import create_run, find_run, new_run_id

@@ -18,7 +18,7 @@ from seatrial.core.exits import Exit
 from seatrial.core.operator import Operator
 from seatrial.core.problem import SeatrialError
 from seatrial.core.text import names, shorten
-from seatrial.runtime.past import read_run
+from seatrial.runtime.past.reading import read_run
 from seatrial.runtime.result import Result
 from seatrial.store.runs import find_run, store_in_use
 

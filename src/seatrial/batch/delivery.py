@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from seatrial.batch.rows import Row
 from seatrial.core.problem import SeatrialError
 from seatrial.core.text import encodable
-from seatrial.runtime.past import PastRun
+from seatrial.runtime.past.reading import PastRun
 from seatrial.workspace.changes import FOLDER, load_revision, remove, write_entry
 
 _PLAIN_NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,99}")  # lower case, as some disks ignore case

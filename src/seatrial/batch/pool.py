@@ -18,7 +18,7 @@ from seatrial.core.exits import Exit
 from seatrial.core.problem import Problem
 from seatrial.models.throttle import Throttles
 from seatrial.runtime.job import Options
-from seatrial.runtime.purse import Purse
+from seatrial.runtime.spending.purse import Purse
 from seatrial.store.interface import BATCH_MARK
 from seatrial.store.runs import new_run_id
 

@@ -16,7 +16,7 @@ from seatrial.folder.workflow_input import input_from
 from seatrial.models.connection import Connection
 from seatrial.runtime import launch
 from seatrial.runtime.job import Job, Options
-from seatrial.runtime.past import PastRun, read_run
+from seatrial.runtime.past.reading import PastRun, read_run
 from seatrial.runtime.result import Result, result_of
 from seatrial.store.runs import find_run
 

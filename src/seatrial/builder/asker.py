@@ -15,8 +15,8 @@ from seatrial.models.providers import EMBEDDED
 from seatrial.prompts import prompt
 from seatrial.runtime.job import BUILDER, Job, Options
 from seatrial.runtime.launch import execute
-from seatrial.runtime.purse import Purse
 from seatrial.runtime.result import Result
+from seatrial.runtime.spending.purse import Purse
 
 _GAVE_UP = (Exit.STALLED, Exit.FAILURE_STREAK, Exit.NO_ACTION)
 

@@ -18,7 +18,7 @@ from seatrial.cluster import workflows
 from seatrial.cluster.slice import Station, run_slice
 from seatrial.cluster.temporal import Temporal
 from seatrial.core.problem import Problem, SeatrialError
-from seatrial.runtime.purse import cost_shortage
+from seatrial.runtime.spending.purse import cost_shortage
 from seatrial.store.interface import ClaimLost, StoreLost
 
 T = TypeVar("T")

@@ -22,7 +22,7 @@ from seatrial.folder.workflows import load_machine
 from seatrial.models.connection import Connection
 from seatrial.runtime import launch
 from seatrial.runtime.job import Job, Options, folder_job
-from seatrial.runtime.past import PastRun
+from seatrial.runtime.past.reading import PastRun
 from seatrial.runtime.result import Result
 from seatrial.workflow.findings import InvalidWorkflow
 

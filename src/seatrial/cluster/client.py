@@ -21,9 +21,9 @@ from seatrial.cluster.temporal import Temporal
 from seatrial.core.budget import Cost
 from seatrial.core.operator import Operator
 from seatrial.core.problem import Problem, SeatrialError
-from seatrial.runtime.past import read_run
-from seatrial.runtime.purse import cost_shortage
+from seatrial.runtime.past.reading import read_run
 from seatrial.runtime.result import result_of
+from seatrial.runtime.spending.purse import cost_shortage
 from seatrial.store.runs import begun_run, new_run_id
 
 STOPPED = Problem("ABORTED", "the batch was stopped")

@@ -21,7 +21,7 @@ from seatrial.models.model import ADAPTED, Model, split_name
 from seatrial.models.providers import CUSTOM, EMBEDDED, PROVIDERS
 from seatrial.runtime.job import Job, Options
 from seatrial.runtime.launch import checked
-from seatrial.runtime.permissions import Permissions
+from seatrial.runtime.rights.permissions import Permissions
 from seatrial.sandbox.hosts import parse_host
 from seatrial.tools.tool import ToolError
 from seatrial.workflow.machine import Machine

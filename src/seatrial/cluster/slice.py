@@ -21,10 +21,10 @@ from seatrial.core.budget import Limits
 from seatrial.core.exits import Exit
 from seatrial.models.admission import ADMISSION
 from seatrial.runtime.job import Options
-from seatrial.runtime.past import PastRun, read_run
-from seatrial.runtime.purse import cost_shortage
+from seatrial.runtime.past.reading import PastRun, read_run
 from seatrial.runtime.result import Result, result_of
 from seatrial.runtime.slices import SliceOver, sliced
+from seatrial.runtime.spending.purse import cost_shortage
 from seatrial.store.runs import begun_run, using
 
 _HEARD = (ev.Answered, ev.Received, ev.Returned)

@@ -9,8 +9,8 @@ from seatrial.core.budget import Limits
 from seatrial.core.consent import Answer
 from seatrial.core.problem import SeatrialError
 from seatrial.flow.waiting import Reply
-from seatrial.runtime.permissions import Permissions
-from seatrial.runtime.recipe import ModelRecipe
+from seatrial.runtime.past.recipe import ModelRecipe
+from seatrial.runtime.rights.permissions import Permissions
 
 T = TypeVar("T")
 

@@ -12,12 +12,12 @@ from seatrial.commands.context import Context, DryRun
 from seatrial.core.consent import Answer
 from seatrial.core.problem import SeatrialError
 from seatrial.runtime import launch
-from seatrial.runtime.aftercare import seed_from
-from seatrial.runtime.asking import WouldSend
 from seatrial.runtime.job import Options
-from seatrial.runtime.past import PastRun, read_run
-from seatrial.runtime.recipe import Recipe
+from seatrial.runtime.past.aftercare import seed_from
+from seatrial.runtime.past.reading import PastRun, read_run
+from seatrial.runtime.past.recipe import Recipe
 from seatrial.runtime.result import Result
+from seatrial.runtime.steps.asking import WouldSend
 from seatrial.store.runs import find_run
 
 

@@ -21,7 +21,7 @@ from seatrial.commands.context import Context, DryRun
 from seatrial.commands.trial_setup import failing, jobs_for
 from seatrial.commands.work import warn_if_stale
 from seatrial.models.model import chosen_by_environment
-from seatrial.runtime.purse import Purse
+from seatrial.runtime.spending.purse import Purse
 
 
 async def batch(given: Batch, context: Context) -> Batched | DryRun:

@@ -23,8 +23,8 @@ from seatrial.core.budget import Limits
 from seatrial.core.problem import SeatrialError
 from seatrial.folder.digest import folder_digest
 from seatrial.folder.load import load_folder
-from seatrial.runtime.caps import with_environment
 from seatrial.runtime.job import Options
+from seatrial.runtime.spending.caps import with_environment
 
 
 def subject_for(given: Batch) -> Subject:

@@ -11,12 +11,12 @@ from seatrial.commands.context import Context, DryRun, Failure
 from seatrial.core.events import Event, Resumed, Started
 from seatrial.core.exits import Exit
 from seatrial.models.connection import Connection, Preview
-from seatrial.runtime.asking import WouldSend
-from seatrial.runtime.host_grant import Ungranted
 from seatrial.runtime.job import Options
 from seatrial.runtime.launch import WouldResume
-from seatrial.runtime.past import PastRun, read_run
+from seatrial.runtime.past.reading import PastRun, read_run
 from seatrial.runtime.result import Result, result_of
+from seatrial.runtime.rights.host_grant import Ungranted
+from seatrial.runtime.steps.asking import WouldSend
 from seatrial.store.runs import find_run
 
 _WORTH_RESUMING = ("ABORTED", "RATE_LIMITED", "TIMEOUT", "NETWORK_ERROR")

@@ -20,9 +20,9 @@ from seatrial.models.connection import Connection
 from seatrial.models.model import Model
 from seatrial.models.providers import EMBEDDED
 from seatrial.prompts import prompt
-from seatrial.runtime.caps import with_environment
-from seatrial.runtime.conversation import Conversation
+from seatrial.runtime.chat.conversation import Conversation
 from seatrial.runtime.job import Options, folder_job, general_agent
+from seatrial.runtime.spending.caps import with_environment
 
 
 class Chatted(Struct, frozen=True):

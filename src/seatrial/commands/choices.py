@@ -20,9 +20,9 @@ from seatrial.core.text import names, shorten
 from seatrial.models.connection import Connection
 from seatrial.models.model import ADAPTED, Model, chosen_by_environment, default_name
 from seatrial.models.providers import LOCAL, PROVIDERS
-from seatrial.runtime.caps import changed
-from seatrial.runtime.permissions import Permissions
-from seatrial.runtime.recipe import Recipe
+from seatrial.runtime.past.recipe import Recipe
+from seatrial.runtime.rights.permissions import Permissions
+from seatrial.runtime.spending.caps import changed
 
 
 def connect(given: ModelParameters | Chat, own: str | None, context: Context) -> Connection:

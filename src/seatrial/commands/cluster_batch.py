@@ -23,9 +23,9 @@ from seatrial.commands.work import warn_if_stale
 from seatrial.core.operator import Operator
 from seatrial.core.problem import Problem, SeatrialError
 from seatrial.models.model import chosen_by_environment
-from seatrial.runtime.governance import govern
-from seatrial.runtime.permissions import Permissions
-from seatrial.runtime.recipe import without_key
+from seatrial.runtime.past.recipe import without_key
+from seatrial.runtime.rights.governance import govern
+from seatrial.runtime.rights.permissions import Permissions
 from seatrial.workspace.survey import require_workspace
 
 

@@ -18,7 +18,7 @@ from seatrial.commands.workflow_run import replies
 from seatrial.core.exits import Exit
 from seatrial.core.problem import Problem, SeatrialError
 from seatrial.flow.history import machine_in
-from seatrial.runtime.past import PastRun, read_run
+from seatrial.runtime.past.reading import PastRun, read_run
 from seatrial.runtime.result import Result, result_of
 from seatrial.store.runs import find_run
 

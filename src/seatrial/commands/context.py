@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from seatrial.commands.server_parameters import Acp, Mcp
     from seatrial.core.events import Event, Started
     from seatrial.core.state import State
-    from seatrial.runtime.conversation import Conversation
+    from seatrial.runtime.chat.conversation import Conversation
 
 TOOL = "seatrial"
 

@@ -28,7 +28,7 @@ from seatrial.models.model import Model, default_name
 from seatrial.models.preflight import require_usable, unverified_warning
 from seatrial.models.prices import Source
 from seatrial.models.providers import EMBEDDED, LOCAL
-from seatrial.runtime.server_grant import Candidate
+from seatrial.runtime.rights.server_grant import Candidate
 from seatrial.sandbox import Probe, cap_means, choose_sandbox, survey
 from seatrial.store.home import models_folder, state_folder
 

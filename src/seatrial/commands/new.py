@@ -25,10 +25,10 @@ from seatrial.commands.new_from import CopiedAgent, copy_example
 from seatrial.commands.trial import first_trial
 from seatrial.core.budget import Cost, Limits, Usage
 from seatrial.core.problem import Problem, SeatrialError
-from seatrial.runtime.asking import WouldSend
-from seatrial.runtime.caps import with_environment
 from seatrial.runtime.job import Options
-from seatrial.runtime.purse import Purse
+from seatrial.runtime.spending.caps import with_environment
+from seatrial.runtime.spending.purse import Purse
+from seatrial.runtime.steps.asking import WouldSend
 from seatrial.trial.proof import Proof
 from seatrial.trial.scores import Level, Score, level_of
 

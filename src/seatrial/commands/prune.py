@@ -12,8 +12,8 @@ from seatrial.commands.runs import own_runs
 from seatrial.commands.storage import in_any_store, prune_cluster
 from seatrial.core.exits import Exit
 from seatrial.core.problem import SeatrialError
-from seatrial.runtime.aftercare import delete_run
-from seatrial.runtime.past import PastRun, read_run
+from seatrial.runtime.past.aftercare import delete_run
+from seatrial.runtime.past.reading import PastRun, read_run
 from seatrial.store.answers import unused_answers
 from seatrial.store.files import FileStore, RunFolder
 from seatrial.store.interface import StoredRun

@@ -9,7 +9,7 @@ from seatrial.commands.context import TOOL, Context, DryRun
 from seatrial.commands.report_parameters import RunsReport
 from seatrial.commands.storage import in_any_store
 from seatrial.report.file import free_name, require_free, write_page
-from seatrial.runtime.past import read_run
+from seatrial.runtime.past.reading import read_run
 from seatrial.store.runs import find_run
 
 

@@ -15,9 +15,9 @@ from seatrial.core.ledger import Account
 from seatrial.core.problem import Problem, SeatrialError
 from seatrial.core.replay import first_difference
 from seatrial.core.text import shorten
-from seatrial.runtime.aftercare import apply_run, cancel_run, undo_run
 from seatrial.runtime.job import BUILDER, SUBAGENT
-from seatrial.runtime.past import PastRun, read_run
+from seatrial.runtime.past.aftercare import apply_run, cancel_run, undo_run
+from seatrial.runtime.past.reading import PastRun, read_run
 from seatrial.runtime.result import Result, accounts_of, result_of
 from seatrial.store.interface import StoredRun
 from seatrial.store.runs import find_run, store_in_use

@@ -13,7 +13,7 @@ from seatrial.core.operator import Operator
 from seatrial.core.problem import SeatrialError
 from seatrial.folder.load import load_folder, require_free_loop
 from seatrial.mcp_client.pool import missing_sdk
-from seatrial.runtime.governance import govern
+from seatrial.runtime.rights.governance import govern
 from seatrial.store.extras import extra_command
 from seatrial.workspace.survey import require_workspace
 

@@ -21,7 +21,7 @@ from seatrial.folder import format as fmt
 from seatrial.folder.records import require_known
 from seatrial.models.connection import Connection
 from seatrial.runtime.job import Options
-from seatrial.runtime.purse import Purse
+from seatrial.runtime.spending.purse import Purse
 from seatrial.trial.course import Course
 from seatrial.trial.evidence import digest_of, read_evidence, record_evidence
 from seatrial.trial.logbook import Logbook

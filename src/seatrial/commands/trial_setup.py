@@ -21,10 +21,10 @@ from seatrial.flow.definition import Flow, flow_at
 from seatrial.folder import format as fmt
 from seatrial.folder.load import has_workflow, load_folder
 from seatrial.models.connection import Connection
-from seatrial.runtime.caps import with_environment
-from seatrial.runtime.host_grant import Ungranted
 from seatrial.runtime.job import Job, Options, folder_job
-from seatrial.runtime.purse import Purse
+from seatrial.runtime.rights.host_grant import Ungranted
+from seatrial.runtime.spending.caps import with_environment
+from seatrial.runtime.spending.purse import Purse
 from seatrial.trial.arms import Contestant, Loop, Machine, plain_job
 from seatrial.trial.course import Interrupted
 from seatrial.trial.evidence import seen_cases

@@ -14,12 +14,12 @@ from seatrial.core.problem import SeatrialError
 from seatrial.folder import format as fmt
 from seatrial.folder.load import has_workflow, load_folder
 from seatrial.models.providers import EMBEDDED
-from seatrial.runtime.asking import WouldSend
-from seatrial.runtime.caps import with_environment
-from seatrial.runtime.images import read_images
 from seatrial.runtime.job import Options, can_edit, folder_job, general_agent
 from seatrial.runtime.launch import execute
+from seatrial.runtime.prompting.images import read_images
 from seatrial.runtime.result import Result
+from seatrial.runtime.spending.caps import with_environment
+from seatrial.runtime.steps.asking import WouldSend
 from seatrial.trial.evidence import is_stale
 
 

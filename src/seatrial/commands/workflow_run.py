@@ -24,11 +24,11 @@ from seatrial.flow.launch import Launch
 from seatrial.folder import format as fmt
 from seatrial.folder.workflow_input import input_from, json_in
 from seatrial.models.model import chosen_by_environment
-from seatrial.runtime.asking import WouldSend
-from seatrial.runtime.caps import with_environment
 from seatrial.runtime.job import Job, Options
-from seatrial.runtime.past import PastRun
+from seatrial.runtime.past.reading import PastRun
 from seatrial.runtime.result import Result
+from seatrial.runtime.spending.caps import with_environment
+from seatrial.runtime.steps.asking import WouldSend
 from seatrial.workflow.findings import InvalidWorkflow
 from seatrial.workflow.interpreter import Event
 from seatrial.workflow.machine import Machine

@@ -14,14 +14,14 @@ from seatrial.flow.progress import Progress
 from seatrial.flow.requests import Asking
 from seatrial.models.connection import Connection
 from seatrial.runtime import launch
-from seatrial.runtime.children import paid_in
-from seatrial.runtime.governance import Governance
 from seatrial.runtime.job import Options, Seed
-from seatrial.runtime.past import PastRun, read_run
-from seatrial.runtime.permissions import Permissions
+from seatrial.runtime.past.reading import PastRun, read_run
 from seatrial.runtime.result import Result
+from seatrial.runtime.rights.governance import Governance
+from seatrial.runtime.rights.permissions import Permissions
 from seatrial.runtime.run import Run
 from seatrial.runtime.setting import Setting
+from seatrial.runtime.subagents.children import paid_in
 from seatrial.store.runs import find_run
 from seatrial.workflow.interpreter import Started
 from seatrial.workspace.changes import copy_revision, load_revision

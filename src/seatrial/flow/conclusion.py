@@ -8,9 +8,9 @@ from seatrial.core.exits import Exit
 from seatrial.core.problem import Problem
 from seatrial.flow.progress import Progress
 from seatrial.flow.scripts import Scripts
-from seatrial.runtime.performer import Proposal
 from seatrial.runtime.run import Run
 from seatrial.runtime.setting import Setting
+from seatrial.runtime.steps.performer import Proposal
 from seatrial.runtime.watchdog import Watchdog
 from seatrial.workflow.schemas import mismatch
 from seatrial.workspace.changes import changed_paths, changes_between, load_revision

@@ -22,12 +22,12 @@ from seatrial.flow.conclusion import broken, conclude
 from seatrial.flow.outcome import Done, Stopped, Unapproved
 from seatrial.flow.progress import Progress, Unanswered
 from seatrial.flow.work import ACTION, Work
-from seatrial.runtime.consulting import Consulting, person
 from seatrial.runtime.driver import INTERRUPTED
 from seatrial.runtime.os_problem import os_problem
 from seatrial.runtime.run import Run
 from seatrial.runtime.setting import Setting
 from seatrial.runtime.slices import IsOver, SliceOver, own_slice
+from seatrial.runtime.steps.consulting import Consulting, person
 from seatrial.runtime.watchdog import Halted, Watchdog
 from seatrial.workflow import machine as m
 from seatrial.workflow.interpreter import Event

@@ -10,7 +10,7 @@ from seatrial.flow.definition import Flow
 from seatrial.flow.progress import Diverged, Progress
 from seatrial.folder.workflows import machine_of
 from seatrial.runtime.job import Job
-from seatrial.runtime.past import PastRun
+from seatrial.runtime.past.reading import PastRun
 from seatrial.workflow.machine import Machine
 
 

@@ -28,13 +28,13 @@ from seatrial.flow.requests import Shaped
 from seatrial.flow.work import Work
 from seatrial.mcp_client.pool import Pool
 from seatrial.models.connection import Connection
-from seatrial.runtime.governance import Governance
 from seatrial.runtime.job import Job, Options, can_edit, rules_for
 from seatrial.runtime.launch import WouldResume, checked, reported
-from seatrial.runtime.past import read_run
-from seatrial.runtime.recipe import recipe_for
-from seatrial.runtime.redaction import Redactor
+from seatrial.runtime.past.reading import read_run
+from seatrial.runtime.past.recipe import recipe_for
 from seatrial.runtime.result import Result, result_of
+from seatrial.runtime.rights.governance import Governance
+from seatrial.runtime.rights.redaction import Redactor
 from seatrial.runtime.run import Run
 from seatrial.runtime.setting import Setting
 from seatrial.runtime.watchdog import Watchdog

@@ -16,15 +16,15 @@ from seatrial.flow.children import is_reachable
 from seatrial.flow.outcome import Done, Faulted, Unapproved
 from seatrial.hooks import HookEvent
 from seatrial.models.connection import Connection
-from seatrial.runtime.children import Children
-from seatrial.runtime.dispatch import Rejected
-from seatrial.runtime.elicitation import elicit
-from seatrial.runtime.gate import Gate
-from seatrial.runtime.hook_judge import HookJudge
+from seatrial.runtime.calls.dispatch import Rejected
+from seatrial.runtime.calls.elicitation import elicit
+from seatrial.runtime.calls.gate import Gate
+from seatrial.runtime.hooking.judge import HookJudge
+from seatrial.runtime.hooking.moments import Moments
 from seatrial.runtime.kit import Kit
-from seatrial.runtime.moments import Moments
 from seatrial.runtime.run import Run
 from seatrial.runtime.setting import Setting
+from seatrial.runtime.subagents.children import Children
 from seatrial.tools.script import ScriptTool
 from seatrial.tools.tool import ToolError
 from seatrial.workspace.objections import PROTECTED

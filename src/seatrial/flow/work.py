@@ -23,8 +23,8 @@ from seatrial.flow.progress import Progress, Unanswered
 from seatrial.flow.scripts import Scripts
 from seatrial.functions import READ_ONLY, Function, call_function
 from seatrial.models.providers import EMBEDDED
-from seatrial.runtime.governance import Governance
 from seatrial.runtime.job import SUBAGENT
+from seatrial.runtime.rights.governance import Governance
 from seatrial.runtime.run import Run
 from seatrial.runtime.setting import Setting
 from seatrial.sandbox import Access

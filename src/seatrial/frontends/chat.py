@@ -17,12 +17,12 @@ from seatrial.frontends.run_screens import account_line
 from seatrial.frontends.safety import safe
 from seatrial.frontends.terminal import Terminal
 from seatrial.frontends.transcript import Transcript
-from seatrial.runtime.conversation import Conversation
-from seatrial.runtime.disclosure import skill_roots
+from seatrial.runtime.chat.conversation import Conversation
 from seatrial.runtime.os_problem import os_problem
-from seatrial.runtime.past import read_run
-from seatrial.runtime.redaction import Redactor
+from seatrial.runtime.past.reading import read_run
+from seatrial.runtime.prompting.disclosure import skill_roots
 from seatrial.runtime.result import accounts_of
+from seatrial.runtime.rights.redaction import Redactor
 from seatrial.skills.discovery import discover
 
 COMMANDS = {

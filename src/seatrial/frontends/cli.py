@@ -96,7 +96,7 @@ def _perform(call: Call, flags: Flags, arguments: list[str], output: Output) -> 
     work = partial(perform, call.command, call.values, context, flags.fields, flags.page)
     if call.command.instant:
         return signals.run_at_once(work)
-    from seatrial.runtime import exporter
+    from seatrial.runtime.tracing import exporter
 
     try:
         return signals.run_until_signal(work)

@@ -51,9 +51,9 @@ from seatrial.frontends import (
 )
 from seatrial.frontends.amounts import usd
 from seatrial.frontends.layout import Line, Row, diff_lines, labelled, problem_lines
-from seatrial.runtime.governance import Grants
-from seatrial.runtime.performer import Proposal
 from seatrial.runtime.result import Result
+from seatrial.runtime.rights.governance import Grants
+from seatrial.runtime.steps.performer import Proposal
 from seatrial.skills.lint import Finding
 from seatrial.trial.proof import Proof
 from seatrial.trial.scores import Trial

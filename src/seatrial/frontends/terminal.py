@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from seatrial.frontends.batch_bar import BatchBar
     from seatrial.frontends.layout import Line
     from seatrial.frontends.status import Status
-    from seatrial.runtime.conversation import Conversation
+    from seatrial.runtime.chat.conversation import Conversation
 
 _COLORS = {"info": "blue", "ok": "green", "warn": "yellow", "error": "red"}
 

@@ -16,7 +16,7 @@ from seatrial.frontends.prose import Prose, console_on
 from seatrial.frontends.safety import safe
 from seatrial.frontends.steps import steps_in
 from seatrial.frontends.terminal import Terminal
-from seatrial.runtime.conversation import Conversation
+from seatrial.runtime.chat.conversation import Conversation
 from seatrial.workspace.changes import changed_paths, changes_between
 from seatrial.workspace.diff import unified_diff
 

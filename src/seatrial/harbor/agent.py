@@ -24,7 +24,7 @@ from seatrial.models.keys import key_variables
 from seatrial.models.model import Model, Reasoning, split_name
 from seatrial.models.providers import CUSTOM
 from seatrial.prompts import prompt
-from seatrial.runtime.past import PastRun, read_run
+from seatrial.runtime.past.reading import PastRun, read_run
 from seatrial.store.runs import find_run
 
 _TURNS = 200  # the usual 40 suit a repair, and these tasks are whole projects

@@ -10,7 +10,7 @@ from seatrial.core.problem import SeatrialError
 from seatrial.core.text import counted
 from seatrial.report.parts import badge, fold, quiet
 from seatrial.report.room import Room, weight
-from seatrial.runtime.past import PastRun
+from seatrial.runtime.past.reading import PastRun
 from seatrial.store.blobs import Blobs
 from seatrial.workspace.changes import FOLDER, Change, changed_paths, load_revision
 from seatrial.workspace.diff import unified_diff

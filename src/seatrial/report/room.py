@@ -13,7 +13,7 @@ from seatrial.core.pictures import as_image
 from seatrial.core.text import head_and_tail, shorten
 from seatrial.models.keys import every_key
 from seatrial.report.unseen import visible
-from seatrial.runtime.redaction import Redactor
+from seatrial.runtime.rights.redaction import Redactor
 
 PAGE_CHARACTERS = 6_000_000  # with its markup and pictures, a page still goes by email
 _LONGEST_TEXT = 20_000  # some 300 lines

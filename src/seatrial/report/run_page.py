@@ -19,7 +19,7 @@ from seatrial.report.spending import spending
 from seatrial.report.steps import question
 from seatrial.report.timeline import timeline
 from seatrial.report.verdict import delivery_of, verdict_of
-from seatrial.runtime.past import PastRun
+from seatrial.runtime.past.reading import PastRun
 
 
 def run_page(run: PastRun) -> str:

@@ -11,7 +11,7 @@ from seatrial.report.charts import columns
 from seatrial.report.figures import dollars, duration, money
 from seatrial.report.parts import quiet, table
 from seatrial.report.room import Room
-from seatrial.runtime.past import PastRun
+from seatrial.runtime.past.reading import PastRun
 
 
 class Turn(Struct):

@@ -16,7 +16,7 @@ from seatrial.report.parts import badge, block, facts, fold, prose, quiet, sente
 from seatrial.report.room import Room
 from seatrial.report.steps import Step, step_of
 from seatrial.report.verdict import verdict_of
-from seatrial.runtime.past import PastRun, read_run
+from seatrial.runtime.past.reading import PastRun, read_run
 from seatrial.store.runs import find_run
 
 _ROWS_A_GROUP = 100  # a browser lays out only the groups that are open

@@ -5,7 +5,7 @@ from msgspec import Struct
 from seatrial.core.events import UNCHANGED
 from seatrial.core.exits import Exit
 from seatrial.report.parts import Tone
-from seatrial.runtime.past import PastRun
+from seatrial.runtime.past.reading import PastRun
 
 _HEADLINES = {
     Exit.WAITING: "Waiting",

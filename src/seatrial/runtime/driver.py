@@ -9,10 +9,10 @@ from seatrial.core.exits import Exit
 from seatrial.core.problem import Problem, SeatrialError
 from seatrial.core.state import State
 from seatrial.runtime.os_problem import os_problem
-from seatrial.runtime.performer import Performer
 from seatrial.runtime.run import Run
 from seatrial.runtime.slices import IsOver, SliceOver, own_slice
-from seatrial.runtime.tracing import Trace
+from seatrial.runtime.steps.performer import Performer
+from seatrial.runtime.tracing.trace import Trace
 from seatrial.runtime.watchdog import Halted, Watchdog
 
 INTERRUPTED = ev.Failed(exit=Exit.ABORTED, problem=Problem("ABORTED", "the run was interrupted"))

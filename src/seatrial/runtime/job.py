@@ -17,8 +17,8 @@ from seatrial.folder import format as fmt
 from seatrial.mcp_client.pool import Pool
 from seatrial.models.listening import Listener
 from seatrial.prompts import prompt
-from seatrial.runtime.governance import Governance
-from seatrial.runtime.permissions import Permissions
+from seatrial.runtime.rights.governance import Governance
+from seatrial.runtime.rights.permissions import Permissions
 from seatrial.sandbox.requested import requested_hosts
 from seatrial.store.interface import StoredRun
 from seatrial.tools.builtin import READERS

@@ -15,13 +15,13 @@ from seatrial.core.problem import SeatrialError
 from seatrial.core.state import State
 from seatrial.folder import format as fmt
 from seatrial.mcp_client.form import Elicit
-from seatrial.runtime.disclosure import Disclosure
-from seatrial.runtime.dispatch import Dispatcher
-from seatrial.runtime.governance import policy_now
+from seatrial.runtime.calls.dispatch import Dispatcher
 from seatrial.runtime.job import can_edit
-from seatrial.runtime.redaction import Redactor
-from seatrial.runtime.reservation import reserve
+from seatrial.runtime.prompting.disclosure import Disclosure
+from seatrial.runtime.rights.governance import policy_now
+from seatrial.runtime.rights.redaction import Redactor
 from seatrial.runtime.setting import Setting
+from seatrial.runtime.spending.reservation import reserve
 from seatrial.sandbox import Access, Sandbox, choose_sandbox
 from seatrial.sandbox.unconfined import Unconfined
 from seatrial.tools.bash import Bash

@@ -15,24 +15,24 @@ from seatrial.core.version import VERSION
 from seatrial.mcp_client.pool import Pool
 from seatrial.models.connection import Connection
 from seatrial.models.providers import EMBEDDED
+from seatrial.runtime.calls.moved import Places, places_in
 from seatrial.runtime.driver import drive
-from seatrial.runtime.governance import Governance, govern
-from seatrial.runtime.host_grant import with_grant
 from seatrial.runtime.job import EDITING_TOOLS, Job, Options, rules_for
-from seatrial.runtime.moved import Places, places_in
 from seatrial.runtime.os_problem import os_problem
-from seatrial.runtime.past import read_run
-from seatrial.runtime.performer import Performer
-from seatrial.runtime.project_notes import MAX_BYTES, project_notes
-from seatrial.runtime.recipe import recipe_for
-from seatrial.runtime.redaction import Redactor
-from seatrial.runtime.reservation import reservations_for
+from seatrial.runtime.past.reading import read_run
+from seatrial.runtime.past.recipe import recipe_for
+from seatrial.runtime.prompting.project_notes import MAX_BYTES, project_notes
+from seatrial.runtime.prompting.system_prompt import system_prompt
 from seatrial.runtime.result import Result, result_of
+from seatrial.runtime.rights.governance import Governance, govern
+from seatrial.runtime.rights.host_grant import with_grant
+from seatrial.runtime.rights.redaction import Redactor
+from seatrial.runtime.rights.server_grant import with_servers
 from seatrial.runtime.run import Run
-from seatrial.runtime.server_grant import with_servers
 from seatrial.runtime.setting import Setting
-from seatrial.runtime.system_prompt import system_prompt
-from seatrial.runtime.tracing import tracer
+from seatrial.runtime.spending.reservation import reservations_for
+from seatrial.runtime.steps.performer import Performer
+from seatrial.runtime.tracing.trace import tracer
 from seatrial.runtime.watchdog import Watchdog
 from seatrial.store.clock import timestamp
 from seatrial.store.files import RunFolder

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from seatrial.core import events as ev
 from seatrial.core.fold import fold
 from seatrial.core.state import State
-from seatrial.runtime.redaction import Redactor
+from seatrial.runtime.rights.redaction import Redactor
 from seatrial.store.interface import Writer
 
 

@@ -5,9 +5,9 @@ from msgspec import Struct
 from seatrial.core import events as ev
 from seatrial.core.state import State
 from seatrial.mcp_client.pool import Pool
-from seatrial.runtime.governance import Governance
+from seatrial.runtime.calls.moved import Places
 from seatrial.runtime.job import Job, Options
-from seatrial.runtime.moved import Places
+from seatrial.runtime.rights.governance import Governance
 from seatrial.store.interface import StoredRun
 
 

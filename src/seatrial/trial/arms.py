@@ -18,7 +18,7 @@ from seatrial.folder.workflow_input import input_from
 from seatrial.models.connection import Connection
 from seatrial.runtime import launch
 from seatrial.runtime.job import Job, Options
-from seatrial.runtime.past import read_run
+from seatrial.runtime.past.reading import read_run
 from seatrial.runtime.result import Result
 from seatrial.store.runs import find_run
 from seatrial.trial.bench import plant

@@ -11,8 +11,8 @@ from seatrial.core.findings import in_a_line
 from seatrial.core.text import encodable
 from seatrial.folder import format as fmt
 from seatrial.runtime.job import Job, Options
-from seatrial.runtime.purse import Purse
 from seatrial.runtime.result import Result
+from seatrial.runtime.spending.purse import Purse
 from seatrial.trial.arms import Contestant, Done
 from seatrial.trial.marking import mark
 from seatrial.trial.scores import Arm, Attempt

@@ -18,9 +18,9 @@ from seatrial.checks.verifier import Verifier
 from seatrial.core.operator import Operator
 from seatrial.core.problem import Problem
 from seatrial.folder import format as fmt
-from seatrial.runtime.governance import govern
 from seatrial.runtime.job import Job
-from seatrial.runtime.permissions import Permissions
+from seatrial.runtime.rights.governance import govern
+from seatrial.runtime.rights.permissions import Permissions
 from seatrial.sandbox import choose_sandbox
 from seatrial.store.blobs import FileBlobs
 from seatrial.store.home import state_folder

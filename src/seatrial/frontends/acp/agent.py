@@ -26,8 +26,8 @@ from seatrial.frontends.acp.requests import entries_of, message_of, workspace_of
 from seatrial.frontends.acp.session import Session, marked_runs
 from seatrial.frontends.failures import as_failure
 from seatrial.frontends.wire import Wire
-from seatrial.runtime.conversation import Conversation
-from seatrial.runtime.past import read_run
+from seatrial.runtime.chat.conversation import Conversation
+from seatrial.runtime.past.reading import read_run
 from seatrial.store.interface import StoredRun
 
 PROTOCOL_VERSION = 1

@@ -14,7 +14,7 @@ from seatrial.core.text import printable
 from seatrial.frontends.acp import cards
 from seatrial.frontends.acp.updates import Updates, sentence
 from seatrial.prompts import prompt
-from seatrial.runtime.consulting import Approval, approvals, person
+from seatrial.runtime.steps.consulting import Approval, approvals, person
 
 Request = Callable[[s.ToolCallUpdate, list[s.PermissionOption]], Awaitable[str | None]]
 """Gives the id of the option that was chosen, if one was."""

@@ -21,9 +21,9 @@ from seatrial.core.text import names, printable, shorten
 from seatrial.frontends.acp.consent import Person
 from seatrial.frontends.acp.link import Link
 from seatrial.frontends.acp.updates import Updates, sentence
-from seatrial.runtime.conversation import Conversation
-from seatrial.runtime.disclosure import skill_roots
-from seatrial.runtime.past import read_run
+from seatrial.runtime.chat.conversation import Conversation
+from seatrial.runtime.past.reading import read_run
+from seatrial.runtime.prompting.disclosure import skill_roots
 from seatrial.skills.discovery import discover
 from seatrial.store.files import RunFolder
 from seatrial.store.home import state_folder

@@ -20,7 +20,7 @@ from seatrial.frontends.mcp.leave import Leave
 from seatrial.frontends.mcp.toolbox import BY_NAME, Order, Values, require_keys, worded
 from seatrial.prompts import prompt
 from seatrial.runtime.job import can_edit
-from seatrial.runtime.past import read_run
+from seatrial.runtime.past.reading import read_run
 from seatrial.store.runs import find_run
 from seatrial.workflow.machine import Machine
 

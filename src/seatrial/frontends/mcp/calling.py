@@ -16,7 +16,7 @@ from seatrial.frontends.failures import as_failure
 from seatrial.frontends.mcp.hints import reworded
 from seatrial.frontends.mcp.toolbox import Order, Toolbox, Values
 from seatrial.frontends.steps import steps_in
-from seatrial.runtime.past import read_run
+from seatrial.runtime.past.reading import read_run
 from seatrial.runtime.result import result_of
 from seatrial.store.runs import find_run
 

@@ -25,11 +25,11 @@ from seatrial.folder.load import load_folder
 from seatrial.frontends.inputs import checked
 from seatrial.frontends.mcp.acts import acts_of
 from seatrial.frontends.mcp.replies import require_callers
-from seatrial.runtime.caps import with_environment
-from seatrial.runtime.governance import govern
-from seatrial.runtime.past import PastRun, read_run
-from seatrial.runtime.permissions import Permissions
-from seatrial.runtime.recipe import Recipe
+from seatrial.runtime.past.reading import PastRun, read_run
+from seatrial.runtime.past.recipe import Recipe
+from seatrial.runtime.rights.governance import govern
+from seatrial.runtime.rights.permissions import Permissions
+from seatrial.runtime.spending.caps import with_environment
 from seatrial.store.runs import find_run
 
 # Of a command that writes or reaches outside. So a new parameter is closed until it is put here.

@@ -4,7 +4,7 @@ from seatrial.commands.workflow_run import event_in
 from seatrial.core.problem import SeatrialError
 from seatrial.core.text import printable, shorten
 from seatrial.flow.history import machine_in
-from seatrial.runtime.past import PastRun
+from seatrial.runtime.past.reading import PastRun
 from seatrial.workflow import machine as m
 from seatrial.workflow.chart import handlers_of
 from seatrial.workflow.values import lookup

@@ -23,10 +23,10 @@ from seatrial.core.permissions.read_only import is_read_only_command
 from seatrial.core.state import State
 from seatrial.hooks import HookEvent, Verdict
 from seatrial.hooks.verdict import combine, unapproved, vetoed
-from seatrial.runtime.dispatch import Admitted, Rejected
-from seatrial.runtime.governance import Governance, policy_now
-from seatrial.runtime.hooking import Hooks, said
+from seatrial.runtime.calls.dispatch import Admitted, Rejected
+from seatrial.runtime.hooking.firing import Hooks, said
 from seatrial.runtime.kit import Kit
+from seatrial.runtime.rights.governance import Governance, policy_now
 
 DENIALS_TO_ESCALATE = 3
 _GIVE_UP = (

@@ -16,8 +16,8 @@ from seatrial.core.problem import SeatrialError
 from seatrial.core.text import clipped, names
 from seatrial.prompts import prompt
 from seatrial.runtime.job import Seed
-from seatrial.runtime.past import PastRun, read_run
-from seatrial.runtime.redaction import Redactor
+from seatrial.runtime.past.reading import PastRun, read_run
+from seatrial.runtime.rights.redaction import Redactor
 from seatrial.runtime.run import Run
 from seatrial.runtime.watchdog import CANCELLED, POLL_S
 from seatrial.store.files import RunFolder

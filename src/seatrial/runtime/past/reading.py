@@ -12,8 +12,8 @@ from seatrial.core.fold import fold_all
 from seatrial.core.problem import SeatrialError
 from seatrial.core.state import State
 from seatrial.core.text import encodable
-from seatrial.runtime.consulting import person
-from seatrial.runtime.recipe import Recipe
+from seatrial.runtime.past.recipe import Recipe
+from seatrial.runtime.steps.consulting import person
 from seatrial.store.interface import StoredRun
 from seatrial.workspace.changes import Change, changes_between
 

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from seatrial.core.problem import SeatrialError
 from seatrial.core.text import names
 from seatrial.folder import format as fmt
-from seatrial.runtime.governance import Governance, Grants
 from seatrial.runtime.job import Job, Options
+from seatrial.runtime.rights.governance import Governance, Grants
 from seatrial.sandbox import Access
 from seatrial.sandbox.hosts import parse_host
 from seatrial.settings import trust

@@ -16,13 +16,13 @@ from seatrial.core.problem import SeatrialError
 from seatrial.core.state import State
 from seatrial.core.text import encodable
 from seatrial.hooks import HookEvent
-from seatrial.runtime.dispatch import Admitted, Outcome, Rejected
-from seatrial.runtime.feedback import MAX_LISTED
-from seatrial.runtime.gate import Cleared, Gate
-from seatrial.runtime.hooking import Hooks, said
+from seatrial.runtime.calls.dispatch import Admitted, Outcome, Rejected
+from seatrial.runtime.calls.gate import Cleared, Gate
+from seatrial.runtime.hooking.firing import Hooks, said
 from seatrial.runtime.kit import Kit
-from seatrial.runtime.project_notes import nearer_notes
-from seatrial.runtime.redaction import Redactor
+from seatrial.runtime.prompting.feedback import MAX_LISTED
+from seatrial.runtime.prompting.project_notes import nearer_notes
+from seatrial.runtime.rights.redaction import Redactor
 from seatrial.tools.delegate import Delegate
 from seatrial.tools.files import Files
 from seatrial.tools.todo_write import TodoWrite, todos_of

@@ -19,8 +19,8 @@ from seatrial.core.text import printable
 from seatrial.hooks import Hook, parse_hooks, scripts_of
 from seatrial.hooks.neighbours import importable_beside
 from seatrial.mcp_client.entry import Entry
-from seatrial.runtime.permissions import Permissions
-from seatrial.runtime.subagents import AGENTS, find_subagents
+from seatrial.runtime.rights.permissions import Permissions
+from seatrial.runtime.subagents.definitions import AGENTS, find_subagents
 from seatrial.sandbox import Access, parse_access
 from seatrial.settings import Settings, load_settings, trust
 from seatrial.settings.files import user_folders

@@ -15,17 +15,17 @@ from seatrial.core.text import names, shorten
 from seatrial.hooks import HookEvent
 from seatrial.mcp_client.names import picks
 from seatrial.prompts import prompt
-from seatrial.runtime.children import Child, Children
-from seatrial.runtime.governance import Governance
-from seatrial.runtime.hooking import Hooks, said
+from seatrial.runtime.hooking.firing import Hooks, said
 from seatrial.runtime.job import SUBAGENT, Job
 from seatrial.runtime.kit import Kit
-from seatrial.runtime.own_subagents import OwnSubagent
-from seatrial.runtime.past import read_run
+from seatrial.runtime.past.reading import read_run
 from seatrial.runtime.result import Result
+from seatrial.runtime.rights.governance import Governance
 from seatrial.runtime.run import Run
 from seatrial.runtime.setting import Setting
-from seatrial.runtime.subagents import EVERY_SERVER, Subagent, find_subagents
+from seatrial.runtime.subagents.children import Child, Children
+from seatrial.runtime.subagents.definitions import EVERY_SERVER, Subagent, find_subagents
+from seatrial.runtime.subagents.own import OwnSubagent
 from seatrial.store.runs import find_run
 from seatrial.tools.delegate import Arguments, Delegate
 from seatrial.tools.tool import ToolError

@@ -17,7 +17,7 @@ from seatrial.folder.digest import folder_digest
 from seatrial.folder.load import load_subagent
 from seatrial.folder.save import write_json
 from seatrial.runtime.job import SUBAGENT, Job, folder_job
-from seatrial.runtime.subagents import Subagent
+from seatrial.runtime.subagents.definitions import Subagent
 from seatrial.store.answers import answers_folder
 from seatrial.store.blobs import sha256
 from seatrial.workspace import derived

@@ -6,7 +6,7 @@ from seatrial.core.text import printable, shorten
 from seatrial.hooks import HookEvent, Verdict
 from seatrial.mcp_client.form import DECLINED, Answer, Form, fill_in
 from seatrial.mcp_client.schema import validator_of
-from seatrial.runtime.hooking import Hooks
+from seatrial.runtime.hooking.firing import Hooks
 
 
 async def elicit(hooks: Hooks, operator: Operator, form: Form) -> Answer:

@@ -12,9 +12,9 @@ from seatrial.core.text import clipped
 from seatrial.hooks.hook import Judged
 from seatrial.hooks.reply import Answered, Unanswered
 from seatrial.prompts import prompt
-from seatrial.runtime.children import Child, Children
 from seatrial.runtime.job import SUBAGENT, Job
 from seatrial.runtime.setting import Setting
+from seatrial.runtime.subagents.children import Child, Children
 
 _PLACEHOLDER = "$ARGUMENTS"
 _TOOLS = ("Bash", "Glob", "Grep", "List", "Read")

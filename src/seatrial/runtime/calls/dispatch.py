@@ -21,7 +21,7 @@ from seatrial.core.messages import Image, Json, ToolCall, ToolSpec
 from seatrial.core.permissions import Decision
 from seatrial.core.problem import DISK_FULL, SeatrialError
 from seatrial.core.text import encodable, names, nearest, shorten
-from seatrial.runtime.moved import redirected
+from seatrial.runtime.calls.moved import redirected
 from seatrial.tools.tool import Denied, Disclosed, Tool, ToolError
 from seatrial.workspace.site import Site
 

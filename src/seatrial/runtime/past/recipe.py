@@ -17,7 +17,7 @@ from seatrial.functions import name_of_function
 from seatrial.models.connection import Connection
 from seatrial.models.model import Model, Reasoning
 from seatrial.runtime.job import SUBAGENT, Job, Options, can_edit
-from seatrial.runtime.permissions import Permissions
+from seatrial.runtime.rights.permissions import Permissions
 
 
 class ModelRecipe(Struct, frozen=True, kw_only=True, omit_defaults=True):

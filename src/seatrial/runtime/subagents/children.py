@@ -13,11 +13,11 @@ from seatrial.core.operator import Level, Operator
 from seatrial.core.state import State
 from seatrial.models.connection import Connection
 from seatrial.models.model import Model
-from seatrial.runtime.governance import Governance, policy_now
 from seatrial.runtime.job import Job, Options, Seed
 from seatrial.runtime.kit import Kit
-from seatrial.runtime.past import read_run
+from seatrial.runtime.past.reading import read_run
 from seatrial.runtime.result import Result
+from seatrial.runtime.rights.governance import Governance, policy_now
 from seatrial.runtime.run import Run
 from seatrial.runtime.setting import Setting
 from seatrial.store.runs import find_run

@@ -14,7 +14,7 @@ from seatrial.core.problem import SeatrialError
 from seatrial.core.text import encodable
 from seatrial.folder.text import read_text
 from seatrial.hooks import HookEvent
-from seatrial.runtime.hooking import Hooks
+from seatrial.runtime.hooking.firing import Hooks
 from seatrial.runtime.setting import Setting
 from seatrial.settings import remember_grant
 

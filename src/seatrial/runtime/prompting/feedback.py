@@ -8,8 +8,8 @@ from seatrial.core.problem import Problem
 from seatrial.core.state import State
 from seatrial.core.text import encodable, head_and_tail, names
 from seatrial.prompts import prompt
-from seatrial.runtime.briefing import briefing
 from seatrial.runtime.job import Job, can_edit
+from seatrial.runtime.prompting.briefing import briefing
 from seatrial.tools.files import Files
 from seatrial.workspace.changes import changed_paths
 

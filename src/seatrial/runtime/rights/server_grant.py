@@ -17,8 +17,8 @@ from seatrial.hooks.scripts import scripts_run_by
 from seatrial.mcp_client.config import configured
 from seatrial.mcp_client.entry import Entry, Expansion
 from seatrial.mcp_client.names import label_of, needs
-from seatrial.runtime.governance import Governance, Grants
 from seatrial.runtime.job import Job, Options
+from seatrial.runtime.rights.governance import Governance, Grants
 from seatrial.settings import trust
 
 # With these options, Python looks for every module in the working folder first.

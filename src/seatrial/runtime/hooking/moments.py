@@ -6,10 +6,10 @@ from seatrial.core.messages import Json
 from seatrial.core.state import State
 from seatrial.hooks import HookEvent, HookRunner
 from seatrial.hooks.events import WORKTREE
-from seatrial.runtime.governance import policy_now
-from seatrial.runtime.hook_judge import HookJudge
-from seatrial.runtime.hooking import Hooks, said
+from seatrial.runtime.hooking.firing import Hooks, said
+from seatrial.runtime.hooking.judge import HookJudge
 from seatrial.runtime.kit import Kit
+from seatrial.runtime.rights.governance import policy_now
 from seatrial.runtime.run import Run
 from seatrial.runtime.setting import Setting
 

@@ -30,7 +30,7 @@ def tracer(run: Run, started: Started, connection: Connection, options: Options)
         yield Trace()
         return
     try:
-        from seatrial.runtime import spans
+        from seatrial.runtime.tracing import spans
 
         provider = spans.provider(exports)
     except (ImportError, ValueError) as error:

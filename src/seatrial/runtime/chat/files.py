@@ -5,8 +5,8 @@ from pathlib import Path
 from seatrial.core import events as ev
 from seatrial.core.text import names
 from seatrial.prompts import prompt
-from seatrial.runtime.past import PastRun, read_run
-from seatrial.runtime.redaction import Redactor
+from seatrial.runtime.past.reading import PastRun, read_run
+from seatrial.runtime.rights.redaction import Redactor
 from seatrial.runtime.run import Run
 from seatrial.store.interface import StoredRun
 from seatrial.workspace.changes import (

@@ -18,23 +18,23 @@ from seatrial.core.state import State
 from seatrial.core.text import clipped, names
 from seatrial.core.upkeep import Shed, Summarise
 from seatrial.models.connection import Connection
-from seatrial.runtime.asking import Asking
-from seatrial.runtime.briefing import briefing
-from seatrial.runtime.children import Children
-from seatrial.runtime.compaction import Compactor
-from seatrial.runtime.consulting import Consulting, plan_question
-from seatrial.runtime.delegation import Delegation
-from seatrial.runtime.elicitation import elicit
-from seatrial.runtime.feedback import guidance_text
-from seatrial.runtime.gate import Gate
-from seatrial.runtime.governance import policy_now
-from seatrial.runtime.hook_judge import HookJudge
+from seatrial.runtime.calls.elicitation import elicit
+from seatrial.runtime.calls.gate import Gate
+from seatrial.runtime.calls.tool_calls import ToolCalls
+from seatrial.runtime.hooking.judge import HookJudge
+from seatrial.runtime.hooking.moments import Moments
 from seatrial.runtime.kit import Kit
-from seatrial.runtime.moments import Moments
-from seatrial.runtime.pricing import plan_estimate
+from seatrial.runtime.prompting.briefing import briefing
+from seatrial.runtime.prompting.feedback import guidance_text
+from seatrial.runtime.rights.governance import policy_now
 from seatrial.runtime.run import Run
 from seatrial.runtime.setting import Setting
-from seatrial.runtime.tool_calls import ToolCalls
+from seatrial.runtime.spending.pricing import plan_estimate
+from seatrial.runtime.steps.asking import Asking
+from seatrial.runtime.steps.compaction import Compactor
+from seatrial.runtime.steps.consulting import Consulting, plan_question
+from seatrial.runtime.subagents.children import Children
+from seatrial.runtime.subagents.delegation import Delegation
 from seatrial.tools.read_result import ReadResult
 from seatrial.workspace.changes import changed_paths, changes_between, load_revision
 from seatrial.workspace.diff import unified_diff

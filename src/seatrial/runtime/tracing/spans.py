@@ -17,9 +17,9 @@ from seatrial.core.state import State
 from seatrial.core.upkeep import Summarise
 from seatrial.core.version import VERSION
 from seatrial.models.connection import Connection
-from seatrial.runtime.exporter import own_provider
 from seatrial.runtime.run import Run
-from seatrial.runtime.tracing import Trace, setting
+from seatrial.runtime.tracing.exporter import own_provider
+from seatrial.runtime.tracing.trace import Trace, setting
 
 CONTENT = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
 

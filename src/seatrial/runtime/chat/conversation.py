@@ -18,14 +18,14 @@ from seatrial.mcp_client.pool import Pool
 from seatrial.models.connection import Connection
 from seatrial.models.listening import Listener
 from seatrial.runtime import launch
-from seatrial.runtime.aftercare import apply_run, cancel_run
-from seatrial.runtime.chat_files import next_message, undo_reply
-from seatrial.runtime.governance import govern
+from seatrial.runtime.chat.files import next_message, undo_reply
 from seatrial.runtime.job import Job, Leg, Options
-from seatrial.runtime.past import PastRun, read_run
-from seatrial.runtime.recipe import Recipe
-from seatrial.runtime.redaction import Redactor
-from seatrial.runtime.server_grant import with_servers
+from seatrial.runtime.past.aftercare import apply_run, cancel_run
+from seatrial.runtime.past.reading import PastRun, read_run
+from seatrial.runtime.past.recipe import Recipe
+from seatrial.runtime.rights.governance import govern
+from seatrial.runtime.rights.redaction import Redactor
+from seatrial.runtime.rights.server_grant import with_servers
 from seatrial.store.interface import StoredRun
 from seatrial.store.runs import all_runs, find_run
 from seatrial.workspace.survey import require_workspace

@@ -1,0 +1,1 @@
+"""A run that is taken up again for each message."""

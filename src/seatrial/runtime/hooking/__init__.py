@@ -1,0 +1,1 @@
+"""Where a run fires hooks, and the hooks that a model answers."""

@@ -1,0 +1,1 @@
+"""Runs that have ended or wait: reading them, and acting on them."""

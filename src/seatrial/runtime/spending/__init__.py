@@ -1,0 +1,1 @@
+"""Caps on cost, time and other budgets."""

@@ -1,0 +1,1 @@
+"""Perform each step that the core decides on."""
