@@ -45,7 +45,7 @@ _HOMES = {
     "Finding": "actions.findings",
     "Limits": "core.budget",
     "Model": "models.model",
-    "Permissions": "runtime.permissions",
+    "Permissions": "runtime.rights.permissions",
     "Price": "core.budget",
     "Problem": "core.problem",
     "Result": "runtime.result",
@@ -53,7 +53,7 @@ _HOMES = {
     "Vocabulary": "agent",
     "Workflow": "workflow_api",
     "read_only": "functions",
-    "reserve": "runtime.reservation",
+    "reserve": "runtime.spending.reservation",
 }
 
 if not TYPE_CHECKING:
