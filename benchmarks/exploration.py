@@ -9,7 +9,7 @@ import statistics
 import time
 
 from seatrial.folder.workflows import machine_of
-from seatrial.workflow.explore import explore
+from seatrial.workflow.exploration.explore import explore
 
 LARGE = {"path": "context.amount", "op": ">", "value": 100}
 

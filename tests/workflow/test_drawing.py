@@ -15,7 +15,7 @@ from seatrial.workflow.drawing.layout import Box, TooLarge, lay_out
 from seatrial.workflow.drawing.lettering import rows_of, size_of
 from seatrial.workflow.drawing.mermaid import mermaid
 from seatrial.workflow.drawing.svg import svg
-from seatrial.workflow.explore import explore
+from seatrial.workflow.exploration.explore import explore
 
 SHAPES = {"svg", "title", "g", "rect", "circle", "polygon", "path", "text"}
 HOSTILE = [

@@ -6,10 +6,10 @@ from machines import Maker, walk
 
 from seatrial.folder.workflows import machine_of
 from seatrial.workflow import machine as m
-from seatrial.workflow.explore import explore
+from seatrial.workflow.exploration.explore import explore
+from seatrial.workflow.exploration.forking import AT_REST, Forker
+from seatrial.workflow.exploration.graph import Graph
 from seatrial.workflow.findings import InvalidWorkflow
-from seatrial.workflow.forking import AT_REST, Forker
-from seatrial.workflow.graph import Graph
 from seatrial.workflow.values import lookup
 
 CAP = 400

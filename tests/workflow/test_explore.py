@@ -4,7 +4,7 @@ import pytest
 from flows import FINAL, choice, fields, flow, group, job, on, saved, to, where
 
 from seatrial.folder.workflows import machine_of
-from seatrial.workflow.explore import explore
+from seatrial.workflow.exploration.explore import explore
 
 LARGE = where("context.sum", ">", 100)
 

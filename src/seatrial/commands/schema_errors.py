@@ -20,8 +20,8 @@ from seatrial.core.replay import Difference
 from seatrial.skills.lint import Finding
 from seatrial.trial.scores import Attempt, Score
 from seatrial.workflow.check import Unproved
-from seatrial.workflow.explore import Verdict
-from seatrial.workflow.witness import Step
+from seatrial.workflow.exploration.explore import Verdict
+from seatrial.workflow.exploration.witness import Step
 
 
 class Extras(Struct, frozen=True, kw_only=True):

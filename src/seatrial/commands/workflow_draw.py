@@ -13,7 +13,7 @@ from seatrial.workflow.drawing.diagram import Diagram, diagram_of, fault_text
 from seatrial.workflow.drawing.layout import TooLarge
 from seatrial.workflow.drawing.mermaid import mermaid
 from seatrial.workflow.drawing.svg import svg
-from seatrial.workflow.explore import Verdict, explore
+from seatrial.workflow.exploration.explore import Verdict, explore
 
 _SEALS = {".svg": "<!-- drawn by seatrial {} -->\n", ".mmd": "%% drawn by seatrial {}\n"}
 

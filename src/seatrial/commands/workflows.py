@@ -11,7 +11,7 @@ from seatrial.folder.records import to_record
 from seatrial.folder.workflows import load_machine, read_json
 from seatrial.workflow import machine as m
 from seatrial.workflow.build import events_of, find_state
-from seatrial.workflow.explore import Exploration, Verdict, explore
+from seatrial.workflow.exploration.explore import Exploration, Verdict, explore
 from seatrial.workflow.findings import InvalidWorkflow, one_of
 from seatrial.workflow.lint.host import Host, host_names
 from seatrial.workflow.simulate import Script, Simulation, simulate

@@ -15,8 +15,8 @@ from seatrial.flow.progress import Progress, Unanswered
 from seatrial.workflow import jobs
 from seatrial.workflow import machine as m
 from seatrial.workflow.chart import handlers_of
+from seatrial.workflow.exploration.stubs import stub
 from seatrial.workflow.interpreter import Event, Started
-from seatrial.workflow.stubs import stub
 from seatrial.workflow.values import lookup, text_of
 
 Reply = Event | str

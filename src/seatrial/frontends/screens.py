@@ -58,7 +58,7 @@ from seatrial.skills.lint import Finding
 from seatrial.trial.proof import Proof
 from seatrial.trial.scores import Trial
 from seatrial.workflow.check import Report as WorkflowReport
-from seatrial.workflow.explore import Exploration
+from seatrial.workflow.exploration.explore import Exploration
 from seatrial.workflow.simulate import Simulation
 
 

@@ -7,9 +7,9 @@ from seatrial.core.problem import Problem
 from seatrial.core.text import names, printable
 from seatrial.frontends.layout import Line
 from seatrial.workflow.check import Report
-from seatrial.workflow.explore import Exploration, Verdict
+from seatrial.workflow.exploration.explore import Exploration, Verdict
+from seatrial.workflow.exploration.witness import Step, data_text, step_text
 from seatrial.workflow.simulate import Simulation
-from seatrial.workflow.witness import Step, data_text, step_text
 
 _COLORS = {"proved": "green", "broken": "red"}
 _LISTED_FINDINGS = 40

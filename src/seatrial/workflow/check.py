@@ -6,12 +6,12 @@ from msgspec import Struct
 
 from seatrial.core.problem import Problem
 from seatrial.workflow import MAX_STATES
-from seatrial.workflow.explore import Verdict, explore
+from seatrial.workflow.exploration.explore import Verdict, explore
+from seatrial.workflow.exploration.witness import Step
 from seatrial.workflow.lint.host import Host, host_names
 from seatrial.workflow.lint.portable import extensions
 from seatrial.workflow.lint.rules import lint
 from seatrial.workflow.machine import Machine
-from seatrial.workflow.witness import Step
 
 __all__ = ["Host", "Report", "Unproved", "check"]
 

@@ -10,10 +10,10 @@ from seatrial.core.problem import Problem
 from seatrial.folder.workflows import machine_of
 from seatrial.workflow import machine as m
 from seatrial.workflow.check import Host, Unproved, check
-from seatrial.workflow.explore import Verdict, explore
+from seatrial.workflow.exploration.explore import Verdict, explore
+from seatrial.workflow.exploration.stubs import stub
 from seatrial.workflow.findings import InvalidWorkflow, finding
 from seatrial.workflow.simulate import Queues, Script, simulate
-from seatrial.workflow.stubs import stub
 
 
 class FlowProof(Struct, frozen=True, kw_only=True):

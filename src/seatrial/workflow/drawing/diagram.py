@@ -11,8 +11,8 @@ from typing import Literal, NamedTuple
 from seatrial.core.text import printable, shorten
 from seatrial.workflow import machine as m
 from seatrial.workflow.build import DEFAULT_ID
-from seatrial.workflow.explore import Verdict, guard_text
-from seatrial.workflow.witness import Step, step_text
+from seatrial.workflow.exploration.explore import Verdict, guard_text
+from seatrial.workflow.exploration.witness import Step, step_text
 
 _NAME, _PHRASE, _SENTENCE = 60, 120, 400  # characters
 _NUMBERS = 4  # of the steps that take one arrow; a loop may be taken a thousand times

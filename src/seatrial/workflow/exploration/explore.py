@@ -15,9 +15,17 @@ from msgspec import Struct
 from seatrial.core.messages import Json
 from seatrial.workflow import MAX_STATES
 from seatrial.workflow import machine as m
-from seatrial.workflow.forking import AT_REST, BITS_A_PROPERTY, FIRST, LATE, THERE, Forker, Point
-from seatrial.workflow.graph import Edge, Graph, Trail
-from seatrial.workflow.witness import Step, Tracer, Witness
+from seatrial.workflow.exploration.forking import (
+    AT_REST,
+    BITS_A_PROPERTY,
+    FIRST,
+    LATE,
+    THERE,
+    Forker,
+    Point,
+)
+from seatrial.workflow.exploration.graph import Edge, Graph, Trail
+from seatrial.workflow.exploration.witness import Step, Tracer, Witness
 
 MAX_TRIED = 20  # paths that are run in search of a real one
 

@@ -7,10 +7,10 @@ from typing import Literal
 
 from seatrial.core.messages import Json
 from seatrial.workflow import machine as m
-from seatrial.workflow.cells import Cells, constant_of
 from seatrial.workflow.chart import Configuration
+from seatrial.workflow.exploration.cells import Cells, constant_of
+from seatrial.workflow.exploration.kinds import ABSENT, NULL
 from seatrial.workflow.jobs import candidates
-from seatrial.workflow.kinds import ABSENT, NULL
 from seatrial.workflow.pieces import many
 from seatrial.workflow.templates import Fields
 from seatrial.workflow.values import Path

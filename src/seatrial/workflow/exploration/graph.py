@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from seatrial.workflow import machine as m
-from seatrial.workflow.forking import AT_REST, Forker, Point
-from seatrial.workflow.stimuli import Stimulus
+from seatrial.workflow.exploration.forking import AT_REST, Forker, Point
+from seatrial.workflow.exploration.stimuli import Stimulus
 
 EDGES_A_STATE = 25  # on average, before the search gives up: one step can fork without end
 ORIGIN = 0  # the number of the moment before the start

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from seatrial.core.messages import Json
 from seatrial.workflow import machine as m
-from seatrial.workflow.kinds import ABSENT, COMPOUND, NULL, Kinds
+from seatrial.workflow.exploration.kinds import ABSENT, COMPOUND, NULL, Kinds
 from seatrial.workflow.templates import Constant, Fields, Items, Lookup, Template, Text
 from seatrial.workflow.values import Path, compare, is_index, is_number, is_truthy
 

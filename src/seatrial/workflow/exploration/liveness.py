@@ -5,7 +5,7 @@ others are the same state, which keeps thirty flags from making a billion of the
 from collections.abc import Iterable, Mapping
 
 from seatrial.workflow import machine as m
-from seatrial.workflow.cells import Cells, Patch
+from seatrial.workflow.exploration.cells import Cells, Patch
 from seatrial.workflow.moves import entries_of
 
 

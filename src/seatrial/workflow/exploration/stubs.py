@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 
 from seatrial.core.messages import Json
-from seatrial.workflow.kinds import Kinds, number_between
+from seatrial.workflow.exploration.kinds import Kinds, number_between
 from seatrial.workflow.pieces import many
 from seatrial.workflow.schemas import mismatch, referred
 from seatrial.workflow.values import MISSING, Path, is_index, is_number, lookup

@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 from seatrial.core.problem import Problem, SeatrialError
 from seatrial.workflow import machine as m
-from seatrial.workflow.cells import Cells, Patch
 from seatrial.workflow.chart import Chart, Chosen, Configuration, Move, Plan, is_taken
-from seatrial.workflow.liveness import live_cells, read_by
-from seatrial.workflow.stimuli import Stimuli, Stimulus
+from seatrial.workflow.exploration.cells import Cells, Patch
+from seatrial.workflow.exploration.liveness import live_cells, read_by
+from seatrial.workflow.exploration.stimuli import Stimuli, Stimulus
 
 AT_REST, STIRRED, CALM = 0, 1, 2  # when calm, eventless transitions wait for the next event
 

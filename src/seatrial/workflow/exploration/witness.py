@@ -16,12 +16,12 @@ from seatrial.core.problem import SeatrialError
 from seatrial.core.text import shorten
 from seatrial.workflow import jobs
 from seatrial.workflow import machine as m
-from seatrial.workflow.forking import Forker, Point
-from seatrial.workflow.graph import Trail
+from seatrial.workflow.exploration.forking import Forker, Point
+from seatrial.workflow.exploration.graph import Trail
+from seatrial.workflow.exploration.stimuli import Happening, Stimulus
+from seatrial.workflow.exploration.stubs import shaped
 from seatrial.workflow.interpreter import Interpreter, Snapshot
 from seatrial.workflow.schemas import mismatch
-from seatrial.workflow.stimuli import Happening, Stimulus
-from seatrial.workflow.stubs import shaped
 from seatrial.workflow.values import MISSING, Path, lookup
 
 _FAILURE = {"type": "object", "properties": {"message": {"const": "it failed"}}}

@@ -1,0 +1,1 @@
+"""Walk every path of a machine on sets of values, and prove or break its properties."""
