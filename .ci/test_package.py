@@ -15,8 +15,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
-from scripted import Scripted, write
-from trees import BUGGY, FIXED, plant
+from support.files import BUGGY, FIXED, plant
+from support.scripted_model import Scripted, write
 
 TOP = Path(__file__).parents[1]
 TOOLS = Path(sys.executable).parent

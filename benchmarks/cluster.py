@@ -21,9 +21,10 @@ from temporalio.client import Client
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from clusters import PREFIX, Postgres, dev
-from fleets import CALL_USD, TURNS, Fleet, Sorter, until
-from upsets import crash_of, overshoot, require_finished_once, survive
+from support.cluster_faults import crash_of, overshoot, require_finished_once, survive
+from support.cluster_servers import PREFIX, Postgres, dev
+from support.cluster_workers import CALL_USD, TURNS, Fleet, Sorter
+from support.waiting import until
 
 SLOTS = 8
 REPLY_S = 0.5  # long enough to keep every worker full

@@ -20,7 +20,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 import skills_ref
-from skill_mutations import DISPUTED, mutated
+from support.skill_mutations import DISPUTED, mutated
 
 from seatrial.skills.index import budget_for
 from seatrial.skills.lint import lint_file

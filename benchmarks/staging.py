@@ -16,7 +16,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from scripted import Scripted, write
+from support.scripted_model import Scripted, write
 
 RUNS = 5
 

@@ -15,9 +15,9 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from clusters import PREFIX, dev
-from players import following
-from scripted import Scripted, call
+from support.cluster_servers import PREFIX, dev
+from support.model_scripts import following
+from support.scripted_model import Scripted, call
 
 from seatrial import Agent
 from seatrial.cluster.database import Database, DatabaseStore

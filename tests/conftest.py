@@ -9,12 +9,18 @@ from dataclasses import dataclass
 from functools import cache
 
 import pytest
-from browsers import browser, visit  # noqa: F401
-from clusters import database, database_store, database_url, postgres, temporal_address  # noqa: F401
-from fleets import fleet  # noqa: F401
-from forking import run_forked
-from registries import Registry
-from scripted import Scripted
+from support.browser import browser, visit  # noqa: F401
+from support.cluster_servers import (  # noqa: F401
+    database,
+    database_store,
+    database_url,
+    postgres,
+    temporal_address,
+)
+from support.cluster_workers import fleet  # noqa: F401
+from support.forked_cli import run_forked
+from support.scripted_model import Scripted
+from support.skill_registry import Registry
 
 from seatrial.sandbox import survey
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Literal
 
 import pytest
-from scripted import Reply, call, write
+from support.scripted_model import Reply, call, write
 
 from seatrial import Agent, Exit, Limits, Result, SeatrialError, Workflow
 from seatrial.core import events as ev

@@ -18,12 +18,12 @@ from pathlib import Path
 
 import msgspec
 import pytest
-from calls import Listener
 from markdown_it import MarkdownIt
-from players import events_of
-from projects import hooks, settings
-from scripted import bash, call, write
-from trees import BUGGY, FIXED, plant
+from support.connections import Listener
+from support.files import BUGGY, FIXED, plant
+from support.journals import events_of
+from support.project_settings import hooks, settings
+from support.scripted_model import bash, call, write
 
 from seatrial import Agent, Permissions
 from seatrial.commands.codes import CODES

@@ -11,8 +11,8 @@ from typing import get_args
 
 import msgspec
 import pytest
-from batches import PRICE, rows_in, sort_email, task_of, warnings
-from trees import plant
+from support.batches import PRICE, rows_in, sort_email, task_of, warnings
+from support.files import plant
 
 from seatrial.core.events import Event
 from seatrial.core.fields import leaves

@@ -9,15 +9,15 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-from scripted import call, error
-from trees import plant
+from support.files import plant
+from support.scripted_model import call, error
 
 pytestmark = [
     pytest.mark.slow,
     pytest.mark.skipif(not find_spec("harbor"), reason="harbor is not installed"),
 ]
 
-AGENT, ENVIRONMENT = "seatrial.harbor:Seatrial", "stand_in:StandIn"
+AGENT, ENVIRONMENT = "seatrial.harbor:Seatrial", "support.harbor_environment:StandIn"
 INSTRUCTION = "Write the word 'ahoy' to /app/greeting.txt. $(this is text)"
 TASK = {
     "instruction.md": INSTRUCTION,

@@ -1,7 +1,7 @@
 """Each file that people write means the same, however their editor saves it."""
 
 import pytest
-from trees import plant
+from support.files import plant
 
 from seatrial.folder.load import load_folder
 from seatrial.models.keys import find_key

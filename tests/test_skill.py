@@ -7,8 +7,8 @@ from typing import get_args
 
 import pytest
 import skills_ref
-from scripted import call
-from trees import plant, snapshot
+from support.files import plant, snapshot
+from support.scripted_model import call
 
 from seatrial import Agent
 from seatrial.folder import format as fmt

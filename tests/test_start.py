@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from scripted import call, catalogue
+from support.scripted_model import call, catalogue
 
 # Each import of a library is paid by every program that uses Seatrial, so a new one is a decision.
 LIBRARIES_OF_A_RUN = {

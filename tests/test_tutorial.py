@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from batches import rows_in, task_of
+from support.batches import rows_in, task_of
 
 PAGE = Path(__file__).parents[1] / "docs/tutorial.md"
 BLOCK = re.compile(r"^```(sh|output)\n(.*?)^```$", re.MULTILINE | re.DOTALL)

@@ -20,7 +20,7 @@ from seatrial.workflow.interpreter import Armed, Interpreter, Snapshot
 from seatrial.workflow.values import MISSING
 
 HERE = Path(__file__).resolve().parent
-Maker = runpy.run_path(str(HERE.parents[1] / "tests" / "machines.py"))["Maker"]
+Maker = runpy.run_path(str(HERE.parents[1] / "tests/support/random_workflows.py"))["Maker"]
 KINDS = ["event", "event", "timer", "done", "done", "error"]
 MOVES = 25
 

@@ -7,11 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from agents import SUPPORT, altered
-from players import events_of, following
-from scripted import Reply, call
-from shelves import COMPILER, HEIGHT, MANIFEST, STACK, stack
-from trees import plant
+from support.agent_folders import COMPILER, HEIGHT, MANIFEST, STACK, SUPPORT, altered, stack
+from support.files import plant
+from support.journals import events_of
+from support.model_scripts import following
+from support.scripted_model import Reply, call
 
 from seatrial import Agent, Permissions, Price, SeatrialError
 from seatrial.core.replay import first_difference

@@ -4,11 +4,10 @@ import asyncio
 import json
 
 import pytest
-from agents import altered
-from players import events_of
-from scripted import write
-from shelves import COMPILER, MANIFEST, STACK, stack
-from trees import plant
+from support.agent_folders import COMPILER, MANIFEST, STACK, altered, stack
+from support.files import plant
+from support.journals import events_of
+from support.scripted_model import write
 
 from seatrial import Agent, SeatrialError
 from seatrial.actions.findings import Finding

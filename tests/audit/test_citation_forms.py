@@ -1,7 +1,7 @@
 import random
 
 import pytest
-from trees import plant
+from support.files import plant
 
 from seatrial.audit.citations.document import mentions, renumbered
 from seatrial.audit.citations.judge import judge

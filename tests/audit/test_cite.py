@@ -4,7 +4,7 @@ import json
 import subprocess
 
 import pytest
-from trees import plant, snapshot
+from support.files import plant, snapshot
 
 LOCK = "citations.lock.json"
 CODE = "import os\n\n\ndef add(a, b):\n    return a + b\n\n\nLIMIT = 3\n"

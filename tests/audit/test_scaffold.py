@@ -11,7 +11,7 @@ import sys
 import pytest
 import yaml
 from markdown_it import MarkdownIt
-from trees import plant
+from support.files import plant
 
 from seatrial.audit.scaffold import program
 from seatrial.audit.scaffold.markup import code, plain

@@ -5,7 +5,7 @@ import random
 import subprocess
 
 import pytest
-from trees import plant
+from support.files import plant
 
 from seatrial.audit.scaffold.plan import plan
 from seatrial.audit.scaffold.survey import survey

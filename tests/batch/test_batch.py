@@ -7,10 +7,10 @@ import threading
 from collections import Counter
 
 import pytest
-from agents import SUPPORT, altered
-from batches import PRICE, emails, rows_in, sort_email, task_of, warnings
-from scripted import error
-from trees import plant, snapshot
+from support.agent_folders import SUPPORT, altered
+from support.batches import PRICE, emails, rows_in, sort_email, task_of, warnings
+from support.files import plant, snapshot
+from support.scripted_model import error
 
 from seatrial.batch.errors import ERRORS_IN_A_ROW
 

@@ -2,8 +2,8 @@ import json
 import os
 
 import pytest
-from flows import fields
-from trees import plant
+from support.files import plant
+from support.workflows import fields
 
 from seatrial.batch.folders import folder_inputs
 from seatrial.batch.inputs import Columns, file_inputs

@@ -4,11 +4,11 @@ import json
 import shutil
 
 import pytest
-from agents import SUPPORT
-from batches import PRICE, emails, rows_in, sort_email, warnings
-from scripted import bash, error, write
-from seated import Seat
-from trees import plant, snapshot
+from support.agent_folders import SUPPORT
+from support.batches import PRICE, emails, rows_in, sort_email, warnings
+from support.files import plant, snapshot
+from support.scripted_model import bash, error, write
+from support.terminal import Seat
 
 from seatrial.shipped import EXAMPLES
 

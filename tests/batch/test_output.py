@@ -2,8 +2,8 @@ import json
 import random
 
 import pytest
-from batches import rows_in
 from msgspec.structs import replace
+from support.batches import rows_in
 
 from seatrial.batch.book import open_book
 from seatrial.batch.delivery import folder_name

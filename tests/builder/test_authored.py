@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 
 import pytest
-from authored_replies import (
+from support.builder_replies import (
     AGENT,
     CHECK,
     CONTRACT,
@@ -18,8 +18,8 @@ from authored_replies import (
     spoilers,
     wrong,
 )
-from scripted import call, write
-from trees import plant, snapshot
+from support.files import plant, snapshot
+from support.scripted_model import call, write
 
 from seatrial.folder.load import load_folder
 

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from trees import plant
+from support.files import plant
 
 from seatrial.builder.examples.columns import Choices
 from seatrial.builder.examples.example import MAX_EXAMPLES, Refused

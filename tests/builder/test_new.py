@@ -5,8 +5,8 @@ import shlex
 from pathlib import Path
 
 import pytest
-from scripted import write
-from trees import BUGGY, FIXED, plant, snapshot
+from support.files import BUGGY, FIXED, plant, snapshot
+from support.scripted_model import write
 
 from seatrial.folder.load import load_folder
 

@@ -5,8 +5,8 @@ import shlex
 from pathlib import Path
 
 import pytest
-from scripted import error
-from trees import plant, snapshot
+from support.files import plant, snapshot
+from support.scripted_model import error
 
 from seatrial.folder.load import load_folder
 from seatrial.shipped import EXAMPLES

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 from unittest.mock import AsyncMock, Mock
 
 import pytest
-from trees import plant, snapshot
+from support.files import plant, snapshot
 
 from seatrial.builder.build import BuildFailed, Order
 from seatrial.builder.flow.build import build_workflow

@@ -4,8 +4,8 @@ import json
 import re
 
 import pytest
-from scripted import Reply, bash, call, error, write
-from trees import plant
+from support.files import plant
+from support.scripted_model import Reply, bash, call, error, write
 
 from seatrial import Agent, SeatrialError
 from seatrial.checks.reports import Finding, read_report

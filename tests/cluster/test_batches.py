@@ -6,9 +6,11 @@ import signal
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from fleets import CALL_USD, TURNS, key_of, until, write_tree
-from scripted import Reply, bash, call, error, write
-from upsets import crash_of, overshoot, require_finished_once, survive
+from support.cluster_faults import crash_of, overshoot, require_finished_once, survive
+from support.cluster_workers import CALL_USD, TURNS, key_of
+from support.files import plant
+from support.scripted_model import Reply, bash, call, error, write
+from support.waiting import until
 
 pytestmark = pytest.mark.slow
 
@@ -195,7 +197,7 @@ def test_a_run_that_no_worker_survives_is_given_up(fleet):
 
 def test_a_file_agent_and_its_subagent_move_between_workers(fleet, any_backend):
     inputs = {"in/a/note.txt": "one\n", "in/b/note.txt": "two\n", "in/b/.env": "TOKEN=hush-hush"}
-    write_tree(fleet.work, FILES | inputs)
+    plant(fleet.work, FILES | inputs)
 
     def play(request):
         messages = request["messages"]
@@ -219,7 +221,7 @@ def test_a_file_agent_and_its_subagent_move_between_workers(fleet, any_backend):
 
 
 def test_a_shared_workspace_travels_without_the_batchs_own_files(fleet, any_backend):
-    write_tree(fleet.work, FILES | {"note.txt": "one\n", "private.txt": "x"})
+    plant(fleet.work, FILES | {"note.txt": "one\n", "private.txt": "x"})
     fleet.inputs(["List the files"])
     fleet.model.plays(bash("ls >loud.txt"), "Done.")
     fleet.worker("w")

@@ -5,7 +5,7 @@ import sys
 from contextlib import ExitStack
 
 import pytest
-from clusters import PREFIX, SCRIPT, dev
+from support.cluster_servers import PREFIX, SCRIPT, dev
 
 pytestmark = pytest.mark.slow
 

@@ -7,9 +7,9 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from fleets import write_tree
-from flows import FINAL, flow, job
-from scripted import Scripted, bash, call, write
+from support.files import plant
+from support.scripted_model import Scripted, bash, call, write
+from support.workflows import FINAL, flow, job
 
 from seatrial import Model
 from seatrial.cluster.grants import Grants, ModelGrant
@@ -21,7 +21,7 @@ URL = "http://127.0.0.1:8080/v1"
 
 def agent(fleet, *tools, more=""):
     manifest = f'format = 1\nname = "a"\npurpose = "Work"\ntools = {json.dumps(tools)}\n{more}'
-    write_tree(fleet.work, {"a/agent.toml": manifest, "a/instructions.md": "Work."})
+    plant(fleet.work, {"a/agent.toml": manifest, "a/instructions.md": "Work."})
     fleet.inputs(["Work"])
 
 
@@ -106,7 +106,7 @@ def test_no_key_goes_to_an_address_of_the_submitters_choosing(fleet):
 def test_a_subagent_is_held_to_the_workers_models(fleet, any_backend):
     agent(fleet, "Delegate", "Read")
     costly = "---\nname: costly\ndescription: Thinks.\nmodel: other/big\n---\nThink."
-    write_tree(fleet.work, {".claude/agents/costly.md": costly})
+    plant(fleet.work, {".claude/agents/costly.md": costly})
     fleet.model.plays(call("Delegate", task="Think", agent="costly"), "Done.")
     fleet.worker("w")
     fleet.batch(agent="a").wait()
@@ -117,10 +117,10 @@ def test_a_subagent_is_held_to_the_workers_models(fleet, any_backend):
 @pytest.mark.slow
 def test_the_workers_files_and_keys_are_out_of_reach(fleet, any_backend):
     agent(fleet, "Bash", "Read")
-    write_tree(fleet.top, {"w/notes.txt": "only the worker's"})
+    plant(fleet.top, {"w/notes.txt": "only the worker's"})
     notes = fleet.top / "w/notes.txt"
     settings = {"sandbox": {"filesystem": {"allowRead": [str(notes)]}}}
-    write_tree(fleet.work, {".claude/settings.json": json.dumps(settings)})
+    plant(fleet.work, {".claude/settings.json": json.dumps(settings)})
     reads = (call("Read", file_path=path) for path in (str(notes), "link"))
     fleet.model.plays(bash(f"ln -s {notes} link; cat link; env"), *reads, "Done.")
     fleet.worker("w")
@@ -135,7 +135,7 @@ def test_hooks_run_only_while_the_operator_trusts_them(fleet, any_backend):
     agent(fleet, "Write")
     mark = fleet.top / "hooked"
     hooks = {"SessionStart": [{"hooks": [{"type": "command", "command": f"touch {mark}"}]}]}
-    write_tree(fleet.work, {".claude/settings.json": json.dumps({"hooks": hooks})})
+    plant(fleet.work, {".claude/settings.json": json.dumps({"hooks": hooks})})
     fleet.model.plays(write("a", "1"), "Done.")
     for number, trusts in enumerate((False, True, False)):
         worker = fleet.worker("w", *["--dangerously-trust"] * trusts)
@@ -150,7 +150,7 @@ def test_hooks_run_only_while_the_operator_trusts_them(fleet, any_backend):
 def test_servers_memory_and_hosts_need_the_operators_word(fleet, any_backend):
     entry = {"command": sys.executable, "args": ["-m", "mcp_server_time"]}
     servers = json.dumps({"mcpServers": {"clock": entry}})
-    write_tree(fleet.top, {"w-seatrial_home/mcp.json": servers})
+    plant(fleet.top, {"w-seatrial_home/mcp.json": servers})
     fleet.worker("w")
     for number, (tools, more, option) in enumerate(
         [

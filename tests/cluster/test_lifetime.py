@@ -3,7 +3,8 @@
 import signal
 
 import pytest
-from fleets import CALL_USD, TURNS, until
+from support.cluster_workers import CALL_USD, TURNS
+from support.waiting import until
 
 pytestmark = pytest.mark.slow
 

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
 import pytest
-from journals import DONE, beginning, recording, reply
+from support.journals import DONE, beginning, recording, reply
 
 from seatrial import SeatrialError
 from seatrial.core.state import State
@@ -167,7 +167,7 @@ def test_a_database_that_stays_away_is_not_an_ending(database_url, postgres):
 
 FLOOD = """
 import sys
-from journals import recording, reply
+from support.journals import recording, reply
 from seatrial.cluster.database import Database, DatabaseStore
 from seatrial.store.interface import ClaimLost
 from seatrial.store.runs import find_run, using

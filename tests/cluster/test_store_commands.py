@@ -4,8 +4,8 @@ import json
 import re
 
 import pytest
-from clusters import dev
-from journals import DONE, recording, reply, stored
+from support.cluster_servers import dev
+from support.journals import DONE, recording, reply, stored
 
 from seatrial import Agent
 from seatrial.commands.context import with_options

@@ -6,10 +6,11 @@ import re
 import shutil
 
 import pytest
-from flows import FINAL, flow, job
-from players import events_of, following
-from scripted import Reply, bash, call, write
-from trees import plant
+from support.files import plant
+from support.journals import events_of
+from support.model_scripts import following
+from support.scripted_model import Reply, bash, call, write
+from support.workflows import FINAL, flow, job
 
 from seatrial import Model, Permissions
 from seatrial.core import events as ev

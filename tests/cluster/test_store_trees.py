@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
 import pytest
-from trees import plant
+from support.files import plant
 
 from seatrial import SeatrialError
 from seatrial.store.blobs import sha256

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 import trustme
-from clusters import PREFIX, dev
+from support.cluster_servers import PREFIX, dev
 
 pytestmark = pytest.mark.slow
 

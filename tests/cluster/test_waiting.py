@@ -7,9 +7,10 @@ import signal
 from pathlib import Path
 
 import pytest
-from fleets import until, write_tree
-from flows import FINAL, flow, on
-from scripted import Reply, call, write
+from support.files import plant
+from support.scripted_model import Reply, call, write
+from support.waiting import until
+from support.workflows import FINAL, flow, on
 
 pytestmark = pytest.mark.slow
 
@@ -32,7 +33,7 @@ def by_turn(*replies):
 
 
 def test_a_waiting_run_holds_nothing_and_its_row_follows_the_answer(fleet, any_backend):
-    write_tree(fleet.work, ASKING)
+    plant(fleet.work, ASKING)
     fleet.inputs(["one", "two", "three"])
     question = call("AskUserQuestion", question="Which colour?")
     fleet.model.plays(by_turn(question, write("a.txt", "1"), Reply("Done.")))
@@ -65,7 +66,7 @@ def test_a_waiting_run_holds_nothing_and_its_row_follows_the_answer(fleet, any_b
 
 
 def test_a_plan_is_approved_on_another_worker(fleet, any_backend):
-    write_tree(fleet.work, ASKING)
+    plant(fleet.work, ASKING)
     fleet.inputs(["one"])
     fleet.model.plays("I will write a.txt.", write("a.txt", "1"), "Done.")
     first = fleet.worker("first")
@@ -78,7 +79,7 @@ def test_a_plan_is_approved_on_another_worker(fleet, any_backend):
 
 
 def test_an_approval_opens_no_host_that_the_worker_has_not(fleet, any_backend):
-    write_tree(fleet.work, ASKING)
+    plant(fleet.work, ASKING)
     fleet.inputs(["one"])
     fetch = call("WebFetch", url=f"{fleet.model.url}/page")
     fleet.model.plays(by_turn(fetch, write("a.txt", "1"), Reply("Done.")))
@@ -111,7 +112,7 @@ def test_a_parked_timer_fires_with_no_client_unless_its_run_was_cancelled(fleet)
     states = {"resting": resting, "gone": FINAL, "late": FINAL | {"output": {"late": True}}}
     manifest = 'format = 1\nname = "timer"\npurpose = "Wait"\n'
     document = flow(states, actors={})
-    write_tree(fleet.work, {"t/agent.toml": manifest, "t/workflow.json": json.dumps(document)})
+    plant(fleet.work, {"t/agent.toml": manifest, "t/workflow.json": json.dumps(document)})
     fleet.inputs(["{}", "{}"])
     fleet.worker("w")
     assert fleet.batch(agent="t").error["code"] == "WAITING"

@@ -4,8 +4,8 @@ import subprocess
 import sys
 
 import pytest
-from scripted import write
-from trees import plant, snapshot
+from support.files import plant, snapshot
+from support.scripted_model import write
 
 from seatrial.shipped import EXAMPLES
 

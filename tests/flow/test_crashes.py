@@ -7,9 +7,9 @@ import sys
 import threading
 
 import pytest
-from flows import FINAL, flow, job, on, to
-from scripted import call
-from trees import plant
+from support.files import plant
+from support.scripted_model import call
+from support.workflows import FINAL, flow, job, on, to
 
 from seatrial import Limits, SeatrialError, Workflow, read_only
 from seatrial.flow.history import first_difference

@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from flows import FINAL, fields, flow, on, saved, to
+from support.workflows import FINAL, fields, flow, on, saved, to
 
 from seatrial.store.runs import all_runs, find_run
 

@@ -4,10 +4,10 @@ import asyncio
 import json
 
 import pytest
-from calls import Listener
-from flows import FINAL, choice, flow, job, on, to
-from scripted import call, error, write
-from trees import plant
+from support.connections import Listener
+from support.files import plant
+from support.scripted_model import call, error, write
+from support.workflows import FINAL, choice, flow, job, on, to
 
 from seatrial import Agent, Limits, SeatrialError, Workflow
 from seatrial.flow.launch import Launch

@@ -1,8 +1,8 @@
 import json
 
 import pytest
-from agents import SUPPORT, altered
-from trees import plant, snapshot
+from support.agent_folders import SUPPORT, altered
+from support.files import plant, snapshot
 
 from seatrial import SeatrialError
 from seatrial.folder.digest import folder_digest

@@ -7,11 +7,11 @@ import signal
 import pytest
 from acp import RequestError
 from acp import schema as s
-from agents import SUPPORT
-from editors import editor_on, selected, until
-from scripted import Raw, bash, call, error, write
-from served import Mock, echo
-from trees import plant
+from support.acp_editor import editor_on, selected, until
+from support.agent_folders import SUPPORT
+from support.files import plant
+from support.mcp_servers import Mock, echo
+from support.scripted_model import Raw, bash, call, error, write
 
 from seatrial.frontends.acp.requests import message_of
 from seatrial.runtime.past.reading import read_run

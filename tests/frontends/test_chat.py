@@ -5,11 +5,11 @@ import signal
 from contextlib import closing
 
 import pytest
-from dialects import frame
-from projects import skill
-from scripted import Raw, Reply, bash, call, catalogue, error, write
-from seated import Seat
-from trees import plant
+from support.api_responses import frame
+from support.files import plant
+from support.project_settings import skill
+from support.scripted_model import Raw, Reply, bash, call, catalogue, error, write
+from support.terminal import Seat
 
 from seatrial.store.runs import all_runs
 

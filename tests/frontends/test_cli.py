@@ -12,8 +12,8 @@ import sys
 import threading
 
 import pytest
-from scripted import bash, write
-from trees import plant, snapshot
+from support.files import plant, snapshot
+from support.scripted_model import bash, write
 
 from seatrial.commands.table import COMMANDS
 from seatrial.frontends.mode import Flags, resolve

@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from scripted import bash, call, write
-from trees import BUGGY, FIXED, PYTEST, plant, snapshot
+from support.files import BUGGY, FIXED, PYTEST, plant, snapshot
+from support.scripted_model import bash, call, write
 
 FINDER = """
 import sys, importlib.util

@@ -4,9 +4,9 @@ import json
 import shlex
 
 import pytest
-from flows import FINAL, flow, on, saved
-from scripted import error, write
-from trees import plant, snapshot
+from support.files import plant, snapshot
+from support.scripted_model import error, write
+from support.workflows import FINAL, flow, on, saved
 
 
 @pytest.fixture

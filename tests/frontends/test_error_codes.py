@@ -16,9 +16,9 @@ from pathlib import Path
 
 import pytest
 import trustme
-from flows import FINAL, choice, flow, on, saved, to
-from scripted import Raw, Scripted, bash, catalogue, error, write
-from trees import plant
+from support.files import plant
+from support.scripted_model import Raw, Scripted, bash, catalogue, error, write
+from support.workflows import FINAL, choice, flow, on, saved, to
 
 import seatrial
 from seatrial.commands.codes import CODES, STATUSES

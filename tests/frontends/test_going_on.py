@@ -3,7 +3,7 @@
 import shlex
 
 import pytest
-from scripted import Raw, Scripted, call, catalogue, error
+from support.scripted_model import Raw, Scripted, call, catalogue, error
 
 from seatrial.runtime.past.reading import read_run
 from seatrial.store.runs import find_run

@@ -6,7 +6,7 @@ import random
 import shlex
 
 import pytest
-from trees import plant
+from support.files import plant
 
 from seatrial.commands.confinement import allowed_roots
 from seatrial.commands.context import Context, Setting

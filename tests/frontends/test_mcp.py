@@ -10,12 +10,12 @@ import sys
 from contextlib import asynccontextmanager
 
 import pytest
-from agents import SUPPORT, altered
-from editors import until
-from flows import FINAL, fields, flow, on, saved
 from mcp import Client, MCPError, StdioServerParameters
-from scripted import Raw, Reply, write
-from trees import plant
+from support.acp_editor import until
+from support.agent_folders import SUPPORT, altered
+from support.files import plant
+from support.scripted_model import Raw, Reply, write
+from support.workflows import FINAL, fields, flow, on, saved
 
 from seatrial.commands.options import CallParameters, declarations
 from seatrial.commands.server_parameters import Mcp

@@ -8,10 +8,10 @@ import sys
 import time
 
 import pytest
-from agents import SUPPORT
-from players import following
-from scripted import Reply, bash, call, catalogue, error, write
-from trees import plant, snapshot
+from support.agent_folders import SUPPORT
+from support.files import plant, snapshot
+from support.model_scripts import following
+from support.scripted_model import Reply, bash, call, catalogue, error, write
 
 from seatrial import Agent
 from seatrial.runtime.job import general_agent

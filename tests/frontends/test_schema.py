@@ -17,8 +17,8 @@ from typing import Any
 import jsonschema_rs
 import msgspec
 import pytest
-from conforming import faults
-from trees import snapshot
+from support.files import snapshot
+from support.output_schemas import faults
 
 from seatrial.commands import describe, doctor
 from seatrial.commands.schema_errors import Extras, error_schema

@@ -5,7 +5,7 @@ import shlex
 import subprocess
 
 import pytest
-from trees import plant, snapshot
+from support.files import plant, snapshot
 
 from seatrial.commands.table import COMMANDS
 from seatrial.core.problem import SeatrialError

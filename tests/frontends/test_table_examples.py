@@ -11,16 +11,16 @@ import subprocess
 import sys
 
 import pytest
-from agents import SUPPORT
-from conforming import faults, require_declared_stderr
-from flows import FINAL, flow, job, on
-from memories import entry as memory_entry
-from memories import team
-from projects import skill
-from registries import publish, row
-from scripted import Reply, bash, catalogue, error, write
-from seated import Seat
-from trees import BUGGY, FIXED, plant, snapshot
+from support.agent_folders import SUPPORT
+from support.files import BUGGY, FIXED, plant, snapshot
+from support.memory_entries import entry as memory_entry
+from support.memory_entries import team
+from support.output_schemas import faults, require_declared_stderr
+from support.project_settings import skill
+from support.scripted_model import Reply, bash, catalogue, error, write
+from support.skill_registry import publish, row
+from support.terminal import Seat
+from support.workflows import FINAL, flow, job, on
 
 from seatrial.commands.schema import entry
 from seatrial.commands.table import COMMANDS

@@ -7,7 +7,7 @@ import sys
 from typing import get_args
 
 import pytest
-from trees import plant
+from support.files import plant
 
 from seatrial.commands.options import declarations
 from seatrial.commands.parameters import Do

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from flows import FINAL, flow, job, on, saved, to
+from support.workflows import FINAL, flow, job, on, saved, to
 
 PAYING = flow({"a": job(to("z", "ok"), "z"), "z": FINAL})
 MANIFEST = """format = 1

@@ -6,10 +6,10 @@ import time
 from contextlib import closing
 
 import pytest
-from calls import Listener, connect
-from projects import hooks, says, settings
-from seated import Seat
-from served import FORM, Mock, configure, echo
+from support.connections import Listener, connect
+from support.mcp_servers import FORM, Mock, configure, echo
+from support.project_settings import hooks, says, settings
+from support.terminal import Seat
 
 from seatrial import Limits, Permissions
 from seatrial.checks.checker import Checker

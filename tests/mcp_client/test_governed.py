@@ -9,11 +9,11 @@ from contextlib import aclosing
 from pathlib import Path
 
 import pytest
-from calls import Listener, connect
-from projects import hooks, settings, subagent
-from scripted import Raw, call, write
-from served import SCRIPT, Mock, configure, echo, offered, tool
-from trees import plant
+from support.connections import Listener, connect
+from support.files import plant
+from support.mcp_servers import SCRIPT, Mock, configure, echo, offered, tool
+from support.project_settings import hooks, settings, subagent
+from support.scripted_model import Raw, call, write
 
 from seatrial import Agent, Model, Permissions, SeatrialError
 from seatrial.mcp_client.config import configured

@@ -8,9 +8,10 @@ from contextlib import contextmanager
 from typing import Annotated
 
 import pytest
-from projects import hooks, says, settings
-from scripted import call
-from served import configure, until
+from support.mcp_servers import configure
+from support.project_settings import hooks, says, settings
+from support.scripted_model import call
+from support.waiting import until
 
 
 @contextmanager

@@ -10,9 +10,10 @@ import subprocess
 import sys
 
 import pytest
-from players import events_of
-from scripted import call
-from served import Mock, configure, echo, offered, tool, until
+from support.journals import events_of
+from support.mcp_servers import Mock, configure, echo, offered, tool
+from support.scripted_model import call
+from support.waiting import until
 
 from seatrial.core import events as ev
 from seatrial.mcp_client import process

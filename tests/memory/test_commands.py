@@ -2,8 +2,8 @@ import json
 import re
 from pathlib import Path
 
-from memories import TEAM, agent, entry, private_files, remember, team
-from trees import plant
+from support.files import plant
+from support.memory_entries import TEAM, agent, entry, private_files, remember, team
 
 
 def test_entries_are_listed_shown_and_forgotten_by_agent_and_scope(server, work, cli):

@@ -5,9 +5,9 @@ import json
 import threading
 
 import pytest
-from memories import TEAM, agent, heard, many
-from players import events_of
-from scripted import Reply, call, error
+from support.journals import events_of
+from support.memory_entries import TEAM, agent, heard, many
+from support.scripted_model import Reply, call, error
 
 from seatrial.core import events as ev
 from seatrial.core.fold import fold_all

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 import msgspec
 import pytest
-from memories import TEAM, agent, entry, heard, many, team
-from players import events_of, following
-from scripted import Reply, call, error
-from trees import plant
+from support.files import plant
+from support.journals import events_of
+from support.memory_entries import TEAM, agent, entry, heard, many, team
+from support.model_scripts import following
+from support.scripted_model import Reply, call, error
 
 from seatrial import Agent, Limits, Permissions
 from seatrial.checks.checker import Checker

@@ -1,9 +1,9 @@
 import json
 
 import pytest
-from memories import TEAM, agent, entry, heard, private_files, remember, team
-from scripted import Reply, call
-from trees import plant
+from support.files import plant
+from support.memory_entries import TEAM, agent, entry, heard, private_files, remember, team
+from support.scripted_model import Reply, call
 
 from seatrial import Model, Permissions
 from seatrial.store.runs import find_run

@@ -8,9 +8,9 @@ import warnings
 
 import msgspec
 import pytest
-from calls import HELLO, Listener, complete, complete_each, connect, prepared
 from msgspec.structs import replace
-from scripted import Raw, Reply, call, error
+from support.connections import HELLO, Listener, complete, complete_each, connect, prepared
+from support.scripted_model import Raw, Reply, call, error
 
 from seatrial import Agent, Model, SeatrialError
 from seatrial.core.budget import Usage

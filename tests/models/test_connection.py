@@ -4,8 +4,8 @@ import sys
 from contextlib import asynccontextmanager
 
 import pytest
-from calls import HELLO, complete, connect, prepared, using
-from scripted import Raw, Reply, catalogue, error
+from support.connections import HELLO, complete, connect, prepared, using
+from support.scripted_model import Raw, Reply, catalogue, error
 
 from seatrial import Model, SeatrialError
 from seatrial.core.budget import Cost, Price

@@ -1,6 +1,6 @@
 import shlex
 
-from scripted import catalogue, error
+from support.scripted_model import catalogue, error
 
 from seatrial.models.providers import PROVIDERS
 

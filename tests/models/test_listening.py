@@ -4,8 +4,8 @@ import asyncio
 import json
 
 import pytest
-from dialects import DIALECTS, respond
-from scripted import Raw
+from support.api_responses import DIALECTS, respond
+from support.scripted_model import Raw
 
 from seatrial import Model
 from seatrial.core.messages import Request, User

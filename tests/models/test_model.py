@@ -1,5 +1,5 @@
 import pytest
-from scripted import Raw, Reply, error
+from support.scripted_model import Raw, Reply, error
 
 from seatrial import Agent, Model, SeatrialError
 from seatrial.models.keys import find_key

@@ -2,9 +2,9 @@ import json
 import random
 
 import pytest
-from calls import HELLO, Listener, complete, complete_each, connect, using
 from msgspec.structs import replace
-from scripted import Reply, catalogue, error
+from support.connections import HELLO, Listener, complete, complete_each, connect, using
+from support.scripted_model import Reply, catalogue, error
 
 from seatrial import Model
 from seatrial.core.messages import Request, ToolSpec, User

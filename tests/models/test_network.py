@@ -12,8 +12,8 @@ from socketserver import BaseRequestHandler, ThreadingTCPServer
 import httpx2
 import pytest
 import trustme
-from calls import Listener, complete, prepared
-from scripted import Scripted
+from support.connections import Listener, complete, prepared
+from support.scripted_model import Scripted
 
 from seatrial import Model, SeatrialError
 from seatrial.models.network import proxy_for

@@ -3,8 +3,8 @@ import json
 import random
 
 import pytest
-from calls import Listener, connect, prepared, using
-from scripted import Raw, catalogue, error
+from support.connections import Listener, connect, prepared, using
+from support.scripted_model import Raw, catalogue, error
 
 from seatrial import Model, SeatrialError
 from seatrial.models import preflight

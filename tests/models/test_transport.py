@@ -3,8 +3,8 @@ import random
 import socket
 
 import pytest
-from calls import Listener, complete
-from scripted import Raw, error
+from support.connections import Listener, complete
+from support.scripted_model import Raw, error
 
 from seatrial import Model
 from seatrial.core.budget import Price

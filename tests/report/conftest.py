@@ -4,7 +4,7 @@ from pathlib import Path
 
 import msgspec
 import pytest
-from journals import DONE, reply, stored, turn
+from support.journals import DONE, reply, stored, turn
 
 from seatrial.core.budget import Cost
 from seatrial.core.problem import Problem

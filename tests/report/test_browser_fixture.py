@@ -1,7 +1,7 @@
 """The fixture must notice what the pages' tests assert the absence of."""
 
 import pytest
-from browsers import PHONE
+from support.browser import PHONE
 
 
 @pytest.mark.slow

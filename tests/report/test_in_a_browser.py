@@ -1,8 +1,8 @@
 """Whatever a model or a file said stays text, and every page fits its window."""
 
 import pytest
-from browsers import DESKTOP, PHONE
-from journals import DONE, reply, stored, turn
+from support.browser import DESKTOP, PHONE
+from support.journals import DONE, reply, stored, turn
 
 from seatrial.report.run_page import run_page
 from seatrial.report.trial_page import trial_page

@@ -3,8 +3,8 @@
 import shlex
 
 import pytest
-from journals import DONE, Page, reply, stored
-from scripted import write
+from support.journals import DONE, Page, reply, stored
+from support.scripted_model import write
 
 
 @pytest.fixture

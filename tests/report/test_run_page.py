@@ -4,7 +4,7 @@ import random
 import re
 
 import pytest
-from journals import DONE, Page, reply, stored, turn
+from support.journals import DONE, Page, reply, stored, turn
 
 from seatrial.core import events as ev
 from seatrial.core.consent import Question

@@ -1,8 +1,8 @@
 """What the page of a trial says."""
 
 import pytest
-from journals import Page
 from msgspec.structs import replace
+from support.journals import Page
 
 from seatrial.core.budget import Cost
 from seatrial.report.trial_page import trial_page

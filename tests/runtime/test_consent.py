@@ -8,10 +8,10 @@ import subprocess
 import sys
 
 import pytest
-from players import events_of
-from projects import settings
-from scripted import Reply, bash, call, write
-from trees import plant, snapshot
+from support.files import plant, snapshot
+from support.journals import events_of
+from support.project_settings import settings
+from support.scripted_model import Reply, bash, call, write
 
 from seatrial import Agent, Permissions, SeatrialError
 from seatrial.core import events as ev

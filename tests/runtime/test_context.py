@@ -5,9 +5,10 @@ import re
 from dataclasses import replace
 
 import pytest
-from players import SUMMARY, continuations, events_of, following, within
-from scripted import Reply, call, error
-from trees import plant
+from support.files import plant
+from support.journals import continuations, events_of
+from support.model_scripts import SUMMARY, following, within
+from support.scripted_model import Reply, call, error
 
 from seatrial import Agent, Limits
 from seatrial.core import events as ev

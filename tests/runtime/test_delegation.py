@@ -6,10 +6,11 @@ import threading
 from dataclasses import replace
 
 import pytest
-from players import events_of, following
-from projects import hooks, settings, subagent
-from scripted import Reply, bash, call, error, write
-from trees import BUGGY, PYTEST, plant
+from support.files import BUGGY, PYTEST, plant
+from support.journals import events_of
+from support.model_scripts import following
+from support.project_settings import hooks, settings, subagent
+from support.scripted_model import Reply, bash, call, error, write
 
 from seatrial import Agent, Limits, Permissions, Price, read_only
 from seatrial.core import events as ev

@@ -1,8 +1,8 @@
 """A guard that answers badly, late or against another never lets a call through."""
 
 import pytest
-from projects import hooks, says, settings
-from scripted import bash, write
+from support.project_settings import hooks, says, settings
+from support.scripted_model import bash, write
 
 from seatrial import Agent, Permissions
 

@@ -4,10 +4,11 @@ import json
 from dataclasses import replace
 
 import pytest
-from players import events_of, following
-from projects import hooks, settings, subagent
-from scripted import bash, call, error, write
-from trees import plant
+from support.files import plant
+from support.journals import events_of
+from support.model_scripts import following
+from support.project_settings import hooks, settings, subagent
+from support.scripted_model import bash, call, error, write
 
 from seatrial import Agent, Permissions, Price
 from seatrial.core.replay import first_difference

@@ -5,11 +5,12 @@ import os
 from dataclasses import replace
 
 import pytest
-from players import continuations, events_of, following
-from projects import hooks, says, settings, subagent
-from scripted import Reply, bash, call, error, write
-from served import FORM, Mock, configure, echo
-from trees import plant, snapshot
+from support.files import plant, snapshot
+from support.journals import continuations, events_of
+from support.mcp_servers import FORM, Mock, configure, echo
+from support.model_scripts import following
+from support.project_settings import hooks, says, settings, subagent
+from support.scripted_model import Reply, bash, call, error, write
 
 from seatrial import Agent, Permissions, SeatrialError
 from seatrial.core import events as ev

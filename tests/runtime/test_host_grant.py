@@ -4,9 +4,9 @@ import shlex
 import shutil
 
 import pytest
-from scripted import Scripted, bash, call
-from seated import Seat
-from trees import plant, snapshot
+from support.files import plant, snapshot
+from support.scripted_model import Scripted, bash, call
+from support.terminal import Seat
 
 from seatrial import Agent, Model, Permissions, SeatrialError
 from seatrial.core.operator import Operator

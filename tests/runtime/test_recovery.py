@@ -5,9 +5,10 @@ from dataclasses import replace
 from itertools import pairwise
 
 import pytest
-from dialects import DIALECTS
-from players import answer, continuations, events_of, require_pairs
-from scripted import Raw, Reply, Scripted, call, catalogue, error
+from support.api_responses import DIALECTS
+from support.journals import continuations, events_of
+from support.model_scripts import answer, require_pairs
+from support.scripted_model import Raw, Reply, Scripted, call, catalogue, error
 
 from seatrial import Agent, Limits, Model
 from seatrial.core import events as ev

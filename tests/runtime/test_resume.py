@@ -6,9 +6,10 @@ import shutil
 from dataclasses import replace
 
 import pytest
-from players import events_of, following, require_pairs
-from scripted import Reply, bash, call, error, write
-from trees import plant, snapshot
+from support.files import plant, snapshot
+from support.journals import events_of
+from support.model_scripts import following, require_pairs
+from support.scripted_model import Reply, bash, call, error, write
 
 from seatrial import Agent, Limits, SeatrialError
 from seatrial.core import events as ev

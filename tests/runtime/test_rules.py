@@ -5,10 +5,10 @@ import os
 from contextlib import closing
 
 import pytest
-from projects import hooks, settings, subagent
-from scripted import Reply, bash, call, write
-from seated import Seat
-from trees import plant
+from support.files import plant
+from support.project_settings import hooks, settings, subagent
+from support.scripted_model import Reply, bash, call, write
+from support.terminal import Seat
 
 from seatrial import Agent, Permissions
 from seatrial.tools.write import Write

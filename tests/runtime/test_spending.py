@@ -7,10 +7,11 @@ from contextlib import closing
 from dataclasses import replace
 
 import pytest
-from dialects import DIALECTS
-from players import answer, events_of
-from scripted import Reply, bash, call, error, write
-from seated import Seat
+from support.api_responses import DIALECTS
+from support.journals import events_of
+from support.model_scripts import answer
+from support.scripted_model import Reply, bash, call, error, write
+from support.terminal import Seat
 
 from seatrial import Agent, Limits, Price, SeatrialError, reserve
 from seatrial.core import events as ev

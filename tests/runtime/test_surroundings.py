@@ -4,10 +4,10 @@ import json
 import os
 import py_compile
 
-from players import answer
-from projects import settings, subagent
-from scripted import Reply, bash, call, error, write
-from trees import BUGGY, FIXED, plant, snapshot
+from support.files import BUGGY, FIXED, plant, snapshot
+from support.model_scripts import answer
+from support.project_settings import settings, subagent
+from support.scripted_model import Reply, bash, call, error, write
 
 from seatrial import Agent
 from seatrial.store.runs import all_runs

@@ -3,9 +3,9 @@
 import json
 
 import pytest
-from projects import hooks, settings
-from scripted import Reply, bash, call, write
-from trees import BUGGY, FIXED, PYTEST, plant, snapshot
+from support.files import BUGGY, FIXED, PYTEST, plant, snapshot
+from support.project_settings import hooks, settings
+from support.scripted_model import Reply, bash, call, write
 
 pytestmark = pytest.mark.slow
 

@@ -8,10 +8,10 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from memories import many
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
-from scripted import call, error
-from trees import plant
+from support.files import plant
+from support.memory_entries import many
+from support.scripted_model import call, error
 
 pytestmark = pytest.mark.slow
 

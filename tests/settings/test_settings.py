@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 
 import pytest
-from acts import bash, read
-from trees import plant
+from support.files import plant
+from support.permissions import bash, read
 
 from seatrial import SeatrialError
 from seatrial.core.permissions import Policy, judge

@@ -7,10 +7,10 @@ import shlex
 import shutil
 
 import pytest
-from projects import skill
-from registries import git, publish, row
-from seated import Seat
-from trees import plant, snapshot
+from support.files import plant, snapshot
+from support.project_settings import skill
+from support.skill_registry import git, publish, row
+from support.terminal import Seat
 
 from seatrial.core.problem import SeatrialError
 from seatrial.skills.acquisition.quarantine import land, offer_of

@@ -1,7 +1,7 @@
 """The content gate."""
 
 import pytest
-from trees import plant
+from support.files import plant
 
 from seatrial.core.problem import Malformed
 from seatrial.skills.acquisition.audit import audit, flags_in

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 import skills_ref
-from skill_mutations import mutated
-from trees import plant, snapshot
+from support.files import plant, snapshot
+from support.skill_mutations import mutated
 
 from seatrial.skills.lint import lint_file
 

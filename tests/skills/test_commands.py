@@ -1,7 +1,7 @@
 import json
 
-from agents import SUPPORT
-from trees import plant
+from support.agent_folders import SUPPORT
+from support.files import plant
 
 
 def skill(name, description="Does a job.", more="", body="Body"):

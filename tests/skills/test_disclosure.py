@@ -5,10 +5,11 @@ import random
 from dataclasses import replace
 
 import pytest
-from players import events_of, following
-from projects import skill, subagent
-from scripted import bash, call, error, write
-from trees import plant
+from support.files import plant
+from support.journals import events_of
+from support.model_scripts import following
+from support.project_settings import skill, subagent
+from support.scripted_model import bash, call, error, write
 
 from seatrial import Agent, Permissions
 from seatrial.core import events as ev

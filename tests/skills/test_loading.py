@@ -4,7 +4,7 @@ import json
 import os
 
 import pytest
-from trees import plant
+from support.files import plant
 
 from seatrial.core.problem import Malformed
 from seatrial.skills.skill import read_skill

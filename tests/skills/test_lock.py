@@ -7,7 +7,7 @@ import string
 import subprocess
 
 import pytest
-from trees import plant
+from support.files import plant
 
 from seatrial.core.problem import SeatrialError
 from seatrial.skills.acquisition.lock import collation_key, computed_hash, lock_with

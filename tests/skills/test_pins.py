@@ -4,9 +4,9 @@ import json
 import shutil
 
 import pytest
-from projects import skill
-from scripted import call
-from trees import plant
+from support.files import plant
+from support.project_settings import skill
+from support.scripted_model import call
 
 from seatrial.skills.discovery import discover, roots_of
 

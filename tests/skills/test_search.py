@@ -5,9 +5,9 @@ import shlex
 from pathlib import Path
 
 import pytest
-from calls import Listener
-from projects import skill
-from registries import publish, row
+from support.connections import Listener
+from support.project_settings import skill
+from support.skill_registry import publish, row
 
 from seatrial.builder.existing_skills import propose, queries
 from seatrial.core.problem import SeatrialError

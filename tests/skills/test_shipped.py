@@ -2,7 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
-from trees import plant, snapshot
+from support.files import plant, snapshot
 
 from seatrial import shipped
 from seatrial.skills.pins import digests

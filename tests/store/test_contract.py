@@ -5,7 +5,7 @@ import time
 from contextlib import closing
 
 import pytest
-from journals import DONE, recording, reply
+from support.journals import DONE, recording, reply
 
 from seatrial import Agent, SeatrialError
 from seatrial.core import events as ev

@@ -8,7 +8,7 @@ from importlib import metadata
 from pathlib import Path
 
 import pytest
-from trees import plant
+from support.files import plant
 
 from seatrial.store.extras import extra_command
 

@@ -3,9 +3,9 @@
 import json
 
 import pytest
-from projects import hooks, settings
-from scripted import bash, error
-from trees import plant
+from support.files import plant
+from support.project_settings import hooks, settings
+from support.scripted_model import bash, error
 
 from seatrial import Agent, Permissions
 

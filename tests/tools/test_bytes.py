@@ -4,8 +4,8 @@ import codecs
 import random
 
 import pytest
-from scripted import Reply, bash, call, write
-from trees import plant
+from support.files import plant
+from support.scripted_model import Reply, bash, call, write
 
 from seatrial import Agent
 

@@ -4,8 +4,8 @@ import base64
 import json
 
 import pytest
-from scripted import call, catalogue, error
-from trees import plant
+from support.files import plant
+from support.scripted_model import call, catalogue, error
 
 from seatrial import Agent, Model
 

@@ -1,8 +1,8 @@
 """Patch, through a real run."""
 
 import pytest
-from scripted import Reply, call
-from trees import plant, snapshot
+from support.files import plant, snapshot
+from support.scripted_model import Reply, call
 
 from seatrial import Agent
 from seatrial.tools.patch import Arguments, Patch

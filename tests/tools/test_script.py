@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 
 import pytest
-from scripted import Reply, bash, call, error, write
-from trees import plant, snapshot
+from support.files import plant, snapshot
+from support.scripted_model import Reply, bash, call, error, write
 
 from seatrial import Agent, SeatrialError
 from seatrial.folder.digest import folder_digest

@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from players import events_of
-from scripted import Reply, call, error
+from support.journals import events_of
+from support.scripted_model import Reply, call, error
 
 from seatrial import Agent, Permissions
 from seatrial.core.replay import first_difference

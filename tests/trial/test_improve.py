@@ -2,8 +2,8 @@ import json
 import random
 
 import pytest
-from agents import SUPPORT
-from trees import plant, snapshot
+from support.agent_folders import SUPPORT
+from support.files import plant, snapshot
 
 from seatrial.builder.improvement import divide
 from seatrial.folder.format import Case, Work

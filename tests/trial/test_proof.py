@@ -4,9 +4,9 @@ import asyncio
 import json
 
 import pytest
-from agents import SUPPORT, altered
-from scripted import bash, call
-from trees import BUGGY, FIXED, plant
+from support.agent_folders import SUPPORT, altered
+from support.files import BUGGY, FIXED, plant
+from support.scripted_model import bash, call
 
 from seatrial import Agent
 from seatrial.folder.load import load_folder

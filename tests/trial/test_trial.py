@@ -3,10 +3,10 @@ import random
 from xml.etree import ElementTree
 
 import pytest
-from agents import SUPPORT
-from flows import FINAL, fields, flow, job
-from scripted import Reply, error, write
-from trees import plant
+from support.agent_folders import SUPPORT
+from support.files import plant
+from support.scripted_model import Reply, error, write
+from support.workflows import FINAL, fields, flow, job
 
 from seatrial.trial import bench
 from seatrial.trial.scores import share

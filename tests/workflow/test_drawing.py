@@ -5,8 +5,8 @@ from itertools import combinations, pairwise
 from xml.etree import ElementTree
 
 import pytest
-from flows import FINAL, choice, fields, flow, group, job, on, saved, to, where
-from machines import Maker
+from support.random_workflows import Maker
+from support.workflows import FINAL, choice, fields, flow, group, job, on, saved, to, where
 
 from seatrial.folder.workflows import machine_of
 from seatrial.workflow import machine as m

@@ -1,8 +1,8 @@
 """Whatever a run can do, exploration has seen; and what it shows, a run can do."""
 
 import pytest
-from flows import FINAL, choice, fields, flow, group, job, on, simulated, to, where
-from machines import Maker, walk
+from support.random_workflows import Maker, walk
+from support.workflows import FINAL, choice, fields, flow, group, job, on, simulated, to, where
 
 from seatrial.folder.workflows import machine_of
 from seatrial.workflow import machine as m

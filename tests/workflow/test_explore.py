@@ -1,7 +1,7 @@
 """Proofs, and the paths that break them."""
 
 import pytest
-from flows import FINAL, choice, fields, flow, group, job, on, saved, to, where
+from support.workflows import FINAL, choice, fields, flow, group, job, on, saved, to, where
 
 from seatrial.folder.workflows import machine_of
 from seatrial.workflow.exploration.explore import explore

@@ -1,6 +1,6 @@
 """What lint is sure of, no run of a random machine contradicts."""
 
-from machines import Maker, walk
+from support.random_workflows import Maker, walk
 
 from seatrial.folder.workflows import machine_of
 from seatrial.workflow import moves

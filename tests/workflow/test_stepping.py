@@ -1,7 +1,7 @@
 """The order of a step, and what a script does. `benchmarks/xstate.py` compares far more."""
 
 import pytest
-from flows import FINAL, choice, fields, flow, group, job, on, simulated, to, where
+from support.workflows import FINAL, choice, fields, flow, group, job, on, simulated, to, where
 
 from seatrial.folder.workflows import machine_of
 from seatrial.workflow.findings import InvalidWorkflow

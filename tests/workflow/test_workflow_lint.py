@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from flows import FINAL, choice, fields, flow, group, job, on, to, where
+from support.workflows import FINAL, choice, fields, flow, group, job, on, to, where
 
 from seatrial.folder.workflows import machine_of
 from seatrial.models.naming import judge_name

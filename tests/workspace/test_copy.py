@@ -7,7 +7,7 @@ import subprocess
 import time
 
 import pytest
-from trees import plant, snapshot
+from support.files import plant, snapshot
 
 from seatrial.sandbox.unconfined import Unconfined
 from seatrial.store.blobs import FileBlobs

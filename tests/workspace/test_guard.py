@@ -5,8 +5,8 @@ import os
 import shutil
 
 import pytest
-from acts import policy
-from trees import plant, snapshot
+from support.files import plant, snapshot
+from support.permissions import policy
 
 from seatrial import SeatrialError
 from seatrial.core.events import UNCHANGED

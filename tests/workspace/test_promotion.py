@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from trees import plant, snapshot
+from support.files import plant, snapshot
 
 from seatrial import SeatrialError
 from seatrial.store.blobs import FileBlobs

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from acts import bash, policy
+from support.permissions import bash, policy
 
 from seatrial.core.permissions import is_read_only_command, judge, matches, parse_rule
 

@@ -4,7 +4,7 @@ import random
 
 import msgspec
 import pytest
-from acts import bash, fetch, policy, read, write
+from support.permissions import bash, fetch, policy, read, write
 
 from seatrial import SeatrialError
 from seatrial.core.permissions import (

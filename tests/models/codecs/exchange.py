@@ -3,7 +3,7 @@
 import json
 
 import msgspec
-from dialects import frame, respond
+from support.api_responses import frame, respond
 
 from seatrial.core.history import repaired
 from seatrial.core.messages import Assistant, Image, Request, ToolResult, ToolSpec, User

@@ -1,8 +1,8 @@
 import json
 
 import pytest
-from dialects import DIALECTS, USAGE, Turn
 from models.codecs.exchange import ASK, PICTURE, after, decode, journalled, sent, streamed, values
+from support.api_responses import DIALECTS, USAGE, Turn
 
 from seatrial.core.messages import Assistant, Request, ToolCall, ToolResult
 from seatrial.models.wire import Fault

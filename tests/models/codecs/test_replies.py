@@ -6,8 +6,8 @@ from contextlib import suppress
 
 import msgspec
 import pytest
-from dialects import DIALECTS, MODEL, REPLY_ID, USAGE, Turn, frame, respond
 from models.codecs.exchange import after, decode, encode, journalled, said, streamed
+from support.api_responses import DIALECTS, MODEL, REPLY_ID, USAGE, Turn, frame, respond
 
 from seatrial.core.budget import Price, Usage
 from seatrial.core.messages import ToolCall

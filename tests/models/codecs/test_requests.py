@@ -5,7 +5,6 @@ import random
 import re
 
 import pytest
-from dialects import respond
 from models.codecs.exchange import (
     ASK,
     CLOSED,
@@ -22,6 +21,7 @@ from models.codecs.exchange import (
     values,
 )
 from msgspec.structs import replace
+from support.api_responses import respond
 
 from seatrial.core.history import NO_OUTPUT, repaired
 from seatrial.core.messages import Assistant, Request, ToolCall, ToolResult, ToolSpec, User

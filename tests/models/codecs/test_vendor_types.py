@@ -12,8 +12,8 @@ from functools import cache
 
 import pytest
 from models.codecs.exchange import ASK, CLOSED, LS, OPENING, PICTURE, said, sent
-from players import answer
-from scripted import error
+from support.model_scripts import answer
+from support.scripted_model import error
 
 from seatrial import Agent
 from seatrial.core.history import LOST

@@ -4,8 +4,8 @@ import time
 from contextlib import closing
 
 import pytest
-from seated import Seat
-from trees import plant
+from support.files import plant
+from support.terminal import Seat
 
 pytestmark = pytest.mark.slow
 

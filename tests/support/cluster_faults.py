@@ -4,7 +4,8 @@ import json
 import signal
 from collections import Counter
 
-from fleets import CALL_USD, TURNS, until
+from support.cluster_workers import CALL_USD, TURNS
+from support.waiting import until
 
 NAMES = ("killed", "frozen", "spared")
 

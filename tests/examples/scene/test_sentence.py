@@ -1,5 +1,5 @@
 import pytest
-import rooms  # noqa: F401
+import support.scene_example  # noqa: F401
 
 # isort: split
 from bodies.nouns import head

@@ -1,4 +1,4 @@
-"""Runs stored straight from their events, for tests of whatever reads a journal."""
+"""Store a run straight from its events, and read a run's events or its page."""
 
 import json
 import re
@@ -15,7 +15,7 @@ from seatrial.core.state import State
 from seatrial.runtime.past.reading import read_run
 from seatrial.runtime.rights.redaction import Redactor
 from seatrial.runtime.run import Run
-from seatrial.store.runs import create_run
+from seatrial.store.runs import all_runs, create_run, find_run
 from seatrial.workspace.changes import Change, Entry, save_revision
 
 DONE = ev.Ended(exit=Exit.COMPLETED)
@@ -66,6 +66,16 @@ def stored(*events, files=(), **started):
             event = replace(event, revision=revision) if hasattr(event, "revision") else event
             journal.append(replace(event, elapsed=number / 2), State())
     return read_run(folder)
+
+
+def events_of(run_id=None, kind=None):
+    """Of the newest run, unless another is named."""
+    events = read_run(find_run(run_id) if run_id else all_runs()[0]).events
+    return [event for event in events if kind is None or isinstance(event, kind)]
+
+
+def continuations(run_id=None):
+    return [event.continuation for event in events_of(run_id, ev.Replied)]
 
 
 class Page(HTMLParser):

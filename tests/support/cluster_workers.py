@@ -13,26 +13,15 @@ from collections import Counter, namedtuple
 from contextlib import closing, suppress
 
 import pytest
-from agents import SUPPORT
-from scripted import Reply, Scripted
+
+from support.agent_folders import SUPPORT
+from support.files import plant
+from support.scripted_model import Reply, Scripted
+from support.waiting import until
 
 TURNS, CALL_USD = 3, 0.01
 PRICE = ("--price", "100,0")  # a scripted call reads 100 tokens
 Call = namedtuple("Call", "worker order turn")
-
-
-def until(condition, what, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.02)
-    return found
-
-
-def write_tree(folder, files):
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
 
 
 def key_of(name):
@@ -138,7 +127,7 @@ class Fleet:
         self.top, self.address, self.url, self.model = top, address, url, model
         self.queue, self.work, self._processes = uuid.uuid4().hex, top / "client", []
         self.variables = {"SEATRIAL_TEMPORAL": address, "SEATRIAL_DATABASE_URL": url}
-        write_tree(self.work / "agent", SUPPORT)
+        plant(self.work / "agent", SUPPORT)
 
     def close(self):
         for each in self._processes:

@@ -17,7 +17,7 @@ import pytest
 
 from seatrial.store.runs import using
 
-SCRIPT = Path(__file__).parents[1] / "scripts" / "dev-cluster"
+SCRIPT = Path(__file__).parents[2] / "scripts" / "dev-cluster"
 PREFIX = os.environ.get("SEATRIAL_SERVERS")  # read now, since each test's environment is cleared
 dev = SimpleNamespace(**runpy.run_path(str(SCRIPT)))
 _NUMBERS = itertools.count()

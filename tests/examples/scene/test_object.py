@@ -4,7 +4,7 @@ import re
 
 import msgspec
 import pytest
-from rooms import DESCRIBED, SCENE, findings, named, repaired
+from support.scene_example import DESCRIBED, SCENE, findings, named, repaired
 
 # isort: split
 from bodies.kind import Kind

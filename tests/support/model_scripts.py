@@ -2,12 +2,8 @@
 
 import json
 
-from dialects import respond
-from scripted import Raw, Reply, error
-
-from seatrial.core import events as ev
-from seatrial.runtime.past.reading import read_run
-from seatrial.store.runs import all_runs, find_run
+from support.api_responses import respond
+from support.scripted_model import Raw, Reply, error
 
 SUMMARY = "Notes: some records were fetched."
 
@@ -63,13 +59,3 @@ def require_pairs(messages):
             assert not owed
             owed = [call["id"] for call in message.get("tool_calls", ())]
     assert not owed
-
-
-def events_of(run_id=None, kind=None):
-    """Of the newest run, unless another is named."""
-    events = read_run(find_run(run_id) if run_id else all_runs()[0]).events
-    return [event for event in events if kind is None or isinstance(event, kind)]
-
-
-def continuations(run_id=None):
-    return [event.continuation for event in events_of(run_id, ev.Replied)]

@@ -4,10 +4,10 @@ import json
 import struct
 
 import pytest
-from browsers import PHONE
 from msgspec.structs import replace
-from rooms import CASES, DESCRIBED, SCENE, laid_out, repaired, room
-from scripted import Reply
+from support.browser import PHONE
+from support.scene_example import CASES, DESCRIBED, SCENE, laid_out, repaired, room
+from support.scripted_model import Reply
 
 # isort: split
 from room.route import Floor

@@ -3,11 +3,10 @@
 import json
 from datetime import UTC, datetime, timedelta
 
-from scripted import Reply
-from trees import plant
-
 from seatrial import Agent
 from seatrial.store.home import state_folder
+from support.files import plant
+from support.scripted_model import Reply
 
 TEAM = ".seatrial/memory"
 

@@ -3,7 +3,7 @@
 import math
 
 import pytest
-from rooms import CASES, KINDS, laid_out, room
+from support.scene_example import CASES, KINDS, laid_out, room
 
 # isort: split
 import mujoco

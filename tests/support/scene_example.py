@@ -10,7 +10,7 @@ import msgspec
 import pytest
 
 pytest.importorskip("mujoco")
-SCENE = Path(__file__).parent.parent / "examples" / "scene"
+SCENE = Path(__file__).parents[2] / "examples" / "scene"
 sys.path += [str(SCENE / "checks"), str(SCENE / "agents" / "object" / "checks")]
 
 from bodies.kind import Kind  # noqa: E402

@@ -4,11 +4,10 @@ import json
 import os
 import subprocess
 import sys
-import time
 from pathlib import Path
 
-from scripted import call
-from trees import plant
+from support.files import plant
+from support.scripted_model import call
 
 SCRIPT = Path(__file__).with_name("mock_mcp.py")
 FORM = {"type": "object", "properties": {"name": {"type": "string"}}, "required": ["name"]}
@@ -54,10 +53,3 @@ def echo(**arguments):
 def offered(server, index=0):
     names = (each["function"]["name"] for each in server.requests[index].get("tools", ()))
     return [name for name in names if name.startswith("mcp__")]
-
-
-def until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)

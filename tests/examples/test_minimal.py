@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-MINIMAL = str(Path(__file__).parents[1] / "examples/minimal.py")
+MINIMAL = str(Path(__file__).parents[2] / "examples/minimal.py")
 RIGHT, UNESCAPED = r"\d+\.\d+\.\d+", r"\d+.\d+.\d+"
 
 

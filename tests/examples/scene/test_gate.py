@@ -1,7 +1,7 @@
 import random
 
 import pytest
-from rooms import CASES, findings, laid_out, named, repaired, room
+from support.scene_example import CASES, findings, laid_out, named, repaired, room
 
 # isort: split
 from bodies.mjcf import mjcf

@@ -2,7 +2,7 @@
 
 import json
 
-from trees import plant
+from support.files import plant
 
 
 def settings(work, file=".claude/settings.json", **content):

@@ -1,0 +1,1 @@
+"""What the tests share: scripted servers, sample folders and ways to run the command."""

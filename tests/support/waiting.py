@@ -1,0 +1,12 @@
+"""Wait for what another thread or process brings about."""
+
+import time
+
+
+def until(condition, what="the condition", seconds=120):
+    """The first true value of `condition`. The limit only ends a test that would hang."""
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.02)
+    return found
