@@ -31,7 +31,7 @@ LIMITS = {
     },
     "[`new`](builder.md)": {
         "the sentence": "{builder.build:MAX_SENTENCE_CHARACTERS} characters",
-        "a flat answer": "{builder.answer_contract:MAX_FIELDS} fields",
+        "a flat answer": "{builder.answer.drafting:MAX_FIELDS} fields",
         "a workflow's sentence": "{builder.flow.outline:MAX_STEPS} steps",
         "[your examples](examples.md)": "{builder.examples.example:MAX_EXAMPLES}, "
         "with {builder.examples.fields:MAX_LABELS} labels in a column",

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from seatrial.builder.file_contract import ask_file_contract
+from seatrial.builder.files.contract import ask_file_contract
 
 
 class EditsEverything:

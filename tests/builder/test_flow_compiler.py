@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from seatrial.builder.contract import Field
+from seatrial.builder.answer.contract import Field
 from seatrial.builder.flow import outline as o
 from seatrial.builder.flow.compiler import compile_outline, state_names
 from seatrial.builder.flow.gates import GATES, pass_gates

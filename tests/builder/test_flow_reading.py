@@ -5,8 +5,8 @@ import random
 
 import pytest
 
+from seatrial.builder.answer.contract import Field
 from seatrial.builder.asker import Unanswered
-from seatrial.builder.contract import Field
 from seatrial.builder.flow import amounts
 from seatrial.builder.flow import outline as o
 from seatrial.builder.flow.choice import calls_for_workflow

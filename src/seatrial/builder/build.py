@@ -11,16 +11,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from seatrial.builder import sentence as read
-from seatrial.builder.answer_contract import ask_contract
-from seatrial.builder.answer_job import AnswerPlan
+from seatrial.builder.answer.contract import Contract
+from seatrial.builder.answer.drafting import ask_contract
+from seatrial.builder.answer.job import AnswerPlan
 from seatrial.builder.asker import Asker, Unanswered, is_local
 from seatrial.builder.authored.contract import Kind
 from seatrial.builder.authored.job import authored_plan
 from seatrial.builder.authored.own_workspace import OwnWorkspace
-from seatrial.builder.contract import Contract
 from seatrial.builder.existing_skills import propose
-from seatrial.builder.file_contract import ask_file_contract
-from seatrial.builder.file_job import FilePlan
+from seatrial.builder.files.contract import ask_file_contract
+from seatrial.builder.files.job import FilePlan
 from seatrial.builder.plan import Declaration, Plan, Steps
 from seatrial.builder.shapes import one_of, record
 from seatrial.core.operator import Operator

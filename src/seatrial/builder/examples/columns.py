@@ -7,8 +7,8 @@ from typing import get_args
 from msgspec import Struct
 
 from seatrial.builder import sentence as read
-from seatrial.builder.answer_contract import MAX_FIELDS
-from seatrial.builder.contract import Field, Kind
+from seatrial.builder.answer.contract import Field, Kind
+from seatrial.builder.answer.drafting import MAX_FIELDS
 from seatrial.builder.examples.cells import text_of
 from seatrial.builder.examples.example import Example, Refused
 from seatrial.core.text import names, nearest, shorten

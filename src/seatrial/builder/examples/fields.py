@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from msgspec import Struct
 
 from seatrial.builder import sentence as read
-from seatrial.builder.answer_contract import names_identifier, narrowed
-from seatrial.builder.contract import Field, Kind
+from seatrial.builder.answer.contract import Field, Kind
+from seatrial.builder.answer.drafting import names_identifier, narrowed
 from seatrial.builder.examples import cells
 from seatrial.builder.examples.example import Refused
 from seatrial.checks.grounding import Source, has_words

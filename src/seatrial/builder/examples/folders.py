@@ -7,7 +7,7 @@ from pathlib import Path
 from seatrial.builder.examples.columns import INPUT
 from seatrial.builder.examples.example import Example, Faults, Refused, require_few
 from seatrial.builder.examples.rows import flattened
-from seatrial.builder.file_contract import paths_in
+from seatrial.builder.files.contract import paths_in
 from seatrial.core import strict_json
 from seatrial.core.text import names
 from seatrial.folder import format as fmt

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from seatrial.builder import sentence as read
-from seatrial.builder.contract import Contract, Field
+from seatrial.builder.answer.contract import Contract, Field
 from seatrial.builder.examples.cells import label_key, text_of
 from seatrial.builder.examples.columns import (
     Choices,

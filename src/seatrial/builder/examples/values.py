@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import assert_never
 
 from seatrial.builder import sentence as read
-from seatrial.builder.contract import Field
+from seatrial.builder.answer.contract import Field
 from seatrial.builder.examples import cells
 from seatrial.builder.examples.example import Faults
 from seatrial.builder.examples.fields import Cell

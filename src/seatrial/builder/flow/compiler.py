@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import assert_never
 
 from seatrial.builder import sentence as read
-from seatrial.builder.contract import Field
+from seatrial.builder.answer.contract import Field
 from seatrial.builder.flow import outline as o
 from seatrial.builder.shapes import Schema, one_of, record
 from seatrial.core.messages import Json

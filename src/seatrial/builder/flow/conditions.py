@@ -7,8 +7,8 @@ from typing import Literal
 from msgspec.structs import replace
 
 from seatrial.builder import sentence as read
+from seatrial.builder.answer.contract import Field
 from seatrial.builder.asker import Unanswered
-from seatrial.builder.contract import Field
 from seatrial.builder.flow import amounts
 from seatrial.builder.flow.outline import Condition, Op, Test
 

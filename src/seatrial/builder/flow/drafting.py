@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from seatrial.builder import sentence as read
-from seatrial.builder.answer_contract import ask_contract
+from seatrial.builder.answer.contract import Field
+from seatrial.builder.answer.drafting import ask_contract
 from seatrial.builder.asker import Asker, Unanswered
-from seatrial.builder.contract import Field
 from seatrial.builder.flow import amounts, conditions, verbs
 from seatrial.builder.flow import outline as o
 from seatrial.builder.flow.clauses import OTHERWISE, Clause, clauses

@@ -9,7 +9,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from seatrial.builder.contract import Field
+from seatrial.builder.answer.contract import Field
 from seatrial.core.messages import Json
 from seatrial.workflow.delays import seconds_of
 from seatrial.workflow.values import compare

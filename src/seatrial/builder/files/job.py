@@ -4,8 +4,8 @@ import re
 
 from seatrial.builder import sentence as read
 from seatrial.builder.asker import Asker
-from seatrial.builder.file_cases import CaseWriter
-from seatrial.builder.file_contract import FileContract
+from seatrial.builder.files.cases import CaseWriter
+from seatrial.builder.files.contract import FileContract
 from seatrial.builder.plan import Declaration, Plan
 from seatrial.checks.checker import Checker
 from seatrial.core.text import names

@@ -7,8 +7,8 @@ import msgspec
 from msgspec.structs import replace
 
 from seatrial.builder import sentence as read
+from seatrial.builder.answer.contract import Contract, Field
 from seatrial.builder.asker import Asker
-from seatrial.builder.contract import Contract, Field
 from seatrial.builder.shapes import Schema, one_of, record, several
 from seatrial.core.messages import Json
 

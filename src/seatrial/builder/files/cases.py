@@ -5,7 +5,7 @@ import io
 import json
 
 from seatrial.builder.asker import Asker, Unanswered
-from seatrial.builder.file_contract import FileContract
+from seatrial.builder.files.contract import FileContract
 from seatrial.builder.shapes import Schema, record, several, text
 from seatrial.core.messages import Json
 from seatrial.core.text import head_and_tail, names

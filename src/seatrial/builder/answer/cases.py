@@ -4,8 +4,8 @@ import json
 import re
 
 from seatrial.builder import sentence as read
+from seatrial.builder.answer.contract import Contract, Field
 from seatrial.builder.asker import Asker, Unanswered
-from seatrial.builder.contract import Contract, Field
 from seatrial.builder.shapes import Schema, one_of, record, several, text
 from seatrial.checks import answers
 from seatrial.checks.grounding import Source

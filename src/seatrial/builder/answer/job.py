@@ -1,10 +1,10 @@
 """An answer job: text goes in, and JSON under a schema comes out."""
 
 from seatrial.builder import sentence as read
-from seatrial.builder.answer_cases import write_cases
-from seatrial.builder.answer_contract import left_out
+from seatrial.builder.answer.cases import write_cases
+from seatrial.builder.answer.contract import Contract
+from seatrial.builder.answer.drafting import left_out
 from seatrial.builder.asker import Asker
-from seatrial.builder.contract import Contract
 from seatrial.builder.plan import Declaration, Plan
 from seatrial.builder.shapes import record, text
 from seatrial.checks.checker import Checker

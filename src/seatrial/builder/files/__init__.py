@@ -1,0 +1,1 @@
+"""A file job with ready-made checks: the agent changes a workspace, and the files are judged."""
