@@ -1,11 +1,5 @@
+from agents import Agent, OpenAIChatCompletionsModel, Runner, function_tool, set_tracing_disabled
 from openai import AsyncOpenAI
-from support.agent_folders import (
-    Agent,
-    OpenAIChatCompletionsModel,
-    Runner,
-    function_tool,
-    set_tracing_disabled,
-)
 from workload import API_KEY, INSTRUCTIONS, Run, Settings, fetch_record
 
 
