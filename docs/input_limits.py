@@ -63,8 +63,8 @@ LIMITS = {
     },
     "[Batches](batch.md)": {
         "an id": "{batch.inputs:MAX_ID_CHARACTERS} characters; a longer one gets an `invalid` row",
-        "`--jobs`, also of a trial": "{commands.trial_setup:MAX_JOBS}, "
-        "or {commands.cluster_parameters:MAX_WINDOW} on a cluster",
+        "`--jobs`, also of a trial": "{commands.trials.setup:MAX_JOBS}, "
+        "or {commands.batches.parameters:MAX_WINDOW} on a cluster",
         "a folder sent to a [cluster](cluster.md)": "{cluster.database.packing:MAX_PATHS} paths "
         "and {cluster.database.packing:MAX_BYTES bytes}, "
         "with {workspace.changes:MAX_FILE_BYTES bytes} in one file",

@@ -29,8 +29,8 @@ from seatrial import Agent, Permissions
 from seatrial.commands.codes import CODES
 from seatrial.core import events as ev
 from seatrial.folder.load import load_folder
+from seatrial.frontends.cli.parser import Wanted, parse
 from seatrial.frontends.mode import Flags
-from seatrial.frontends.parser import Wanted, parse
 from seatrial.mcp_client.config import configured
 from seatrial.runtime.rights.governance import govern
 from seatrial.runtime.subagents.definitions import find_subagents

@@ -60,7 +60,7 @@ def test_a_question_about_the_tool_loads_nothing_that_runs_agents(word):
     command = [sys.executable, "-X", "importtime", "-m", "seatrial", word]
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
     loaded = [line.rpartition("|")[2].strip() for line in lines]
-    assert "seatrial.frontends.parser" in loaded
+    assert "seatrial.frontends.cli.parser" in loaded
     unused = ("core.events", "folder", "models", "sandbox", "workflow.machine", "workspace")
     assert within(loaded, unused) == []
     assert {"asyncio", "logging"}.isdisjoint(loaded)

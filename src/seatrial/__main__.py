@@ -12,7 +12,7 @@ def main() -> NoReturn:
     """Ctrl-C is held back while the CLI loads, which then reports it like any other."""
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     gc.set_threshold(_YOUNG_OBJECTS)
-    from seatrial.frontends import cli
+    from seatrial.frontends.cli import main as cli
 
     gc.freeze()  # modules are never garbage, so neither a run nor the exit looks through them
     cli.main()

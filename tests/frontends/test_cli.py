@@ -16,8 +16,8 @@ from support.files import plant, snapshot
 from support.scripted_model import bash, write
 
 from seatrial.commands.table import COMMANDS
+from seatrial.frontends.cli.parser import Wanted, parse
 from seatrial.frontends.mode import Flags, resolve
-from seatrial.frontends.parser import Wanted, parse
 
 SEATRIAL = [sys.executable, "-m", "seatrial"]
 AGENT = {"a/agent.toml": 'format = 1\nname = "a"\npurpose = "p"\n', "a/instructions.md": "Do."}

@@ -15,10 +15,10 @@ from seatrial.commands.table import COMMANDS
 from seatrial.core.operator import Operator
 from seatrial.core.problem import SeatrialError
 from seatrial.frontends.calls import perform, words
+from seatrial.frontends.cli.parser import parse
 from seatrial.frontends.envelopes import success
 from seatrial.frontends.inputs import checked
 from seatrial.frontends.mode import Flags
-from seatrial.frontends.parser import parse
 
 BY_NAME = {command.name: command for command in COMMANDS}
 

@@ -18,7 +18,7 @@ from support.scripted_model import Raw, Reply, write
 from support.workflows import FINAL, fields, flow, on, saved
 
 from seatrial.commands.options import CallParameters, declarations
-from seatrial.commands.server_parameters import Mcp
+from seatrial.commands.servers.parameters import Mcp
 from seatrial.commands.table import COMMANDS
 from seatrial.core.problem import SeatrialError
 from seatrial.frontends.mcp.hints import reworded

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 from rich.console import Console
 
-from seatrial.frontends.prose import Prose
+from seatrial.frontends.terminal.prose import Prose
 
 
 def shown(text, width=80):

@@ -20,18 +20,18 @@ import pytest
 from support.files import snapshot
 from support.output_schemas import faults
 
-from seatrial.commands import describe, doctor
-from seatrial.commands.schema_errors import Extras, error_schema
-from seatrial.commands.schema_records import printed
-from seatrial.commands.schema_shapes import as_tool
-from seatrial.commands.schemas import output_schema, parameters_schema
+from seatrial.commands.installation import describe, doctor
+from seatrial.commands.schemas.derived import output_schema, parameters_schema
+from seatrial.commands.schemas.errors import Extras, error_schema
+from seatrial.commands.schemas.records import printed
+from seatrial.commands.schemas.vendors import as_tool
 from seatrial.commands.table import COMMANDS
 from seatrial.core.problem import Problem
 from seatrial.folder.schema import subschemas
 from seatrial.frontends.calls import Answer
+from seatrial.frontends.cli.parser import parse
 from seatrial.frontends.envelopes import plain, success
 from seatrial.frontends.mode import Flags
-from seatrial.frontends.parser import parse
 from seatrial.models.codecs.schemas import for_openai
 
 pytestmark = pytest.mark.slow
@@ -86,7 +86,8 @@ def test_describe_imports_no_other_handler():
     program += "from seatrial.__main__ import main; main()"
     done = subprocess.run([sys.executable, "-c", program, "describe"], capture_output=True)
     handlers = {f"seatrial.commands.{each.handler.partition(':')[0]}" for each in COMMANDS}
-    assert handlers & set(done.stderr.decode().split()) == {"seatrial.commands.describe"}
+    loaded = set(done.stderr.decode().split())
+    assert handlers & loaded == {"seatrial.commands.installation.describe"}
 
 
 def test_every_schema_is_valid_typed_and_whole(printed_by):

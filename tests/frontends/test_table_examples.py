@@ -22,9 +22,9 @@ from support.skill_registry import publish, row
 from support.terminal import Seat
 from support.workflows import FINAL, flow, job, on
 
-from seatrial.commands.schema import entry
+from seatrial.commands.command import EXAMPLE_RUN
+from seatrial.commands.installation.schema import entry
 from seatrial.commands.table import COMMANDS
-from seatrial.commands.table.command import EXAMPLE_RUN
 from seatrial.shipped import EXAMPLES
 
 pytestmark = pytest.mark.slow

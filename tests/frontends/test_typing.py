@@ -10,8 +10,8 @@ import pytest
 from support.files import plant
 
 from seatrial.commands.options import declarations
-from seatrial.commands.parameters import Do
 from seatrial.commands.table import GROUPS
+from seatrial.commands.working.parameters import Do
 from seatrial.core.permissions import MODES
 from seatrial.models.model import Reasoning
 from seatrial.models.providers import APIS

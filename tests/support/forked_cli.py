@@ -12,8 +12,10 @@ from functools import cache
 from importlib import import_module
 from pathlib import Path
 
-_PRELOADED = ("frontends.cli", "frontends.screens", "commands.work", "commands.again")
-_PRELOADED += ("commands.runs", "models.codecs.openai_chat", "tools.web_fetch")
+_PRELOADED = (
+    *("frontends.cli.main", "frontends.screens.choice", "models.codecs.openai_chat"),
+    *("commands.working.work", "commands.runs.again", "commands.runs.past", "tools.web_fetch"),
+)
 
 
 def run_forked(arguments, stdin, cwd):

@@ -4,7 +4,7 @@ import json
 
 import jsonschema_rs
 
-from seatrial.commands.schema_errors import diagnostic_schema, error_schema
+from seatrial.commands.schemas.errors import diagnostic_schema, error_schema
 
 
 def faults(schema, document):

@@ -6,13 +6,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from seatrial.commands.batch_parameters import Batch
+from seatrial.commands.batches.parameters import Batch
 from seatrial.commands.context import Context
 from seatrial.commands.options import CallParameters, ModelParameters
-from seatrial.commands.parameters import Chat, WorkParameters
-from seatrial.commands.server_parameters import Server
-from seatrial.commands.trial_parameters import OnCases
-from seatrial.commands.workflow_parameters import WorkflowRun
+from seatrial.commands.servers.parameters import Server
+from seatrial.commands.trials.parameters import OnCases
+from seatrial.commands.workflows.parameters import WorkflowRun
+from seatrial.commands.working.parameters import Chat, WorkParameters
 from seatrial.core.budget import Limits, Price
 from seatrial.core.duration import seconds_in
 from seatrial.core.problem import SeatrialError

@@ -15,7 +15,7 @@ from seatrial.core.operator import Operator
 from seatrial.core.problem import Problem
 
 if TYPE_CHECKING:
-    from seatrial.commands.server_parameters import Acp, Mcp
+    from seatrial.commands.servers.parameters import Acp, Mcp
     from seatrial.core.events import Event, Started
     from seatrial.core.state import State
     from seatrial.runtime.chat.conversation import Conversation

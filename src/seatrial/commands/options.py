@@ -7,6 +7,8 @@ from msgspec import Meta, Struct, inspect
 
 from seatrial.core.budget import DEFAULT_TURNS, DEFAULT_USD
 
+DEFAULT_QUEUE = "seatrial"
+
 Kind = Literal["path", "name", "text"]
 """An agent's paths are confined. Only a text may be long, or hold tabs and line ends."""
 
@@ -86,6 +88,9 @@ def _bare(kind: inspect.Type) -> inspect.Type:
 AgentArgument = Annotated[str, argument("The agent's folder.")]
 DatabaseOption = Annotated[
     str | None, option("A cluster's PostgreSQL. Default: SEATRIAL_DATABASE_URL.", "URL")
+]
+TemporalOption = Annotated[
+    str | None, option("The cluster's Temporal server. Default: SEATRIAL_TEMPORAL.", "ADDRESS")
 ]
 RunIdArgument = Annotated[str, argument("The run, as `runs list` shows it.", "name")]
 ApplyOption = Annotated[bool, option("Apply changes that no check has judged.")]

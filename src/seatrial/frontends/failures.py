@@ -13,7 +13,7 @@ from seatrial.commands.options import declarations
 from seatrial.commands.table import COMMANDS, Command
 from seatrial.core.problem import Problem, SeatrialError
 from seatrial.core.text import shorten
-from seatrial.frontends import mistakes
+from seatrial.frontends.cli import mistakes
 
 _ADDRESSES = ("--database", "--temporal")
 

@@ -1,7 +1,7 @@
 """Start a server. Each protocol's SDK is imported only here, since it is an extra."""
 
 from seatrial.commands.context import Context
-from seatrial.commands.server_parameters import Acp, Mcp
+from seatrial.commands.servers.parameters import Acp, Mcp
 
 
 async def serve(given: Acp | Mcp, context: Context) -> None:

@@ -12,10 +12,10 @@ from acp import RequestError
 from acp import schema as s
 from msgspec.structs import asdict, replace
 
-from seatrial.commands.chat import conversation_for
 from seatrial.commands.context import TOOL, Context
-from seatrial.commands.parameters import Chat
-from seatrial.commands.server_parameters import Acp
+from seatrial.commands.servers.parameters import Acp
+from seatrial.commands.working.chat import conversation_for
+from seatrial.commands.working.parameters import Chat
 from seatrial.core.operator import Operator
 from seatrial.core.problem import SeatrialError
 from seatrial.core.text import shorten

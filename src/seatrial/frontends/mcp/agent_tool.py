@@ -5,11 +5,11 @@ import re
 from pathlib import Path
 
 from seatrial.commands.options import CallParameters, Parameters
-from seatrial.commands.parameters import RunAgain
-from seatrial.commands.schema_records import Schema, closed
+from seatrial.commands.runs.parameters import RunAgain
+from seatrial.commands.schemas.records import Schema, closed
 from seatrial.commands.table import Command
-from seatrial.commands.workflow_parameters import WorkflowFile
-from seatrial.commands.workflows import machine_from
+from seatrial.commands.workflows.offline import machine_from
+from seatrial.commands.workflows.parameters import WorkflowFile
 from seatrial.core.messages import Json
 from seatrial.core.problem import SeatrialError
 from seatrial.flow.definition import flow_at

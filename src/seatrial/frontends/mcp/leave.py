@@ -6,13 +6,14 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from seatrial.commands.choices import duration, permissions
-from seatrial.commands.cite_parameters import CiteCheck
 from seatrial.commands.confinement import require_inside
 from seatrial.commands.context import TOOL
+from seatrial.commands.installation.parameters import Doctor
 from seatrial.commands.options import CallParameters, Parameters, declarations
-from seatrial.commands.parameters import Doctor, RunAgain, RunsResume
-from seatrial.commands.runs import belongs
-from seatrial.commands.server_parameters import Mcp
+from seatrial.commands.repository.parameters import CiteCheck
+from seatrial.commands.runs.parameters import RunAgain, RunsResume
+from seatrial.commands.runs.past import belongs
+from seatrial.commands.servers.parameters import Mcp
 from seatrial.commands.table import Command
 from seatrial.core.budget import Limits
 from seatrial.core.messages import Json

@@ -1,6 +1,6 @@
 """What a caller may say to a waiting workflow. It is a model, so it cannot speak for a person."""
 
-from seatrial.commands.workflow_run import event_in
+from seatrial.commands.workflows.run import event_in
 from seatrial.core.problem import SeatrialError
 from seatrial.core.text import printable, shorten
 from seatrial.flow.history import machine_in

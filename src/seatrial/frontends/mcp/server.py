@@ -15,7 +15,7 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
 from seatrial.commands.context import TOOL, Context, Setting
-from seatrial.commands.server_parameters import Mcp
+from seatrial.commands.servers.parameters import Mcp
 from seatrial.core.operator import Operator
 from seatrial.core.text import names, printable, shorten
 from seatrial.core.version import VERSION

@@ -5,9 +5,9 @@ import re
 import msgspec
 
 from seatrial.commands.options import Parameters
-from seatrial.commands.schema_records import Schema, closed
-from seatrial.commands.schema_shapes import annotations
-from seatrial.commands.schemas import output_schema, parameters_schema
+from seatrial.commands.schemas.derived import output_schema, parameters_schema
+from seatrial.commands.schemas.records import Schema, closed
+from seatrial.commands.schemas.vendors import annotations
 from seatrial.commands.table import COMMANDS, Command
 from seatrial.core.messages import Json
 from seatrial.core.problem import SeatrialError

@@ -1,0 +1,1 @@
+"""`doctor`, `describe` and `schema`."""

@@ -1,0 +1,1 @@
+"""`cli scaffold`, `cli audit` and `cite check`."""

@@ -1,0 +1,1 @@
+"""The table as JSON Schema, for `schema` and for the MCP server."""

@@ -1,0 +1,1 @@
+"""`mcp`, `acp` and `worker`."""

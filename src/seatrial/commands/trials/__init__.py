@@ -1,0 +1,1 @@
+"""`trial` and `improve`."""

@@ -1,0 +1,1 @@
+"""`seatrial chat`: the editor, the slash commands and the transcript."""

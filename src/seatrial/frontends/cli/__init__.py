@@ -1,0 +1,1 @@
+"""The command line: its grammar, its mistakes and its completion."""

@@ -1,0 +1,1 @@
+"""Each command's data as lines for a person."""
