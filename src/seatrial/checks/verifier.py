@@ -33,17 +33,21 @@ class Verifier:
         self._checker, self._task, self._site = checker, task, site
         self._source = Source(task)
         self._passed: set[tuple[int, str]] = set()  # checks of files alone, by revision
+        self._effects = 0
         self.compiler: Compiler | None = None
         if checker.vocabulary and site:
             self.compiler = Compiler(checker.vocabulary, checker.compiler, site, task)
 
-    async def verify(self, answer: str | None) -> Verified:
+    async def verify(self, answer: str | None, effects: int = 0) -> Verified:
         """With no answer, this is the baseline: the checks that need none, on the untouched stage.
 
-        The artefacts of a vocabulary stay on the stage only if it passes.
+        The artefacts of a vocabulary stay on the stage only if it passes. `effects` counts the
+        calls that reached beyond the stage, after each of which no earlier pass holds.
 
         Raises `SeatrialError` if a check cannot be run. Such a check never counts as passed.
         """
+        if effects != self._effects:
+            self._passed, self._effects = set(), effects
         checker, revision = self._checker, self._revision
         output, findings = self._read(answer)
         # Other checks may rely on the schema, so they do not see an answer that breaks it.

@@ -3,7 +3,8 @@
 A damaged journal may lack any event but the first, so no event here relies on the one before it.
 """
 
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Iterable, Iterator
 from functools import reduce
 from typing import assert_never
 
@@ -40,16 +41,20 @@ def fold(state: State, event: ev.Event) -> State:
 
 
 def fold_all(events: Iterable[ev.Event]) -> State:
-    """What folding each event gives, without a copy of the history for each message.
+    state = next(iter(deque(passing_states(events), maxlen=1)), State())
+    return replace(state, history=tuple(state.history))
 
-    No state on the way is kept or seen, so they can share one list, which `added` extends.
+
+def passing_states(events: Iterable[ev.Event]) -> Iterator[State]:
+    """The state after each event, without a copy of the history for each message.
+
+    The states share one list, which `added` extends. So each holds only until the next is taken.
     """
     state = State()
     for event in events:
         if isinstance(state.history, tuple):
             state = replace(state, history=list(state.history))
-        state = fold(state, event)
-    return replace(state, history=tuple(state.history))
+        yield (state := fold(state, event))
 
 
 def _after(state: State, event: ev.Event) -> State:
@@ -112,9 +117,11 @@ def _after(state: State, event: ev.Event) -> State:
         case ev.Listed():
             return replace(state, todos=event.todos, reminded=state.turns)
         case ev.Delegated():
-            return replace(state, children=state.children | {event.call_id: event.run_id})
+            children = state.children | {event.call_id: event.run_id}
+            return replace(state, children=children, effects=state.effects + 1)
         case ev.CallStarted():
-            return replace(_at_call(state, event.call_id), running=event)
+            effects = state.effects + (not event.contained)
+            return replace(_at_call(state, event.call_id), running=event, effects=effects)
         case ev.CallFinished():
             return _call_finished(saw(_at_call(state, event.result.call_id), event.seen), event)
         case ev.Reserved():
@@ -267,5 +274,5 @@ def _verified(state: State, event: ev.Verified) -> State:
     if event.passed:
         state = state if event.revision is None else replace(state, revision=event.revision)
         return replace(state, verdict=event, accepted=True, failures=Failures())
-    failures = state.failures.after(signature(event.findings), event.subject)
+    failures = state.failures.after(signature(event.findings), (event.subject, state.effects))
     return replace(state, verdict=event, answer=None, failures=failures, due=failures.rung)

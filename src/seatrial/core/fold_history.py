@@ -16,7 +16,7 @@ from seatrial.core.state import State
 def added(state: State, message: Message, label: str = "") -> State:
     calls = message.calls if isinstance(message, Assistant) else ()
     history = state.history
-    history += (message,)  # a new tuple, but within `fold_all` the same list
+    history += (message,)  # a new tuple, but within `passing_states` the same list
     return replace(
         state,
         history=history,

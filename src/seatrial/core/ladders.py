@@ -47,18 +47,21 @@ def before_the_loop(calls: Sequence[ToolCall]) -> tuple[ToolCall, ...] | None:
 
 
 class Failures(Struct, frozen=True):
-    """Failed verifications since the last pass. An edit alone resets nothing."""
+    """Failed verifications since the last pass. An edit alone resets nothing.
+
+    `work` is what the latest one judged: the verdict's subject, and the count of outside effects.
+    """
 
     count: int = 0
     signature: str = ""
-    subject: str = ""
+    work: tuple[str, int] | None = None
     rung: Rung = None
 
-    def after(self, signature: str, subject: str) -> "Failures":
+    def after(self, signature: str, work: tuple[str, int]) -> "Failures":
         same = signature == self.signature
         warned = self.rung is Guidance.FINAL_WARNING
         rung: Rung
-        if same and (warned or subject == self.subject):
+        if same and (warned or work == self.work):
             rung = Exit.STALLED
         elif warned:
             rung = Exit.FAILURE_STREAK
@@ -66,7 +69,7 @@ class Failures(Struct, frozen=True):
             rung = Guidance.FINAL_WARNING
         else:
             rung = Guidance.REWORD
-        return Failures(self.count + 1, signature, subject, rung)
+        return Failures(self.count + 1, signature, work, rung)
 
 
 class Trace(NamedTuple):

@@ -8,7 +8,7 @@ from msgspec import Struct
 from seatrial.core import decide as steps
 from seatrial.core import events as ev
 from seatrial.core.findings import subject_of
-from seatrial.core.fold import fold
+from seatrial.core.fold import passing_states
 from seatrial.core.recall import Recall
 from seatrial.core.state import State
 from seatrial.core.upkeep import Shed, Summarise
@@ -26,13 +26,13 @@ class Difference(Struct, frozen=True):
 
 def first_difference(events: Sequence[ev.Event]) -> Difference | None:
     """Where the journal holds something that this version's loop would not have asked for."""
-    state = fold(State(), events[0])
     step: steps.Step | ev.Ended | None = None
-    for number, event in enumerate(events[1:], 2):
+    with_state_before = zip(events[1:], passing_states(events), strict=False)
+    for number, (event, state) in enumerate(with_state_before, 2):
         step = step or steps.decide(state)
         if not (_is_from_outside(event, state) or _answers(event, step, state)):
             return Difference(number, _describe(step), _describe_event(event, step))
-        state, step = fold(state, event), step if isinstance(event, _WITHIN_A_STEP) else None
+        step = step if isinstance(event, _WITHIN_A_STEP) else None
     return None
 
 

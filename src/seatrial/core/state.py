@@ -51,6 +51,7 @@ class State(Struct, frozen=True, kw_only=True):
 
     pending: tuple[ToolCall, ...] = ()  # calls that have no result yet
     running: ev.CallStarted | None = None  # the first of them, once it has begun
+    effects: int = 0  # calls so far that may have changed something outside the stage
     cut_off: bool = False  # the latest reply hit the output limit
     long_output: bool = False  # so the next request raises that limit
     partial: str = ""  # the answer so far, while it comes in pieces

@@ -94,7 +94,7 @@ class Performer:
                 if job.checker.vocabulary and (changed := self._changed_plan(state)):
                     yield changed  # compiling is such an agent's way of changing files
                     return
-                yield await kit.verifier.finish(await kit.verifier.verify(answer))
+                yield await kit.verifier.finish(await kit.verifier.verify(answer, state.effects))
             case steps.Guide(guidance):
                 text = guidance_text(guidance, state, job, kit.files)
                 yield ev.Guided(guidance=guidance, text=text, seen=kit.newly_seen())
