@@ -4,7 +4,7 @@ from seatrial import Agent, SeatrialError
 from seatrial.core import events as ev
 from seatrial.runtime.past.reading import read_run
 from seatrial.store.interface import BATCH_MARK
-from seatrial.store.journal import Journal, read_journal
+from seatrial.store.journal import Journal, decode_journal, read_journal
 from seatrial.store.runs import create_run, find_run, new_run_id
 
 
@@ -21,6 +21,14 @@ def test_a_torn_line_costs_only_itself(run):
         assert read_run(run).status == "running"
         journal.append(ev.Reviewed(approved=True))
     assert read_journal(run.journal)[1] == [*events[:-1], ev.Reviewed(approved=True)]
+
+
+def test_a_zeroed_block_costs_only_its_lines_wherever_it_ends(run):
+    _, events, _ = read_journal(run.journal)
+    first, second, third, *rest = run.journal.read_bytes().splitlines(keepends=True)
+    for end in range(1, len(third)):
+        lines = [first, bytes(len(second) + end) + third[end:-1], *map(bytes.rstrip, rest)]
+        assert decode_journal(lines, "")[1:] == ([events[0], *events[3:]], [2]), third[end:]
 
 
 def test_a_batchs_run_is_listed_only_with_all(run, cli):

@@ -104,7 +104,16 @@ def _lock(fd: int) -> bool:
 def _decode(line: bytes) -> Event | None:
     try:
         return _DECODER.decode(line)
-    except msgspec.ValidationError:
-        raise  # whole, but not an event that we know: skipping it would give a wrong state
     except (msgspec.DecodeError, UnicodeDecodeError):
+        if _is_whole(line):
+            raise  # not an event that we know, and skipping it would give a wrong state
         return None
+
+
+def _is_whole(line: bytes) -> bool:
+    """The rest of a line whose start was lost may well begin like JSON of some kind."""
+    try:
+        msgspec.json.decode(line, type=dict[str, object])
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return False
+    return True
