@@ -22,8 +22,8 @@ _UNKNOWN = r"pom\.xml|build\.gradle(\.kts)?|CMakeLists\.txt|Gemfile|composer\.js
 _UNKNOWN += r"|[^/]+\.(sln|csproj)|Package\.swift|meson\.build|deno\.jsonc?|Taskfile\.ya?ml"
 _GUIDES = (
     r"(?i)(docs?/)?(readme|architecture|design|development|hacking|code[_-]of[_-]conduct|security"
+    r"|changelog|changes|history)(\.md|\.rst|\.txt)?"
 )
-_GUIDES += r"|changelog|changes|history)(\.md|\.rst|\.txt)?"
 _MAX_DEPTH = 2  # of a manifest's folder, as in `services/api`
 _MAX_PARTS = 8  # more would bury the commands that matter
 _MAX_MANIFESTS = 200
