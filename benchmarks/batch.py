@@ -25,22 +25,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+from support.agent_folders import SUPPORT
+from support.files import plant
+
 TURNS = 3
 CALL_USD = 0.001
-MANIFEST = """format = 1
-name = "support"
-purpose = "Sort an email"
-
-[output]
-type = "object"
-required = ["label", "order"]
-properties.label = { enum = ["billing", "bug"] }
-properties.order = { type = ["string", "null"] }
-
-[[checks]]
-kind = "grounded"
-field = "order"
-"""
 _LENGTH = re.compile(rb"content-length: *(\d+)", re.IGNORECASE)
 _ORDER = re.compile(rb"order (A-\d+)")
 
@@ -154,9 +145,7 @@ def bench(rows: int, jobs: int, delay: float = 0, limit: int | None = None) -> I
     counts = multiprocessing.RawArray("q", 2)
     with tempfile.TemporaryDirectory() as name, socket.create_server(("127.0.0.1", 0)) as listener:
         folder = Path(name)
-        (folder / "agent").mkdir()
-        (folder / "agent/agent.toml").write_text(MANIFEST)
-        (folder / "agent/instructions.md").write_text("Sort the email, and copy its order.\n")
+        plant(folder / "agent", SUPPORT)
         with (folder / "in.jsonl").open("w") as inputs:
             for n in range(rows):
                 task = f"I was charged twice for my order A-{n} last week. Please refund one."
