@@ -1,6 +1,7 @@
 import asyncio
 
 import pytest
+from support.waiting import TIMEOUTS
 
 from seatrial.hooks import HookEvent, Verdict
 from seatrial.models.keys import known_variables
@@ -23,9 +24,12 @@ def test_handlers_run_in_parallel(project):
 
 
 def test_a_timeout_ends_the_whole_group(project):
-    verdict = project.fire("Stop", {"command": LINGERS, "timeout": 0.4})
+    for timeout in TIMEOUTS:
+        verdict = project.fire("Stop", {"command": LINGERS, "timeout": timeout})
+        if (project.stage / "pid").exists():
+            break
     assert verdict.block is None
-    assert "timed out after 0.4 s" in verdict.errors[0]
+    assert f"timed out after {timeout} s" in verdict.errors[0]
     assert project.has_ended("pid")
 
 

@@ -2,6 +2,7 @@ import asyncio
 import sys
 
 import pytest
+from support.waiting import TIMEOUTS
 
 from seatrial.core.problem import SeatrialError
 from seatrial.sandbox import Access, choose_sandbox
@@ -102,8 +103,11 @@ def test_a_declared_container_confines_nothing_but_keeps_the_housekeeping(bare, 
     monkeypatch.setenv("SEATRIAL_SANDBOX", "dangerously-none")
     monkeypatch.setenv("TOKEN", "secret")
     bare.sandbox = asyncio.run(choose_sandbox())
-    script = 'setsid sleep 60 & echo $! $HOME $TOKEN > "$1"; sleep 60'
-    assert bare.sh(script, bare.home / "seen", timeout=0.4).timed_out
+    script = 'setsid sleep 60 & echo $! $HOME $TOKEN > "$1"; touch "$1.done"; sleep 60'
+    for timeout in TIMEOUTS:
+        assert bare.sh(script, bare.home / "seen", timeout=timeout).timed_out
+        if (bare.home / "seen.done").exists():
+            break
     daemon, home = (bare.home / "seen").read_text().split()
     assert not (bare.root / home).exists() and not (bare.root / f"/proc/{daemon}").exists()
     with pytest.raises(SeatrialError, match="cannot enforce"):

@@ -4,9 +4,9 @@ import os
 import signal
 import subprocess
 import sys
-import time
 
 import pytest
+from support.waiting import TIMEOUTS, until
 
 from seatrial.core.problem import SeatrialError
 from seatrial.sandbox.process import KEPT_BYTES
@@ -36,13 +36,6 @@ def daemon_lives(site) -> bool:
         except BlockingIOError:
             return True
     return False
-
-
-def wait_until(condition) -> None:
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def test_statuses_are_those_of_a_shell(site):
@@ -90,7 +83,10 @@ def test_nothing_survives_the_end_of_the_command(site):
 
 def test_a_timeout_warns_then_kills_and_keeps_the_output(site):
     script = "trap 'echo warned' TERM; echo hi; while :; do sleep 600 | cat; done 2>/dev/null"
-    done = site.sh(DAEMON + script, timeout=1.5)
+    for timeout in TIMEOUTS:
+        (site.stage / "ready").unlink(missing_ok=True)
+        if "hi" in (done := site.sh(DAEMON + script, timeout=timeout)).output:
+            break
     assert (done.status, done.output, done.timed_out) == (137, "hi\nwarned\n", True)
     assert not daemon_lives(site)
 
@@ -99,7 +95,7 @@ def test_nothing_survives_cancellation(site):
     async def cancel():
         argv = ["sh", "-c", DAEMON + "sleep 600"]
         task = asyncio.create_task(site.sandbox.run(site.policy(), argv, timeout=600))
-        await asyncio.to_thread(wait_until, (site.stage / "ready").exists)
+        await asyncio.to_thread(until, (site.stage / "ready").exists)
         assert daemon_lives(site)
         task.cancel()
         asyncio.get_running_loop().call_soon(task.cancel)
@@ -128,12 +124,12 @@ def test_nothing_survives_the_death_of_seatrial(site):
     argv = [sys.executable, "-c", HOST, site.stage, site.workspace, DAEMON + "sleep 600"]
     with subprocess.Popen(argv, env=os.environ | {"TMPDIR": str(temporary)}) as host:
         try:
-            wait_until((site.stage / "ready").exists)
+            until((site.stage / "ready").exists)
             assert daemon_lives(site)
             assert list(temporary.iterdir())
         finally:
             host.kill()
-    wait_until(lambda: not list(temporary.iterdir()))
+    until(lambda: not list(temporary.iterdir()))
     assert not daemon_lives(site)
 
 

@@ -6,6 +6,7 @@ import select
 import sys
 
 import pytest
+from support.waiting import TIMEOUTS
 
 from seatrial.core.problem import SeatrialError
 from seatrial.sandbox import Access
@@ -45,7 +46,10 @@ def test_the_profile_denies_all_and_takes_paths_as_parameters_outer_first(bare):
 def test_the_portable_launch_ends_the_process_group(stand_in, ending):
     os.mkfifo(stand_in.stage / "held")
     with open(os.open(stand_in.stage / "held", os.O_RDONLY | os.O_NONBLOCK), "rb") as held:
-        done = stand_in.sh(f"exec 3>held; sleep 60 & echo $TERM; {ending}", timeout=0.5)
+        for timeout in TIMEOUTS if ending == "wait" else [60]:
+            done = stand_in.sh(f"exec 3>held; sleep 60 & echo $TERM; {ending}", timeout=timeout)
+            if done.output:
+                break
         assert (done.output, done.timed_out) == ("dumb\n", ending == "wait")
         assert select.select([held], [], [], 30)[0] and held.read() == b""
 

@@ -1,11 +1,11 @@
 """What every store does, on files and on PostgreSQL."""
 
 import asyncio
-import time
 from contextlib import closing
 
 import pytest
 from support.journals import DONE, recording, reply
+from support.waiting import until
 
 from seatrial import Agent, SeatrialError
 from seatrial.core import events as ev
@@ -103,10 +103,7 @@ def test_a_cancel_request_reaches_the_writer():
     with recording(run := create_run()):
         assert not run.must_stop()
         find_run(run.id).request_cancel()
-        deadline = time.monotonic() + 30
-        while not run.must_stop():
-            assert time.monotonic() < deadline
-            time.sleep(0.02)
+        until(run.must_stop, "the request")
     assert asyncio.run(cancel_run(run)) and read_run(run).status == "aborted"
 
 
