@@ -3,6 +3,7 @@ import gc
 import itertools
 import json
 import os
+import re
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -28,6 +29,14 @@ _AMBIENT = ("CI", "AI_AGENT", "AGENT", "CLAUDECODE", "CURSOR_AGENT", "GEMINI_CLI
 _AMBIENT += ("NO_COLOR", "FORCE_COLOR", "CLICOLOR")
 _AMBIENT += ("PYTHONDONTWRITEBYTECODE",)  # or each run of the command would compile all of it
 _NUMBERS = itertools.count()
+_ALL_SLOW = re.compile(rb"^pytestmark = \[?[^\]\n]*pytest\.mark\.slow", re.MULTILINE)
+
+
+def pytest_ignore_collect(collection_path, config):
+    """The quick tests do not wait for a file of slow ones to be compiled and imported."""
+    if config.option.markexpr == "not slow" and collection_path.match("test_*.py"):
+        return True if _ALL_SLOW.search(collection_path.read_bytes()) else None
+    return None
 
 
 def pytest_collection_finish():

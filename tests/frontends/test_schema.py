@@ -214,6 +214,7 @@ def require_typed_dict(kind, tool):
 
 
 def accept_anthropic(tool):
+    pytest.importorskip("anthropic")
     from anthropic.types import ToolParam
     from anthropic.types.tool_param import InputSchemaTyped
     from pydantic import TypeAdapter
@@ -224,6 +225,7 @@ def accept_anthropic(tool):
 
 def accept_openai(tool):
     """The SDK's own pass for strict mode must find nothing to change."""
+    pytest.importorskip("openai")
     from openai.lib._pydantic import _ensure_strict_json_schema
     from openai.types.chat import ChatCompletionFunctionToolParam
 
@@ -236,6 +238,7 @@ def accept_openai(tool):
 
 def accept_gemini(tool):
     """The SDK mends a type in lower case, so what it holds must equal what it was given."""
+    pytest.importorskip("google.genai")
     from google.genai.types import FunctionDeclaration
 
     with warnings.catch_warnings(action="error"):

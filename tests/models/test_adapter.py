@@ -19,6 +19,7 @@ from seatrial.models import channel, retries
 from seatrial.models.connection import ModelFailure
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("direct")]
+pytest.importorskip("pydantic_ai")
 
 SCHEMA = {"type": "object", "properties": {"a": {"type": "string"}}, "required": ["a"]}
 LOOK = ToolSpec("look", "Look.", SCHEMA)

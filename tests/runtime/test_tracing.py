@@ -8,12 +8,12 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from support.files import plant
 from support.memory_entries import many
 from support.scripted_model import call, error
 
 pytestmark = pytest.mark.slow
+otlp = pytest.importorskip("opentelemetry.proto.collector.trace.v1.trace_service_pb2")
 
 HOST = """
 import json, sys
@@ -45,7 +45,7 @@ def collected(monkeypatch):
     class Collector(BaseHTTPRequestHandler):
         def do_POST(self):
             body = self.rfile.read(int(self.headers["Content-Length"]))
-            for resource in ExportTraceServiceRequest.FromString(body).resource_spans:
+            for resource in otlp.ExportTraceServiceRequest.FromString(body).resource_spans:
                 spans.extend(span for scope in resource.scope_spans for span in scope.spans)
             self.send_response(200)
             self.end_headers()

@@ -12,10 +12,10 @@ from bodies.mjcf import mjcf
 from room.usd import usda
 from room.vocabulary import described
 
+pytestmark = pytest.mark.slow
 TITLE = 'A "room" <b>\\ & é'
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_usd_and_mjcf_agree(case, tmp_path):
     pytest.importorskip("pxr")

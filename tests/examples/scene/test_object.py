@@ -10,6 +10,8 @@ from support.scene_example import DESCRIBED, SCENE, findings, named, repaired
 from bodies.kind import Kind
 from judge import judge
 
+pytestmark = pytest.mark.slow
+
 
 def faults(task, answer):
     return judge(task, msgspec.convert(answer, Kind))[0]
@@ -21,7 +23,6 @@ def changed(task, part=None, **fields):
     return answer
 
 
-@pytest.mark.slow
 def test_every_object_of_the_cases_passes():
     assert {task: found for task, kind in DESCRIBED.items() if (found := faults(task, kind))} == {}
 

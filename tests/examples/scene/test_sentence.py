@@ -5,6 +5,8 @@ import support.scene_example  # noqa: F401
 from bodies.nouns import head
 from room.sentence import wishes
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("sentence", "counts"),

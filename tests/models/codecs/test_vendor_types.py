@@ -20,6 +20,7 @@ from seatrial.core.history import LOST
 from seatrial.core.messages import Assistant, Request, ToolCall, ToolResult, User
 from seatrial.store.runs import find_run
 
+pytestmark = pytest.mark.slow
 extensions = pytest.importorskip("typing_extensions")
 
 MODULES = {
@@ -110,7 +111,6 @@ def rich(api):
     return Request("Rules.", history, (LS,), CLOSED, cache_key="k")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("api", "model"), [(a, m) for a, names in MODELS.items() for m in names])
 def test_requests_fit_the_vendors_types(api, model):
     requests = [OPENING, Request("", (ASK,), output_schema=CLOSED), rich(api)]

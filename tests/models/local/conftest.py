@@ -7,8 +7,6 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, unquote, urlsplit
 
-import gguf
-import numpy as np
 import pytest
 
 from seatrial.core.operator import Operator
@@ -151,6 +149,7 @@ class Checkpoint:
     TEMPLATE = "{% for m in messages %}OWN {{ m.role }}: {{ m.content }}\n{% endfor %}"
 
     def __init__(self, seed=0, width=64, inner=96, window=32768):
+        gguf, np = pytest.importorskip("gguf"), pytest.importorskip("numpy")
         self.vocab = [*gguf.vocab.bytes_to_unicode().values(), "ab"]
         self.config = {
             "model_type": "smollm3",

@@ -1,11 +1,13 @@
 import asyncio
 
-import gguf
-import numpy as np
 import pytest
 
 from seatrial.core.problem import SeatrialError
-from seatrial.models.local.convert import SLICE_WEIGHTS, convert
+
+pytestmark = pytest.mark.slow
+gguf, np = pytest.importorskip("gguf"), pytest.importorskip("numpy")
+
+from seatrial.models.local.convert import SLICE_WEIGHTS, convert  # noqa: E402
 
 
 @pytest.fixture

@@ -4,7 +4,6 @@ import os
 import random
 import socket
 
-import gguf
 import pytest
 
 from seatrial.core.problem import SeatrialError
@@ -15,6 +14,7 @@ from seatrial.models.local.recipes import Pinned, Recipe, Repository
 from seatrial.models.local.shelf import Shelf
 
 pytestmark = pytest.mark.slow
+gguf = pytest.importorskip("gguf")
 
 MODEL = b"GGUF" + random.Random(0).randbytes(9_996)
 NAME = "tiny-Q4_K_M.gguf"

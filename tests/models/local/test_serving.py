@@ -7,13 +7,12 @@ import shlex
 import signal
 import subprocess
 import sys
-import time
 from importlib.util import find_spec
 from pathlib import Path
 
-import gguf
 import httpx2
 import pytest
+from support.waiting import until
 
 from seatrial.core.operator import Operator
 from seatrial.core.problem import SeatrialError
@@ -24,6 +23,7 @@ from seatrial.models.local.server import run_server
 from seatrial.models.local.shelf import Shelf
 
 pytestmark = pytest.mark.slow
+gguf = pytest.importorskip("gguf")
 
 needs_server = pytest.mark.skipif(not find_spec("xllamacpp"), reason="xllamacpp is not installed")
 needs_proc = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
@@ -133,13 +133,6 @@ def gone(pids):
     return all(state == "Z" for pid, (state, _) in states().items() if pid in pids)
 
 
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition() and time.monotonic() < deadline:
-        time.sleep(0.01)
-    return condition()
-
-
 def prompt(served, client):
     return client.post("/apply-template", json=CHAT).json()["prompt"]
 
@@ -230,7 +223,7 @@ def test_the_server_shows_no_key_and_dies_with_a_killed_parent(model, host):
         assert key.encode() not in shown
         assert b"provider-secret" not in shown
     process.kill()
-    assert eventually(lambda: gone(pids))
+    assert until(lambda: gone(pids))
 
 
 @needs_server
@@ -249,10 +242,10 @@ def test_ctrl_c_leaves_the_server_up_until_the_block_ends(model, host):
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
 def test_a_server_that_is_still_loading_dies_with_its_parent(host, endless_load, ending):
     process = host("any.gguf", PYTHONPATH=endless_load)
-    assert eventually(Path(endless_load, "loading").exists)
+    assert until(Path(endless_load, "loading").exists)
     pids = descendants(process.pid)
     process.send_signal(ending)
-    assert pids and eventually(lambda: gone([process.pid, *pids]))
+    assert pids and until(lambda: gone([process.pid, *pids]))
 
 
 def test_a_server_killed_by_a_signal_is_reported_with_it(tmp_path, monkeypatch):
