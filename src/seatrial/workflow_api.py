@@ -2,7 +2,6 @@
 
 import asyncio
 import dataclasses
-import json
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Self
@@ -11,7 +10,6 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from seatrial.agent import FilePath, Log, require_model_and_limits, require_no_loop
-from seatrial.core import strict_json
 from seatrial.core.budget import Limits
 from seatrial.core.messages import Json
 from seatrial.core.problem import Problem, SeatrialError
@@ -33,6 +31,7 @@ from seatrial.runtime.spending.caps import with_environment
 from seatrial.store.runs import find_run
 from seatrial.tools.function import FunctionTool
 from seatrial.workflow.simulate import Script, Simulation, simulate
+from seatrial.workflow.values import json_copy
 
 Functions = Mapping[str, Function]
 
@@ -57,11 +56,7 @@ class Workflow:
         limits: Limits | None = None,
         on_emit: Callable[[dict[str, Json]], object] | None = None,
     ) -> None:
-        try:
-            document = strict_json.parse(json.dumps(document))
-        except (TypeError, ValueError, RecursionError) as error:
-            raise SeatrialError("INVALID_ARGUMENT", f"the workflow is not JSON: {error}") from None
-        flow, own_model = flow_at(machine_of(document), None)
+        flow, own_model = flow_at(machine_of(json_copy(document, "workflow")), None)
         self._adopt(
             _hosted(flow, guards, actions, actors, tools), own_model, model, limits, on_emit
         )

@@ -16,6 +16,8 @@ from seatrial.models.connection import Connection
 from seatrial.runtime.job import Options
 from seatrial.store.blobs import FileBlobs
 from seatrial.store.runs import all_runs
+from seatrial.workflow import check
+from seatrial.workflow.exploration.explore import explore
 from seatrial.workspace.changes import Change, Entry, save_revision
 
 KEEP = {"assign": {"got": "{{ event.output }}"}}
@@ -257,6 +259,13 @@ def test_a_name_that_nothing_supplies_keeps_it_from_starting():
     with pytest.raises(SeatrialError, match="needs the actor"):
         workflow.run_sync()
     assert all_runs() == []
+
+
+def test_many_runs_share_one_proof(monkeypatch):
+    proofs = []
+    monkeypatch.setattr(check, "explore", lambda *given: proofs.append(given) or explore(*given))
+    workflow = Workflow(flow({"end": FINAL}, properties=[{"finishes": True}]))
+    assert ([workflow.run_sync().exit for _ in range(2)], len(proofs)) == (["completed"] * 2, 1)
 
 
 def test_an_agent_cannot_pass_by_editing_the_workflows_check(server, work, cli, any_backend):

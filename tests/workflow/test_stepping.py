@@ -117,6 +117,25 @@ def test_a_decision_is_checked_and_tried_three_times(answers, state):
     assert simulated(document, decisions={"agent.decide": events}).state == state
 
 
+@pytest.mark.parametrize(
+    ("given", "answer", "code"),
+    [(1, 2, None), ("1", 2, "invalid-actor-input"), (1, "2", "output-mismatch")],
+)
+def test_a_simulation_holds_data_to_the_schemas_that_a_run_enforces(given, answer, code):
+    step = job(to("end", assign={"n": "{{ event.output }}"}), "end", input="{{ context.n }}")
+    document = flow(
+        {"a": step, "end": FINAL | {"output": "{{ context.n }}"}},
+        context={"n": "{{ input }}"},
+        actors={"job": {"input": {"type": "number"}}},
+        schemas={"output": {"type": "number"}},
+    )
+    found = simulated(document, input=given, invokes={"job": [answer]})
+    assert (found.status, found.problem and found.problem.code) == (
+        "error" if code else "done",
+        code,
+    )
+
+
 def test_a_script_can_let_the_shortest_timer_run_out():
     states = {"a": {"after": {"PT1M": to("late"), "1.5s": to("soon")}}, "soon": {}, "late": {}}
     assert [simulated(flow(states), *e).state for e in ([], ["xstate.after"])] == ["a", "soon"]

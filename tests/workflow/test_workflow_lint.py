@@ -65,6 +65,7 @@ def looping(guard, **back):
 
 ENDS = group({"x": on(X="y"), "y": FINAL})
 JULY = {"meta": {"dialect": "july"}}
+INLINE = {"model": "default", "prompt": "?", "toolChoice": "auto"}
 LIST = {"context": {"k": []}}
 
 # The workflow, then its only finding: severity, code, path, and a part of the message.
@@ -77,7 +78,7 @@ DEFECTS = [
     (going(to("z", "context.k")), "error unknown-guard a `{{ context.k }}`"),
     (going(to("z", actions={"type": "mail"})), "error unknown-action a `on.GO.actions`"),
     (asking(tools={"search": {}}), "error unknown-tool (root) `search`"),
-    (asking(toolChoice={"type": "tool", "name": "t"}), "error unknown-tool (root) toolChoice"),
+    (asking(toolChoice="required"), "warning ignored-setting (root) `toolChoice`"),
     (asking(model="opnai/gpt-4.1"), "error unknown-model (root) `openai`"),
     (asking(model="openai/none-such"), "warning unknown-model (root) out of date"),
     (flow({"a": on(GO="z"), "b": ENDS, "z": FINAL}), "error unreachable-state b no path"),
@@ -111,6 +112,11 @@ DEFECTS = [
     (one(job("z", "a")), "error retry-without-reenter a reenter"),
     (one(job("a", "z") | on(GO="z")), "warning retry-without-reenter a to stay"),
     (regions(*[job("#m.z", "#m.z", id="i")] * 2), "error duplicate-invoke-id a.r `a.l`"),
+    (asking(temperature=0, seed=1), "warning ignored-setting (root) has `temperature`, which"),
+    (
+        one(job("z", "z", "agent.generateText", input=INLINE | {"output": ANSWER})),
+        "warning ignored-setting a `output`",
+    ),
     (going("z", requests=asking()["requests"]), "warning unused-request (root) requests.ask"),
     (asking(prompt=""), "error prompt-xor-messages (root) neither"),
     (
@@ -208,6 +214,11 @@ def test_a_defect_gives_one_finding(document, expected):
     findings = check(machine_of(document), HOST).findings
     assert [[each.severity, each.code, each.path] for each in findings] == [head], findings
     assert text in findings[0].message
+
+
+def test_a_forced_tool_must_be_one_of_the_requests():
+    (found,) = check(machine_of(asking(toolChoice={"type": "tool", "name": "t"})), HOST).errors
+    assert (found.code, "toolChoice" in found.message) == ("unknown-tool", True)
 
 
 @pytest.mark.parametrize("document", SOUND)

@@ -12,7 +12,7 @@ from seatrial.runtime.run import Run
 from seatrial.runtime.setting import Setting
 from seatrial.runtime.steps.performer import Proposal
 from seatrial.runtime.watchdog import Watchdog
-from seatrial.workflow.schemas import mismatch
+from seatrial.workflow.jobs import output_fault
 from seatrial.workspace.changes import changed_paths, changes_between, load_revision
 from seatrial.workspace.diff import unified_diff
 from seatrial.workspace.promotion import promote
@@ -22,8 +22,8 @@ async def conclude(
     setting: Setting, run: Run, progress: Progress, scripts: Scripts, watchdog: Watchdog
 ) -> ev.Ended:
     operator, output, blobs = setting.options.operator, progress.output, setting.folder.blobs
-    if why := mismatch(progress.machine.schema("output"), output):
-        return broken(Problem("output-mismatch", f"the workflow's output does not fit: {why}"))
+    if problem := output_fault(progress.machine, output):
+        return broken(problem)
     if run.state.answer is None:
         run.record(ev.Concluded(output=output))
     while not isinstance(step := steps.decide(state := run.state), ev.Ended):

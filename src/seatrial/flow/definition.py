@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,6 +12,7 @@ from seatrial.checks.checker import Checker
 from seatrial.core.problem import Problem, SeatrialError
 from seatrial.folder import format as fmt
 from seatrial.folder.load import has_workflow, load_folder
+from seatrial.folder.workflows import workflow_file
 from seatrial.functions import Function
 from seatrial.models.model import Model
 from seatrial.runtime.job import Job, folder_job
@@ -70,28 +71,30 @@ class Flow:
 
     def report(self, *, overriding: bool) -> Report:
         """With `overriding`, the models that the workflow names are not used, so not judged."""
-        scripts = {tool.name for tool in self.job.scripts}
+        return check(self.machine, self._host(overriding))
+
+    def require_sound(self, *, overriding: bool) -> None:
+        """Raises `InvalidWorkflow`."""
+        if errors := _errors(self.machine, self._host(overriding)):
+            raise InvalidWorkflow(errors)
+
+    def _host(self, overriding: bool) -> Host:
+        scripts = frozenset(tool.name for tool in self.job.scripts)
         actors = self.machine.document.get("actors", {})
         bound = (*self.agents, *(name for name in self.actors if name in actors))
-        host = Host(
+        return Host(
             guards=scripts | set(self.guards),
             actions=scripts | set(self.actions),
             actors=scripts | set(self.actors),
             tools=scripts | {*self.tools, *self.job.builtins},
-            agents={actors[name].get("agent") for name in bound},
-            models=(lambda name: None) if overriding else _misnamed,
+            agents=frozenset(actors[name].get("agent") for name in bound),
+            models=None if overriding else _misnamed,
         )
-        return check(self.machine, host)
-
-    def require_sound(self, *, overriding: bool) -> None:
-        """Raises `InvalidWorkflow`."""
-        if errors := self.report(overriding=overriding).errors:
-            raise InvalidWorkflow(errors)
 
 
 def flow_at(machine: Machine, path: Path | None) -> tuple[Flow, str | None]:
     """With the folder's own model. `path` is the workflow's file or folder, if it has one."""
-    file = path and (path / fmt.WORKFLOW if path.is_dir() else path).absolute()
+    file = path and workflow_file(path).absolute()
     base = file.parent.resolve() if file else Path.cwd()
     if file and file.name == fmt.WORKFLOW and (base / fmt.MANIFEST).exists():
         folder = load_folder(base)
@@ -100,6 +103,12 @@ def flow_at(machine: Machine, path: Path | None) -> tuple[Flow, str | None]:
         name = machine.document.get("id", "workflow")
         job, model = Job(name=name, instructions="", checker=Checker(())), None
     return Flow(machine=machine, job=job, base=base, file=file and file.resolve()), model
+
+
+@lru_cache(maxsize=32)
+def _errors(machine: Machine, host: Host) -> tuple[Problem, ...]:
+    """A proof may take seconds, and every run of a batch needs the same one."""
+    return tuple(check(machine, host).errors)
 
 
 def _misnamed(name: str) -> Problem | None:

@@ -16,7 +16,7 @@ from seatrial.core.exits import Exit
 from seatrial.core.operator import PAUSE
 from seatrial.core.position import Wait
 from seatrial.core.problem import Problem, SeatrialError
-from seatrial.core.text import names, shorten
+from seatrial.core.text import names
 from seatrial.flow import dialogue, waiting
 from seatrial.flow.conclusion import broken, conclude
 from seatrial.flow.outcome import Done, Stopped, Unapproved
@@ -254,7 +254,8 @@ class Driver:
                 return None
             if reply is not None:
                 if not await self._deliver(reply):
-                    self._operator.note("warn", "EVENT_REFUSED", refusal(progress, reply, run_id))
+                    said = waiting.refusal(progress, reply, run_id)
+                    self._operator.note("warn", "EVENT_REFUSED", said)
                 return None
         # A timer that starts itself again must not keep a person's turn from ever coming.
         elif timer and (left := timer[0] - time.time()) <= SHORT_WAIT_S - self._slept * answerable:
@@ -297,15 +298,3 @@ class Driver:
         if failure.exit is Exit.WORKFLOW_FAILED:
             return broken(failure.problem)
         return ev.Ended(exit=failure.exit, problem=failure.problem)
-
-
-def refusal(progress: Progress, reply: waiting.Reply, run_id: str) -> str:
-    shown = "an answer in words" if isinstance(reply, str) else f"`{shorten(reply['type'], 80)}`"
-    place = waiting.place_of(progress)
-    if not waiting.is_idle(progress):
-        return f"the workflow is in {place} and waits for nothing, so {shown} was not delivered"
-    wait = waiting.wait_of(progress, run_id)
-    if not isinstance(reply, str) and reply["type"] in wait.events:
-        return f"a guard of {place} refuses {shown}"
-    takes = "an answer in words" if wait.text else names(wait.events, 40) or "no event"
-    return f"{place} does not take {shown}; it takes {takes}"

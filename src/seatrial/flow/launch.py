@@ -11,7 +11,6 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from seatrial.core import events as ev
-from seatrial.core import strict_json
 from seatrial.core.messages import Json
 from seatrial.core.position import Outset
 from seatrial.core.problem import SeatrialError
@@ -20,7 +19,7 @@ from seatrial.core.text import encodable
 from seatrial.core.version import VERSION
 from seatrial.flow import waiting
 from seatrial.flow.definition import Flow
-from seatrial.flow.driver import Driver, OnEmit, refusal
+from seatrial.flow.driver import Driver, OnEmit
 from seatrial.flow.history import progress_of
 from seatrial.flow.models import Models
 from seatrial.flow.progress import Progress, Unanswered
@@ -42,6 +41,7 @@ from seatrial.store.clock import timestamp
 from seatrial.store.files import RunFolder
 from seatrial.store.interface import StoredRun, StoreLost
 from seatrial.store.runs import create_run
+from seatrial.workflow.values import json_copy
 from seatrial.workspace.changes import remove
 from seatrial.workspace.survey import require_workspace
 
@@ -191,17 +191,13 @@ class Launch:
 
     def _outset(self, input: Json) -> Outset:
         flow = self.flow
-        try:
-            input = input if input is UNSET else strict_json.parse(json.dumps(input))
-        except (TypeError, ValueError, RecursionError) as error:
-            raise SeatrialError("INVALID_ARGUMENT", f"the input is not JSON: {error}") from None
         return Outset(
             document=flow.machine.document,
             dialect=flow.machine.dialect,
             time=0.0,
             base=encodable(str(flow.base)),
             file=encodable(str(flow.file)) if flow.file else None,
-            input=input,
+            input=input if input is UNSET else json_copy(input, "input"),
             functions=flow.functions,
         )
 
@@ -275,5 +271,5 @@ def _require_meant(is_meant: bool, run_id: str) -> None:
 
 
 def _refused(progress: Progress, reply: waiting.Reply, run_id: str, code: str) -> SeatrialError:
-    message = refusal(progress, reply, run_id)
+    message = waiting.refusal(progress, reply, run_id)
     return SeatrialError(code, message, hint=f"seatrial runs resume {run_id}")

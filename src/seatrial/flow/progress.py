@@ -26,7 +26,7 @@ from seatrial.workflow.interpreter import (
     Snapshot,
     Started,
 )
-from seatrial.workflow.values import MISSING
+from seatrial.workflow.values import MISSING, or_null
 
 Answers = Sequence[tuple[str, bool]]
 _Stimulus = Outset | ev.Returned | ev.Received | ev.Fired
@@ -124,9 +124,7 @@ class Progress:
 
     @property
     def output(self) -> Json:
-        return (
-            None if not self.snapshot or self.snapshot.output is MISSING else self.snapshot.output
-        )
+        return or_null(self.snapshot.output) if self.snapshot else None
 
     def _act(self, event: ev.Acting | ev.Acted) -> None:
         if not (self.actions and self.actions[0].name == event.name):

@@ -25,7 +25,6 @@ from seatrial.workflow.values import text_of
 
 RESULT = "result"
 
-_SAMPLING = ("temperature", "maxOutputTokens", "topP", "topK", "stopSequences")
 _SHAPES = ("enum", "const", "anyOf", "oneOf", "allOf", "$ref", "properties", "items")
 _DEFINITIONS = ("$defs", "definitions")
 
@@ -106,12 +105,6 @@ def event_in(answer: str) -> Event:
     if isinstance(found, dict) and isinstance(found.get("type"), str):
         return found
     return {"type": "", "text": shorten(answer, 200)}
-
-
-def unsent(settings: dict[str, Json]) -> list[str]:
-    """The settings that no request of ours can carry."""
-    forced = settings.get("toolChoice", "auto") not in ("auto", "none")
-    return [key for key in _SAMPLING if settings.get(key) is not None] + ["toolChoice"] * forced
 
 
 def _asking(

@@ -5,7 +5,6 @@ import re
 import shlex
 from datetime import UTC, datetime
 
-from seatrial.core import strict_json
 from seatrial.core.findings import digest
 from seatrial.core.messages import Json
 from seatrial.core.position import Wait
@@ -17,7 +16,7 @@ from seatrial.workflow import machine as m
 from seatrial.workflow.chart import handlers_of
 from seatrial.workflow.exploration.stubs import stub
 from seatrial.workflow.interpreter import Event, Started
-from seatrial.workflow.values import lookup, text_of
+from seatrial.workflow.values import json_copy, lookup, text_of
 
 Reply = Event | str
 """An event, or the words that `agent.userInput` waits for."""
@@ -88,13 +87,22 @@ def parked(progress: Progress, wait: Wait, run_id: str) -> Problem:
     return Problem("WAITING", message, hint=hint)
 
 
+def refusal(progress: Progress, reply: Reply, run_id: str) -> str:
+    """Why the reply was not taken."""
+    shown = "an answer in words" if isinstance(reply, str) else f"`{shorten(reply['type'], 80)}`"
+    place = place_of(progress)
+    if not is_idle(progress):
+        return f"the workflow is in {place} and waits for nothing, so {shown} was not delivered"
+    wait = wait_of(progress, run_id)
+    if not isinstance(reply, str) and reply["type"] in wait.events:
+        return f"a guard of {place} refuses {shown}"
+    takes = "an answer in words" if wait.text else names(wait.events, 40) or "no event"
+    return f"{place} does not take {shown}; it takes {takes}"
+
+
 def event_of(machine: m.Machine, given: Json) -> Event:
     """From a type or an object. Raises `SeatrialError` if no state could ever be sent it."""
-    event = {"type": given} if isinstance(given, str) else given
-    try:
-        event = strict_json.parse(json.dumps(event))
-    except (TypeError, ValueError, RecursionError) as error:
-        raise SeatrialError("INVALID_ARGUMENT", f"the event is not JSON: {error}") from None
+    event = json_copy({"type": given} if isinstance(given, str) else given, "event")
     if not (isinstance(event, dict) and isinstance(event.get("type"), str) and event["type"]):
         raise SeatrialError("INVALID_ARGUMENT", "an event is a type, or an object with a `type`")
     shown = shorten(event["type"], 80)

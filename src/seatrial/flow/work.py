@@ -31,7 +31,7 @@ from seatrial.sandbox import Access
 from seatrial.workflow import jobs
 from seatrial.workflow.interpreter import Called, Started
 from seatrial.workflow.schemas import mismatch
-from seatrial.workflow.values import MISSING
+from seatrial.workflow.values import MISSING, or_null
 
 ACTION = 0  # in the place of an invoke's serial, which is never that
 
@@ -131,9 +131,8 @@ class Work:
 
     async def _actor(self, job: Started) -> Done:
         flow, invoke, src = self._flow, job.invoke, job.invoke.src
-        schema = flow.machine.document.get("actors", {}).get(src, {}).get("input")
-        if why := mismatch(schema, None if job.input is MISSING else job.input):
-            raise Faulted("invalid-input", f"the input of `{src}` does not fit: {why}")
+        if why := jobs.input_fault(flow.machine, job):
+            raise Faulted("invalid-input", why)
         if src in flow.agents:
             return await self._agent(job)
 
@@ -162,7 +161,7 @@ class Work:
             asked = self.answered.pop(serial, None)
             return await self.scripts.call(name, {} if given is MISSING else given, begin, asked)
         begin(getattr(function, READ_ONLY, False) is True)
-        return Done(await _python(function, None if given is MISSING else given))
+        return Done(await _python(function, or_null(given)))
 
     async def _agent(self, job: Started) -> Done:
         manifest, agent = self._flow.agents[job.invoke.src]
@@ -191,8 +190,9 @@ class Work:
             raise Faulted("invalid-input", error.problem.message) from None
         if decides and not jobs.candidates(here, settings):
             raise Faulted("decision-exhausted", "there is no event to choose")
-        unseeded = "seed" in settings and connection.provider != EMBEDDED
-        if unsent := requests.unsent(settings) + ["seed"] * unseeded:
+        unsent = jobs.unsent(settings, is_request=flow.machine.request(invoke.src) is not None)
+        unsent += ["seed"] * ("seed" in settings and connection.provider != EMBEDDED)
+        if unsent:
             said = f"these settings of `{invoke.src}` are not sent to the model: {names(unsent)}"
             self._children.operator.note("warn", "SETTINGS_NOT_SENT", said)
         governance = self._setting.governance

@@ -19,6 +19,7 @@ from seatrial.workflow.values import (
     is_number,
     is_truthy,
     lookup,
+    or_null,
     require_bounded,
     text_of,
 )
@@ -81,7 +82,7 @@ class Interpreter:
 
     def start(self, input: Json = MISSING) -> Snapshot:
         machine = self.machine
-        if why := mismatch(machine.schema("input"), None if input is MISSING else input):
+        if why := mismatch(machine.schema("input"), or_null(input)):
             raise SeatrialError("invalid-machine-input", f"the input does not fit: {why}")
         context = render(machine.context, {"input": input})
         if "context" in machine.document and (why := mismatch(machine.schema("context"), context)):

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from seatrial.core.messages import Json
-from seatrial.core.problem import SeatrialError
+from seatrial.core.problem import Problem, SeatrialError
 from seatrial.core.text import names
 from seatrial.workflow import machine as m
 from seatrial.workflow.chart import Configuration
@@ -15,10 +15,15 @@ from seatrial.workflow.interpreter import Event, Interpreter, Snapshot, Started
 from seatrial.workflow.pieces import many
 from seatrial.workflow.schemas import mismatch
 from seatrial.workflow.templates import parse_template, render
-from seatrial.workflow.values import MISSING, is_number
+from seatrial.workflow.values import is_number, or_null
 
 DEFAULT_RETRIES, MAX_RETRIES = 2, 100
 VERBATIM = ("description", "input", "output", "tools", "toolChoice")  # in a request
+_HONOURED = (
+    *("model", "system", "prompt", "messages", "tools", "includeReasoning", "seed"),
+    *("allowedEvents", "payloads", "maxRetries"),
+    *("description", "name", "mode"),  # these ask nothing of the model
+)
 
 
 class Refusal(Struct, frozen=True):
@@ -33,8 +38,7 @@ def settings_of(machine: m.Machine, job: Started) -> dict[str, Json]:
     """The request or the decision, rendered. Raises `SeatrialError` if it cannot be sent."""
     invoke, settings = job.invoke, job.input if isinstance(job.input, dict) else {}
     if request := machine.request(invoke.src):
-        if why := mismatch(request["input"], None if job.input is MISSING else job.input):
-            message = f"the input of `{invoke.src}` does not fit: {why}"
+        if message := input_fault(machine, job):
             raise SeatrialError("invalid-request-input", message, path=invoke.state.path)
         templated = {key: value for key, value in request.items() if key not in VERBATIM}
         settings = render(parse_template(templated), {"input": job.input})
@@ -48,6 +52,13 @@ def settings_of(machine: m.Machine, job: Started) -> dict[str, Json]:
         message = f"`{invoke.src}` must have text in exactly one of `prompt` and `messages`"
         raise SeatrialError("prompt-xor-messages", message, path=invoke.state.path)
     return settings
+
+
+def unsent(settings: dict[str, Json], *, is_request: bool) -> list[str]:
+    """The settings that a run leaves out. Only one of `requests` has schemas of its own."""
+    honoured = [*_HONOURED, *("input", "output") * is_request]
+    honoured += ["toolChoice"] * (settings.get("toolChoice") in ("auto", "none"))
+    return [key for key, value in settings.items() if key not in honoured and value is not None]
 
 
 def output_of(
@@ -106,6 +117,19 @@ def payload_fault(machine: m.Machine, event: Event) -> str | None:
     schema = machine.schema("events", event["type"])
     is_whole = schema and "type" in schema.get("required", ())
     return mismatch(schema, event if is_whole else _payload(event))
+
+
+def input_fault(machine: m.Machine, job: Started) -> str | None:
+    """Why the request or the actor cannot be given the invoke's input."""
+    why = mismatch(machine.declared(job.invoke).get("input"), or_null(job.input))
+    return why and f"the input of `{job.invoke.src}` does not fit: {why}"
+
+
+def output_fault(machine: m.Machine, output: Json) -> Problem | None:
+    """Why the workflow cannot end with it."""
+    if why := mismatch(machine.schema("output"), or_null(output)):
+        return Problem("output-mismatch", f"the workflow's output does not fit: {why}")
+    return None
 
 
 def _payload(event: Event) -> dict[str, Json]:

@@ -222,12 +222,15 @@ class Machine:
         found: dict[str, Json] | None = self.document.get("requests", {}).get(src)
         return found
 
+    def declared(self, invoke: Invoke) -> dict[str, Json]:
+        """The entry of its `src` in `requests` or `actors`, if it has one."""
+        return self.request(invoke.src) or self.document.get("actors", {}).get(invoke.src) or {}
+
     def result_schema(self, invoke: Invoke) -> Json:
         """Of what the model or the actor gives back, or `None` if that may be anything."""
         if invoke.src in (*INLINE_REQUESTS, USER_INPUT):
             return {"type": "string"}
-        declared = self.request(invoke.src) or self.document.get("actors", {}).get(invoke.src, {})
-        return declared.get("output")
+        return self.declared(invoke).get("output")
 
     def wraps(self, invoke: Invoke) -> bool:
         """Whether that result arrives as `event.output.result`."""

@@ -14,6 +14,8 @@ from seatrial.core.text import shorten
 from seatrial.workflow.pieces import many
 from seatrial.workflow.values import lookup
 
+TYPES = ["null", "boolean", "number", "string", "array", "object"]
+
 _DATA = ("const", "enum", "default", "examples")
 _MAPS = ("properties", "patternProperties", "dependentSchemas")
 _APPLIED = (
@@ -29,7 +31,6 @@ _ASSERTIONS = (
     *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"),
     *("maxLength", "maxItems", "maxProperties"),
 )
-_TYPES = ["null", "boolean", "number", "string", "array", "object"]
 _DRAFT_2020, _DRAFT_7 = "/draft/2020-12/schema", "/draft-07/schema"
 
 
@@ -66,7 +67,7 @@ def can_refuse(schema: Json) -> bool:
         return (
             any(key in part for key in _ASSERTIONS)
             or any(map(part.get, _DEMANDS))
-            or any(kind not in many(part.get("type", _TYPES)) for kind in _TYPES)
+            or any(kind not in many(part.get("type", TYPES)) for kind in TYPES)
             or part.get("pattern", "") not in ("", ".*")
             or part.get("not", False) is not False
             or len(one) > 1

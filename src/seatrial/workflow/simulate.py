@@ -12,7 +12,7 @@ from seatrial.workflow import jobs
 from seatrial.workflow import machine as m
 from seatrial.workflow.interpreter import Emitted, Event, Interpreter, Snapshot, Started
 from seatrial.workflow.schemas import mismatch
-from seatrial.workflow.values import MISSING
+from seatrial.workflow.values import MISSING, or_null
 
 Queues = dict[str, list[Json]]
 
@@ -23,6 +23,7 @@ class Script(Struct, frozen=True, kw_only=True, rename="camel", forbid_unknown_f
     """Queues are by `src`, or else by the invoke's id. `errors` are used up before any answer.
 
     Among `events`, one of the type `xstate.after` lets the shortest timer run out.
+    `actions` names those of the host, and changes nothing, since no action is run.
     """
 
     input: Json = MISSING
@@ -76,7 +77,8 @@ class _Simulator:
             snapshot = self._arrive(self._interpreter.start(self._script.input))
             for _ in range(self._script.max_steps):
                 if snapshot.is_done:
-                    return self._report("done")
+                    problem = jobs.output_fault(self._machine, snapshot.output)
+                    return self._report("error" if problem else "done", problem)
                 if not (snapshot.running or self._events):
                     return self._report("idle")
                 snapshot = self._settle(snapshot) if snapshot.running else self._send(snapshot)
@@ -108,6 +110,8 @@ class _Simulator:
         if invoke.work != "invoke":
             settings = jobs.settings_of(self._machine, job)
             self._prompts.append({"src": invoke.src, "prompt": settings.get("prompt")})
+        elif message := jobs.input_fault(self._machine, job):
+            raise SeatrialError("invalid-actor-input", message, path=invoke.state.path)
         if errors := self._queue("errors", invoke):
             resolved = about | {"outcome": "error", "error": errors.popleft()}
             after = interpreter.fail(snapshot, job, resolved["error"])
@@ -174,7 +178,7 @@ class _Simulator:
             status=status,
             state=snapshot and snapshot.configuration.value,
             context=snapshot and snapshot.context,
-            output=None if snapshot is None or snapshot.output is MISSING else snapshot.output,
+            output=snapshot and or_null(snapshot.output),
             trail=self._trail,
             effects=self._effects,
             prompts=self._prompts,

@@ -5,6 +5,7 @@ import re
 from decimal import Decimal
 from enum import Enum
 
+from seatrial.core import strict_json
 from seatrial.core.messages import Json
 from seatrial.core.problem import SeatrialError
 from seatrial.core.strict_json import MAX_DEPTH
@@ -22,6 +23,19 @@ class Missing(Enum):
 
 MISSING = Missing.MISSING
 """What a path gives that leads nowhere. Unlike null, it is left out of an object."""
+
+
+def or_null(value: Json) -> Json:
+    """For a schema, a function or a report, none of which knows `MISSING`."""
+    return None if value is MISSING else value
+
+
+def json_copy(value: object, what: str) -> Json:
+    """Of something that a caller passed. Raises `SeatrialError` if JSON cannot hold it."""
+    try:
+        return strict_json.parse(json.dumps(value))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise SeatrialError("INVALID_ARGUMENT", f"the {what} is not JSON: {error}") from None
 
 
 def lookup(value: Json, path: Path) -> Json:

@@ -13,12 +13,11 @@ from operator import or_
 
 from seatrial.core.messages import Json
 from seatrial.workflow.pieces import many
-from seatrial.workflow.schemas import draft_of, referred
+from seatrial.workflow.schemas import TYPES, draft_of, referred
 from seatrial.workflow.values import MISSING, Path, is_index, is_number, lookup
 
 ABSENT, NULL, FALSE, TRUE, COMPOUND, OTHER_TEXT = (1 << bit for bit in range(6))
 
-_TYPES = ("null", "boolean", "number", "string", "array", "object")
 _MAX_VISITS = 2000  # of subschemas for one path; references can multiply them
 
 
@@ -92,7 +91,7 @@ class Kinds:
         if self._is_draft_7 and "$ref" in schema:  # there, what stands beside it does not count
             return inner(target)
         mask = 0
-        for type in many(schema.get("type")) or _TYPES:
+        for type in many(schema.get("type")) or TYPES:
             mask |= self._inside(type, schema, path, inner) if path else self._typed(type, schema)
         for part in (*schema.get("allOf", ()), *filter(None, [target])):
             mask &= inner(part)

@@ -22,7 +22,7 @@ from seatrial.workflow.exploration.stimuli import Happening, Stimulus
 from seatrial.workflow.exploration.stubs import shaped
 from seatrial.workflow.interpreter import Interpreter, Snapshot
 from seatrial.workflow.schemas import mismatch
-from seatrial.workflow.values import MISSING, Path, lookup
+from seatrial.workflow.values import MISSING, Path, lookup, or_null
 
 _FAILURE = {"type": "object", "properties": {"message": {"const": "it failed"}}}
 _HAPPENINGS = {
@@ -92,7 +92,7 @@ class Tracer(Forker):
                 self._steps[-1].entered += (entry.state.path for entry in plan.move.entries)
         data = [self._data_for(*pair) for pair in zip(stimuli, self._wanted, strict=True)]
         for step, value in zip(self._steps, data, strict=True):
-            step.data = None if value is MISSING else value
+            step.data = or_null(value)
         assert point
         is_real = self._is_traced and self._runs(stimuli, data, point.failure is not None)
         # An event that was refused only told the search more about the context.
@@ -128,7 +128,7 @@ class Tracer(Forker):
         value = shaped(_FAILURE if plain_failure else stimulus.schema, wanted, kinds)
         met = all(kinds.of(lookup(value, path)) & mask for path, mask in wanted.items())
         met &= isinstance(value, dict) or stimulus.kind not in ("event", "decision")
-        if not met or mismatch(stimulus.schema, None if value is MISSING else value):
+        if not met or mismatch(stimulus.schema, or_null(value)):
             self._is_traced = False
         return value
 

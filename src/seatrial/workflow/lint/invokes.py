@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 from seatrial.core.messages import Json
 from seatrial.core.problem import Problem, Severity
+from seatrial.core.text import names
 from seatrial.workflow import machine as m
 from seatrial.workflow.chart import handlers_of
 from seatrial.workflow.findings import finding
+from seatrial.workflow.jobs import unsent
 from seatrial.workflow.lint.places import calls_of, invokes_of, is_literal, quoted
 from seatrial.workflow.lint.routes import is_concurrent
 from seatrial.workflow.templates import Lookup, Text, parse_template
@@ -34,6 +36,9 @@ def requests(machine: m.Machine) -> Iterator[Problem]:
         if "model" not in settings:
             fix = 'add `"model": "default"`'
             yield finding("input-mismatch", path, f"`{place}` names no model", fix, "warning")
+        if ignored := unsent(settings, is_request=path == m.ROOT):
+            fault = f"`{place}` has {names(ignored)}, which Seatrial does not send to the model"
+            yield finding("ignored-setting", path, fault, "remove that", "warning")
         choice, tools = settings.get("toolChoice"), settings.get("tools", {})
         name = choice.get("name") if isinstance(choice, dict) else None
         if is_literal(name) and isinstance(tools, dict) and name not in tools:

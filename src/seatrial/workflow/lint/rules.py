@@ -25,7 +25,7 @@ CODES = (
     *("decision-event-unhandled", "decision-can-self-approve", "invalid-expression"),
     *("expression-out-of-scope", "unknown-path", "read-before-assign", "constant-guard"),
     *("ambiguous-template", "object-in-text", "final-without-output", "output-mismatch"),
-    *("input-mismatch", "not-portable"),
+    *("input-mismatch", "ignored-setting", "not-portable"),
 )
 
 
