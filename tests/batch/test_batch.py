@@ -32,6 +32,7 @@ def test_each_input_gets_a_row_and_a_rerun_pays_for_nothing(batch, server, work)
     data = batch(emails(1, 2), *PRICE).data
     assert rows_in(work / "out.jsonl")[0] | {"run_id": ""} == {
         "id": "e1",
+        "task": "Refund A-1 please",
         "exit": "completed",
         "verdict": "verified",
         "output": {"label": "billing", "order": "A-1"},

@@ -69,6 +69,14 @@ def test_columns_become_the_typed_fields_of_a_workflow_s_input(work):
     assert json.loads(task) == {"orderId": "007", "amount": 2.5, "urgent": True, "task": "go"}
 
 
+def test_a_field_s_type_may_stand_in_an_enum_a_union_or_a_reference(work):
+    maybe = {"anyOf": [{"type": "integer"}, {"type": "null"}]}
+    either = {"anyOf": [{"type": "integer"}, {"type": "string"}]}
+    schema = fields(a={"enum": [1, 2]}, b=maybe, c={"$ref": "#/$defs/n"}, d=either, e={})
+    ((_, task),) = read(work, "a,b,c,d,e\n1,2,3,4,5\n", schema=schema | {"$defs": {"n": maybe}})
+    assert json.loads(task) == {"a": 1, "b": 2, "c": 3, "d": "4", "e": "5"}
+
+
 def test_in_a_folder_each_file_is_a_task(work):
     plant(work, {"a.txt": "\ufeffone\r\ntwo\r\n", "empty": " ", ".hidden": "x", "sub/b": "x"})
     (work / "picture").write_bytes(b"GIF89a\0\0")

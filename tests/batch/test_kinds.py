@@ -66,6 +66,30 @@ def test_no_run_sees_the_results_of_another(batch, server, work, each_backend):
     assert not (work / "out").exists()
 
 
+def test_an_edit_in_the_shared_workspace_is_told_once(batch, server, work):
+    plant(work, {"in.csv": "task\ngo\n", "src/a.txt": "1", ".gitignore": "*.log"})
+    server.plays(in_turns(write("out/note.txt", "x"), "Done."))
+    assert batch("in.csv").status == 0
+    plant(work, {"in.csv": "task\ngo\nmore\n", "batch.log": "x"})
+    assert warnings(batch("in.csv")) == []
+    plant(work, {"src/a.txt": "22"})
+    assert [warnings(batch("in.csv")) for _ in range(2)] == [["WORKSPACE_CHANGED"], []]
+    assert len(server.requests) == 4
+
+
+def test_a_run_whose_files_cannot_be_written_still_counts_against_the_cap(batch, server, work):
+    def finish(request):
+        (work / "out.jsonl.files").write_text("in the way")
+        return "Done."
+
+    plant(work / "in", {"one/old.txt": "1"})
+    server.plays(write("out/note.txt", "x"), finish)
+    assert batch("in", *PRICE).error["batch"]["cost"]["usd"] == 0.02
+    assert [(row["verdict"], row["cost"]) for row in rows_in(work / "out.jsonl")] == [
+        ("error", 0.02)
+    ]
+
+
 def test_an_edit_that_mends_the_agent_reaches_the_runs_in_error(batch, server, work):
     plant(
         work,

@@ -66,9 +66,22 @@ def test_formulas_stay_text_and_their_ids_still_match(work):
     work_through(work / "out.csv", tasks)
     rows = rows_in(work / "out.csv")
     assert [(r["id"], r["output.note"]) for r in rows[:-1]] == [(f"'{c}",) * 2 for c in cells]
+    assert [row["task"] for row in rows[:-1]] == [f"'{cell}" for cell in cells]
     assert [json.loads(row["output"])["note"] for row in rows] == list(tasks.values())
     assert '"a;=1"' in (work / "out.csv").read_text()
     assert work_through(work / "out.csv", tasks) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"), [("out.csv", "x" * 16_000 + "…"), ("out.jsonl", "x" * 40_000)], ids=len
+)
+def test_a_row_shows_its_task_as_far_as_a_cell_holds_it(work, name, shown):
+    with open_book(work / name, HEADER, [Input(id="a", task="x" * 40_000)], Operator()) as book:
+        entry = next(book.pending())
+        bare = replace(entry, input=Input(id="a"))  # as it comes back from a cluster
+        book.finish(bare, Row(id="a", exit="completed", verdict="verified"))
+        assert rows_in(work / name)[0]["task"] == shown
+    assert work_through(work / name, {"a": "x" * 40_000}, heard := Heard()) == heard.codes == []
 
 
 def test_a_line_of_jsonl_is_one_line_for_any_reader(work):

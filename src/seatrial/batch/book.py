@@ -12,7 +12,7 @@ from seatrial.batch.delivery import delivered, folder_name, withdraw
 from seatrial.batch.ledger import Drift, Entry, Header, Ledger
 from seatrial.batch.places import ANOTHER, files_of, held_ledger, ledger_of
 from seatrial.batch.rows import Input, Row, Tally, invalid_row, row_of
-from seatrial.batch.sheet import Sheet
+from seatrial.batch.sheet import EXTRAS, Sheet
 from seatrial.core.budget import Cost
 from seatrial.core.exits import Exit
 from seatrial.core.operator import Operator
@@ -45,7 +45,7 @@ class Book:
         self.output, self._ledger, self._operator = output, ledger, operator
         self.on_change: Callable[[], None] = lambda: None
         self.id, self.tally, self.spent = "", Tally(), Cost()
-        self._sheet = Sheet(output, ())
+        self._sheet = Sheet(output)
         self._unchecked: set[str] = set()  # the answer's fields that the operator has been told of
 
     def pending(self) -> Iterator[Entry]:
@@ -79,7 +79,10 @@ class Book:
 
     def finish(self, entry: Entry, row: Row) -> None:
         """Once for an entry. One that is never finished stays pending for the next command."""
-        self._ledger.finished(entry, row)
+        if row.verdict == "error" and row.run_id and not row.cost.usd:
+            with suppress(SeatrialError):  # an error that was raised knows nothing of the bill
+                row = replace(row, cost=read_run(find_run(row.run_id)).state.cost.rounded())
+        row = self._ledger.finished(entry, row)
         self.tally.add(row.verdict)
         self._sheet.append(row)
         self.on_change()
@@ -122,8 +125,9 @@ class Book:
         may_move: bool,
     ) -> None:
         """Nothing changes unless all the inputs can be read, and the output is this batch's."""
-        ledger = self._ledger
-        self._sheet = Sheet(self.output, (earlier or header).fields)
+        ledger, header = self._ledger, replace(header, extras=EXTRAS)
+        written = earlier or header
+        self._sheet = Sheet(self.output, written.fields, written.extras)
         condition = self._sheet.condition(ledger.rows())
         self._require_own(earlier, header, condition == "foreign")
         self.id = earlier.id if earlier else secrets.token_hex(8)
@@ -192,6 +196,9 @@ class Book:
             note("warn", "AGENT_CHANGED", f"the agent was edited since the batch last ran; {stay}")
         if drift.kept and earlier.model != header.model:
             note("warn", "MODEL_CHANGED", f"the batch last ran on `{earlier.model}`; {stay}")
+        if drift.kept and earlier.workspace and header.workspace not in ("", earlier.workspace):
+            said = f"files in the workspace have changed since the batch last ran; {stay}"
+            note("warn", "WORKSPACE_CHANGED", said)
         if drift.changed:
             which = f"{drift.changed:,}, such as `{shorten(drift.example or '', 60)}`"
             note("warn", "INPUT_CHANGED", f"inputs that have changed are run again: {which}")

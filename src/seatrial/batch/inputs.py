@@ -15,6 +15,7 @@ from seatrial.core.operator import Operator
 from seatrial.core.problem import SeatrialError
 from seatrial.core.text import names, shorten
 from seatrial.tables import BadRow, Row, column_key, labelled, open_table
+from seatrial.workflow.lint.shapes import inside, shape_of
 
 MAX_ID_CHARACTERS = 1000
 
@@ -133,12 +134,12 @@ def _text(value: Json) -> str:
 
 def _as_object(cells: dict[str, Json], schema: Json) -> str:
     """A workflow's input. The cells of a CSV are text, even where the schema wants a number."""
-    given = {}
-    for name, field in schema["properties"].items():
+    given, shape = {}, shape_of(schema)
+    for name in schema["properties"]:
         if (value := cells.get(column_key(name))) is None:
             continue
-        kinds = field.get("type", "string") if isinstance(field, dict) else "string"
-        if isinstance(value, str) and "string" not in kinds:
+        kinds = {form.type for form in inside(shape, name)}
+        if isinstance(value, str) and kinds.isdisjoint(("string", "any")):
             with suppress(ValueError):  # the workflow says what is wrong with it
                 value = strict_json.parse(value.lower() if "boolean" in kinds else value)
         given[name] = value

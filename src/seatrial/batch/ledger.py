@@ -40,12 +40,18 @@ _ROW, _INPUT = msgspec.json.Decoder(Row), msgspec.json.Decoder(Input)
 
 
 class Header(Struct, frozen=True, kw_only=True):
-    """`digest` is the agent's, and `fields` are those of its answer. `id` is the batch's own."""
+    """`digest` is the agent's, and `fields` are those of its answer. `id` is the batch's own.
+
+    `workspace` is a digest of the folder that the runs share, if there is one. `extras` are the
+    optional fields of a row that the output was written with.
+    """
 
     agent: str
     digest: str
     model: str
+    workspace: str = ""
     fields: tuple[str, ...] = ()
+    extras: tuple[str, ...] = ()
     is_workflow: bool = False
     on_cluster: bool = False
     id: str = ""
@@ -130,7 +136,7 @@ class Ledger:
         first = "SELECT number FROM inputs WHERE named AND id = ?"
         if input.named and (earlier := self._db.execute(first, (input.id,)).fetchone()):
             fault = f"row {input.number} has the same id as row {earlier[0]}"
-            input = replace(input, named=False, task="", fault=fault)
+            input = replace(input, named=False, fault=fault)
         content = input.id * input.named, input.task, input.contents, input.fault
         key = twin = hashlib.sha256(msgspec.json.encode(content)).digest()[:16]
         if not input.named:  # the same task may well be given several times
@@ -204,7 +210,8 @@ class Ledger:
         update = "UPDATE work SET usd = ?, estimated = estimated OR ? WHERE key = ?"
         self._db.execute(update, (cost.usd, cost.estimated, key))
 
-    def finished(self, entry: Entry, row: Row) -> None:
+    def finished(self, entry: Entry, row: Row) -> Row:
+        """Gives the row as `rows` will."""
         self._place += 1
         outcome = row.verdict, self._place, msgspec.json.encode(row)
         self._db.execute(
@@ -214,13 +221,15 @@ class Ledger:
                 errors = errors + (?6 = 'error'), verdict = ?6, place = ?7, row = ?8""",
             (entry.key, row.id, row.run_id, row.cost.usd, row.cost.estimated, *outcome),
         )
+        (body,) = self._db.execute("SELECT body FROM inputs WHERE key = ?", (entry.key,)).fetchone()
+        return _of_input(row, body)
 
     def rows(self) -> Iterator[Row]:
         """In the order in which they were finished, each under the id that it has now."""
         query = """
-            SELECT inputs.id, row FROM work CROSS JOIN inputs USING (key)
+            SELECT row, body FROM work CROSS JOIN inputs USING (key)
             WHERE place IS NOT NULL ORDER BY place"""
-        return (replace(_ROW.decode(row), id=id) for id, row in self._db.execute(query))
+        return (_of_input(_ROW.decode(row), body) for row, body in self._db.execute(query))
 
     def tally(self) -> Tally:
         tally = Tally()
@@ -235,3 +244,8 @@ class Ledger:
         query = "SELECT total(usd + sunk), max(estimated) FROM work"
         usd, estimated = self._db.execute(query).fetchone()
         return Cost(usd, bool(estimated))
+
+
+def _of_input(row: Row, body: bytes) -> Row:
+    input = _INPUT.decode(body)
+    return replace(row, id=input.id, task=input.task)

@@ -38,9 +38,13 @@ class Input(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class Row(Struct, frozen=True, kw_only=True):
-    """`files` were written by the run, and `deleted` were removed by it."""
+    """`files` were written by the run, and `deleted` were removed by it.
+
+    The ledger fills in `task`, which it keeps with the input.
+    """
 
     id: str
+    task: str = ""
     exit: str
     verdict: Verdict
     output: Json = None

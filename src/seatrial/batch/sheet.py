@@ -6,7 +6,7 @@ import io
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count, islice
 from pathlib import Path
 from typing import Literal
@@ -19,10 +19,13 @@ from seatrial.core.problem import SeatrialError
 from seatrial.tables import BadRow, open_table
 
 SUFFIXES = (".jsonl", ".ndjson", ".csv")
+# A ledger names those that its output has, so that a new column does not look like an edit.
+EXTRAS = ("task",)
 
 Condition = Literal["missing", "whole", "short", "edited", "foreign"]
 """`short` is a beginning of what it should be. `edited` differs, but has a batch's columns."""
 
+_TASK_CHARACTERS = 16_000  # a spreadsheet's cell holds 32,767, and an emoji counts twice
 _MARKS = {"id", "verdict", "run_id"}
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")  # full-width ones too
 
@@ -30,8 +33,11 @@ _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")  # full-wi
 class Sheet:
     """`fields` are those of the agent's answer. In a CSV, each also has a column of its own."""
 
-    def __init__(self, path: Path, fields: tuple[str, ...]) -> None:
+    def __init__(
+        self, path: Path, fields: tuple[str, ...] = (), extras: tuple[str, ...] = EXTRAS
+    ) -> None:
         self._path, self._fields = path, fields
+        self._keys = [key for key in Row.__struct_fields__ if key in extras or key not in EXTRAS]
         self._is_csv = path.suffix.lower() == ".csv"
         self._file: io.BufferedWriter | None = None
         self._size = 0
@@ -74,21 +80,28 @@ class Sheet:
     def _pieces(self, rows: Iterable[Row]) -> Iterator[bytes]:
         if self._is_csv:  # without the mark, Excel takes the file for Windows-1252
             fields = (f"output.{name}" for name in self._fields)
-            rest = ("cost", "run_id", "reason", "files", "deleted")
-            yield codecs.BOM_UTF8 + _record(("id", "exit", "verdict", "output", *fields, *rest))
+            yield codecs.BOM_UTF8 + self._record(self._keys, fields)
         yield from map(self._line, rows)
 
     def _line(self, row: Row) -> bytes:
+        record = {key: getattr(row, key) for key in self._keys} | {"cost": row.cost.usd}
         if not self._is_csv:
-            record = msgspec.structs.asdict(row) | {"cost": row.cost.usd}
             # Many readers also split lines at these three, which JSON leaves as they are.
             line = msgspec.json.encode(record).replace(b"\xc2\x85", rb"\u0085")
             line = line.replace(b"\xe2\x80\xa8", rb"\u2028").replace(b"\xe2\x80\xa9", rb"\u2029")
             return line + b"\n"
+        record |= {"files": "\n".join(row.files), "deleted": "\n".join(row.deleted)}
+        if len(row.task) > _TASK_CHARACTERS:
+            record["task"] = row.task[:_TASK_CHARACTERS] + "…"
         answer = row.output if isinstance(row.output, dict) else {}
-        outputs = (row.output, *map(answer.get, self._fields))
-        rest = (row.cost.usd, row.run_id, row.reason, "\n".join(row.files), "\n".join(row.deleted))
-        return _record((row.id, row.exit, row.verdict, *outputs, *rest))
+        return self._record([record[key] for key in self._keys], map(answer.get, self._fields))
+
+    def _record(self, values: Sequence[Json], fields: Iterable[Json]) -> bytes:
+        """All text is quoted, so a spreadsheet that splits at semicolons finds no new cell."""
+        after, line = self._keys.index("output") + 1, io.StringIO()
+        cells = map(_cell, (*values[:after], *fields, *values[after:]))
+        csv.writer(line, quoting=csv.QUOTE_NONNUMERIC).writerow(cells)
+        return line.getvalue().encode()
 
     def _kinship(self) -> Condition:
         try:
@@ -97,13 +110,6 @@ class Sheet:
                 return "edited" if _MARKS.issubset(table.columns or next(rows, ())) else "foreign"
         except SeatrialError:
             return "foreign"
-
-
-def _record(values: Iterable[Json]) -> bytes:
-    """All text is quoted, so that a spreadsheet which splits at semicolons finds no new cell."""
-    line = io.StringIO()
-    csv.writer(line, quoting=csv.QUOTE_NONNUMERIC).writerow(map(_cell, values))
-    return line.getvalue().encode()
 
 
 def _cell(value: Json) -> str | float:

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from seatrial.batch.places import held_ledger, ledger_of, own_paths
+from seatrial.batch.shared import is_shared
 from seatrial.cluster.client import Following
 from seatrial.cluster.grants import require_own_agents
 from seatrial.cluster.submission import Setup
@@ -105,11 +106,9 @@ def _permissions(given: Batch, subject: Subject, context: Context) -> Permission
 
 
 def _shared_workspace(given: Batch, subject: Subject) -> Path | None:
-    """A folder of nothing but workspaces needs none, and `.` is not uploaded for it."""
-    if not (subject.flow or subject.job).uses_workspace:
-        return None
+    """`.` is not uploaded unless a run needs it."""
     inputs = Path(given.inputs).expanduser()
-    if inputs.is_dir() and all(p.is_dir() or p.name.startswith(".") for p in inputs.iterdir()):
+    if not ((subject.flow or subject.job).uses_workspace and is_shared(inputs)):
         return None
     return require_workspace(Path(given.workspace))
 

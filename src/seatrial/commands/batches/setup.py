@@ -14,6 +14,7 @@ from seatrial.batch.inputs import Columns, Unchosen, file_inputs
 from seatrial.batch.ledger import Header
 from seatrial.batch.places import own_paths
 from seatrial.batch.rows import Input
+from seatrial.batch.shared import shared_digest
 from seatrial.commands.batches.parameters import Batch
 from seatrial.commands.choices import limits, permissions
 from seatrial.commands.cluster_access import temporal_address
@@ -65,10 +66,14 @@ def book_for(given: Batch, subject: Subject, model: str, context: Context) -> It
     if output.resolve().is_relative_to(source.resolve()):
         raise SeatrialError("INVALID_ARGUMENT", "`--output` must lie outside the inputs")
     schema = subject.job.checker.schema or (subject.flow and subject.flow.machine.schema("output"))
+    workspace = ""
+    if (subject.flow or subject.job).uses_workspace:
+        workspace = shared_digest(Path(given.workspace), source, output, subject.path)
     header = Header(
         agent=subject.job.name,
         digest=folder_digest(load_folder(subject.path), subject.path),
         model=model,
+        workspace=workspace,
         is_workflow=subject.flow is not None,
         on_cluster=bool(temporal_address(given)),
         fields=tuple((schema or {}).get("properties", ())),
