@@ -195,6 +195,12 @@ def test_a_damaged_lock_is_not_overwritten(cite, work, lock):
     assert cite("--update").error["exit_code"] == 2 and snapshot(work) == before
 
 
+def test_nobody_is_told_to_delete_the_lock_of_a_newer_version(cite, work):
+    plant(work, PROJECT | {LOCK: '{"anchors": [], "format": 2}'})
+    error = cite().error
+    assert "a newer version" in error["message"] and "delete" not in error["details"]
+
+
 def test_nothing_to_check_is_said(cite, work):
     assert cite().status == cite("missing.md").status == 3
     plant(work, {"doc.md": "No citation."})

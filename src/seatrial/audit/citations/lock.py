@@ -44,10 +44,16 @@ class Lock(Struct, frozen=True, forbid_unknown_fields=True):
         return msgspec.json.format(msgspec.json.encode(self, order="deterministic")) + b"\n"
 
 
+class _Stamp(Struct):
+    format: int
+
+
 def read_lock(root: Path) -> Lock:
     """One that cannot be read is an error, so that an update never takes it for an empty one."""
     try:
-        return msgspec.json.decode(decode_text((root / LOCK).read_bytes()), type=Lock)
+        text = decode_text((root / LOCK).read_bytes())
+        if msgspec.json.decode(text, type=_Stamp).format <= 1:
+            return msgspec.json.decode(text, type=Lock)
     except FileNotFoundError:
         return Lock(format=1)
     except (ValueError, RecursionError, msgspec.DecodeError) as error:
@@ -57,3 +63,9 @@ def read_lock(root: Path) -> Lock:
             path=str(root / LOCK),
             details="Restore it from git, or delete it and anchor anew with `--update`.",
         ) from None
+    raise SeatrialError(
+        "INVALID_ARGUMENT",
+        f"a newer version of Seatrial wrote `{LOCK}`",
+        path=str(root / LOCK),
+        details="Upgrade Seatrial to check these citations.",
+    )
