@@ -239,9 +239,9 @@ def test_a_task_that_temporal_gave_out_earlier_cannot_take_a_run_back(database):
     round = batches.open("b", {}, "q", jobs=1, cap=None, spent=0, stopped=False)
     batches.add("b", round, [Work("r", 0, b"", task="", agent="")])
     batches.fill("b")
-    stale, live = (batches.take("r", "q", now + timedelta(seconds=n)) for n in (0, 20))
-    assert batches.take("r", "q", now) is None
-    batches.settle(stale)
+    stale, live = (batches.turns.take("r", "q", now + timedelta(seconds=n)) for n in (0, 20))
+    assert batches.turns.take("r", "q", now) is None
+    batches.turns.settle(stale)
     assert batches.outcome("r")[0] == "running"
-    batches.settle(live)
+    batches.turns.settle(live)
     assert batches.outcome("r")[0] == "settled"

@@ -61,8 +61,9 @@ class Activities:
     @activity.defn(name=workflows.GIVE_UP)
     async def give_up(self, run_id: str) -> None:
         def settle() -> None:
-            if turn := self._batches.take(run_id, self._queue, activity.info().started_time):
-                self._batches.settle(turn, problem=_GIVEN_UP, error=_GIVEN_UP)
+            turns = self._batches.turns
+            if turn := turns.take(run_id, self._queue, activity.info().started_time):
+                turns.settle(turn, problem=_GIVEN_UP, error=_GIVEN_UP)
                 self._station.log.about(run_id).note("warn", "RUN_GIVEN_UP", _GIVEN_UP.message)
 
         async with self._supervised(run_id):

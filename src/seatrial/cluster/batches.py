@@ -6,44 +6,17 @@ that attaches to a batch opens a new `round`, and only that round's inputs are s
 
 import secrets
 from collections.abc import Sequence
-from datetime import datetime
 
 from msgspec import Struct
 from msgspec.json import encode
 from msgspec.structs import astuple
 
-from seatrial.cluster.database import Database
+from seatrial.cluster.database import Database, schema
 from seatrial.cluster.submission import Order, Setup, decoded
+from seatrial.cluster.turns import TAKEN_UP, Turns
 from seatrial.core.budget import Limits
 from seatrial.core.problem import Problem
 
-_SCHEMA = [
-    """
-    CREATE TABLE seatrial.batches (
-        id text PRIMARY KEY, round text NOT NULL, setup bytea NOT NULL, queue text NOT NULL,
-        jobs integer NOT NULL, cap float8, spent_before float8 NOT NULL,
-        stopped boolean NOT NULL DEFAULT false, errors integer NOT NULL DEFAULT 0, cause bytea,
-        worked boolean NOT NULL DEFAULT false, opened timestamptz NOT NULL DEFAULT now()
-    );
-    CREATE TABLE seatrial.inputs (
-        run text PRIMARY KEY, batch text NOT NULL REFERENCES seatrial.batches ON DELETE CASCADE,
-        round text NOT NULL, place bigint NOT NULL, label bytea NOT NULL,
-        task bytea NOT NULL, agent text NOT NULL, workspace text,
-        state text NOT NULL DEFAULT 'queued', woken boolean NOT NULL DEFAULT false,
-        since timestamptz NOT NULL DEFAULT now(), base integer NOT NULL DEFAULT 0, holder text,
-        orders bytea, limits bytea, problem bytea, due timestamptz,
-        attempt timestamptz NOT NULL DEFAULT '-infinity', waits integer NOT NULL DEFAULT 0,
-        delivered boolean NOT NULL DEFAULT false
-    );
-    CREATE INDEX ON seatrial.inputs (batch);
-    CREATE INDEX ON seatrial.inputs (batch, round, place) WHERE state = 'queued';
-    CREATE INDEX ON seatrial.inputs (batch) WHERE state = 'running';
-    CREATE INDEX ON seatrial.inputs (batch, round, since) WHERE state = 'settled' AND NOT delivered
-    """
-]
-_EVENTS = "coalesce((SELECT events FROM seatrial.runs WHERE id = i.run), 0)"
-_TAKEN_UP = f"""state = 'running', since = now(), base = {_EVENTS},
-    problem = NULL, due = NULL, waits = 0"""
 _MARK = "(extract(epoch FROM since) * 1e6)::bigint"
 _RUNNING = "FROM seatrial.inputs WHERE batch = %(batch)s AND state = 'running'"
 
@@ -79,25 +52,6 @@ class Standing(Struct, frozen=True):
     has_queued: bool
 
 
-class Turn(Struct, frozen=True):
-    """One slice's hold on an input. The journal had `base` events when the run was taken up.
-
-    `order` and `limits` come from `runs resume`. The last four fields are still encoded, so that
-    a fault in them is the run's own.
-    """
-
-    run: str
-    holder: str
-    batch: str
-    base: int
-    agent: str
-    workspace: str | None
-    setup: bytes
-    task: bytes
-    order: bytes | None
-    limits: bytes | None
-
-
 class Settled(Struct, frozen=True):
     """`problem` kept the run from beginning or from going on."""
 
@@ -107,9 +61,11 @@ class Settled(Struct, frozen=True):
 
 
 class Batches:
+    """For a client, and for the worker that feeds a batch. `turns` is for those that run it."""
+
     def __init__(self, database: Database) -> None:
-        database.migrate("batches", _SCHEMA)
-        self._query = database.query
+        database.migrate("batches", schema.BATCHES)
+        self._query, self.turns = database.query, Turns(database)
 
     def open(
         self,
@@ -196,7 +152,7 @@ class Batches:
                 LIMIT greatest(0, (SELECT jobs FROM b) - (SELECT count(*) {_RUNNING}))
                 FOR UPDATE SKIP LOCKED
             )
-            UPDATE seatrial.inputs i SET {_TAKEN_UP}, woken = false
+            UPDATE seatrial.inputs i SET {TAKEN_UP}, woken = false
             WHERE run = ANY (ARRAY (SELECT run FROM next))""",
             {"batch": batch},
         )
@@ -225,99 +181,6 @@ class Batches:
         query = f"SELECT run {_RUNNING} AND since < now() - make_interval(secs => %(seconds)s)"
         return [run for (run,) in self._query(query, {"batch": batch, "seconds": seconds})]
 
-    def take(self, run: str, queue: str, attempt: datetime) -> Turn | None:
-        """A run whose timer is due is taken up too. An earlier holder can settle it no more.
-
-        `attempt` is when Temporal handed the task out. A worker that thaws finds tasks which have
-        long gone to others, and must not take those runs back.
-        """
-        holder = secrets.token_hex(8)
-        values = {"run": run, "queue": queue, "attempt": attempt, "holder": holder}
-        ours = "run = %(run)s AND b.id = batch AND queue = %(queue)s AND attempt <= %(attempt)s"
-        self._query(
-            f"""UPDATE seatrial.inputs i SET {_TAKEN_UP} FROM seatrial.batches b
-            WHERE {ours} AND state = 'settled' AND due <= now()""",
-            values,
-        )
-        found = self._query(
-            f"""UPDATE seatrial.inputs SET holder = %(holder)s, attempt = %(attempt)s
-            FROM seatrial.batches b WHERE {ours} AND state = 'running'
-            RETURNING batch, base, agent, workspace, setup, task, orders, limits""",
-            values,
-        )
-        return Turn(run, holder, *found[0]) if found else None
-
-    def pause(self, run: str, queue: str) -> float | None:
-        """Seconds until the timer of a parked workflow is due, or a year if that is sooner."""
-        query = """SELECT least(greatest(1, extract(epoch FROM due - now())), 86400 * 365)::float8
-            FROM seatrial.inputs JOIN seatrial.batches b ON b.id = batch
-            WHERE run = %s AND queue = %s AND state = 'settled' AND due IS NOT NULL"""
-        return next((seconds for (seconds,) in self._query(query, (run, queue))), None)
-
-    def leave(self, turn: Turn) -> tuple[bool, bool, float | None, float]:
-        """Whether the turn still holds and the batch is stopped, its cap, and `spent_before`."""
-        found = self._query(
-            """SELECT holder = %s, stopped, cap, spent_before
-            FROM seatrial.inputs JOIN seatrial.batches b ON b.id = batch WHERE run = %s""",
-            (turn.holder, turn.run),
-        )
-        holds, stopped, cap, before = found[0] if found else (False, True, None, 0.0)
-        return bool(holds), stopped, cap, before
-
-    def postpone(self, turn: Turn, most: int) -> int | None:
-        """Have the run tried again, in its place. Gives how often that has been done before.
-
-        `None` after `most` times, or if the batch was not going well when the run first failed.
-        """
-        found = self._query(
-            f"""UPDATE seatrial.inputs i SET waits = waits + 1, base = {_EVENTS}, orders = NULL
-            FROM seatrial.batches b WHERE run = %s AND holder = %s AND b.id = batch
-                AND waits < %s AND (waits > 0 OR (worked AND errors = 0))
-            RETURNING waits - 1""",
-            (turn.run, turn.holder, most),
-        )
-        return found[0][0] if found else None
-
-    def put_back(self, turn: Turn) -> None:
-        self._query(
-            """UPDATE seatrial.inputs SET state = 'queued', holder = NULL, orders = NULL
-            WHERE run = %s AND holder = %s""",
-            (turn.run, turn.holder),
-        )
-
-    def settle(
-        self,
-        turn: Turn,
-        *,
-        problem: Problem | None = None,
-        due: str | None = None,
-        error: Problem | None = None,
-        weight: int = 1,
-        worked: bool = False,
-    ) -> None:
-        """An `error` adds `weight` to the batch's streak, and a run that `worked` ends that."""
-        self._query(
-            """WITH settled AS (
-                UPDATE seatrial.inputs SET state = 'settled', since = now(), holder = NULL,
-                    orders = NULL, problem = %(problem)s, due = %(due)s::timestamptz
-                WHERE run = %(run)s AND holder = %(holder)s RETURNING batch
-            )
-            UPDATE seatrial.batches SET cause = %(error)s, worked = worked OR %(worked)s,
-                errors = CASE WHEN %(worked)s THEN 0 ELSE errors + %(weight)s END
-            WHERE id = (SELECT batch FROM settled)
-                AND (%(error)s::bytea IS NOT NULL
-                    OR (%(worked)s AND (errors > 0 OR NOT worked)))""",
-            {
-                "run": turn.run,
-                "holder": turn.holder,
-                "problem": problem and encode(problem),
-                "due": due,
-                "error": error and encode(error),
-                "weight": weight,
-                "worked": worked,
-            },
-        )
-
     def undelivered(self, batch: str, round: str, most: int) -> list[Settled]:
         """In the order in which they settled."""
         found = self._query(
@@ -340,7 +203,7 @@ class Batches:
     def order(self, run: str, order: Order, limits: Limits | None) -> bool:
         """Take the run up, outside the window. False if it is under way for another reason."""
         values = {"run": run, "order": encode(order), "limits": limits and encode(limits)}
-        taking = f"""UPDATE seatrial.inputs i SET {_TAKEN_UP}, woken = false,
+        taking = f"""UPDATE seatrial.inputs i SET {TAKEN_UP}, woken = false,
                 orders = %(order)s, limits = coalesce(%(limits)s, limits)
             WHERE run = %(run)s AND state <> 'running' RETURNING 1"""
         taken = """SELECT 1 FROM seatrial.inputs WHERE run = %(run)s AND orders = %(order)s

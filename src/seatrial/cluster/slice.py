@@ -11,11 +11,12 @@ from pathlib import Path
 from seatrial.batch.errors import ERRORS_IN_A_ROW, OUTAGE_WAITS_S, Breaker, is_outage, raised
 from seatrial.batch.rows import row_of, was_cancelled
 from seatrial.cluster.assembly import assemble
-from seatrial.cluster.batches import Batches, Turn
+from seatrial.cluster.batches import Batches
 from seatrial.cluster.database import DatabaseStore, Trees
 from seatrial.cluster.grants import Grants
 from seatrial.cluster.log import Log
 from seatrial.cluster.submission import Order, Setup, decoded
+from seatrial.cluster.turns import Turn
 from seatrial.core import events as ev
 from seatrial.core.budget import Limits
 from seatrial.core.exits import Exit
@@ -53,23 +54,23 @@ def run_slice(
 
     It blocks, on an event loop of its own. `dismissed` is set once Temporal has given it up.
     """
-    if turn := station.batches.take(run_id, station.queue, attempt):
+    if turn := station.batches.turns.take(run_id, station.queue, attempt):
         ADMISSION.set(station.grants.require_model)
         with using(station.store.for_batch(turn.batch)):
             return _Slice(station, turn, dismissed).run()
-    return station.batches.pause(run_id, station.queue)
+    return station.batches.turns.pause(run_id, station.queue)
 
 
 class _Slice:
     def __init__(self, station: Station, turn: Turn, dismissed: threading.Event) -> None:
         self._station, self._turn, self._dismissed = station, turn, dismissed
-        self._log = station.log.about(turn.run)
+        self._turns, self._log = station.batches.turns, station.log.about(turn.run)
         self._deadline = time.monotonic() + station.seconds
         self._next_look = 0.0
         self._has_called = self._is_stopped = self._is_capped = False
 
     def run(self) -> float | None:
-        batches, turn = self._station.batches, self._turn
+        turns, turn = self._turns, self._turn
         try:
             result = self._result()
         except SliceOver:
@@ -81,25 +82,23 @@ class _Slice:
             return self._failed(error)
         if result is None or (self._is_capped and result.exit is not Exit.COMPLETED):
             self._log.note("ok", "RUN_HELD", "its batch is stopped, or has spent its cap")
-            batches.put_back(turn)
+            turns.put_back(turn)
             return None
         row, breaker = row_of("", result), Breaker()
         if is_outage(row, result.problem):
-            waited = batches.postpone(turn, len(OUTAGE_WAITS_S))
+            waited = turns.postpone(turn, len(OUTAGE_WAITS_S))
             if waited is not None:
                 self._log.note("warn", "PROVIDER_DOWN", "it will be tried again")
                 return OUTAGE_WAITS_S[waited] * random.uniform(0.5, 1)
         breaker.take(row, result.problem)
         is_error, due = row.verdict == "error", result.waiting.due if result.waiting else None
         weight = ERRORS_IN_A_ROW if breaker.is_tripped else 1
-        batches.settle(
-            turn, due=due, error=breaker.common_fault, weight=weight, worked=not is_error
-        )
+        turns.settle(turn, due=due, error=breaker.common_fault, weight=weight, worked=not is_error)
         # Only the code is logged, since a message may quote a task or an answer.
         cause = f" cause={result.problem.code}" if is_error and result.problem else ""
         facts = f"exit={result.exit.value} turns={result.turns} usd={result.cost.usd:.6f}{cause}"
         self._log.note("warn" if is_error else "ok", "RUN_ENDED", facts)
-        return batches.pause(turn.run, self._station.queue) if due else None
+        return turns.pause(turn.run, self._station.queue) if due else None
 
     def _result(self) -> Result | None:
         """`None` if the batch holds the run back."""
@@ -138,12 +137,10 @@ class _Slice:
         is_own = turn.order is not None or row.verdict == "invalid"
         rested = past and past.state.ended and past.state.rested
         due = rested.wait.due if turn.order and rested and rested.wait else None
-        self._station.batches.settle(
-            turn, problem=problem, due=due, error=None if is_own else problem
-        )
+        self._turns.settle(turn, problem=problem, due=due, error=None if is_own else problem)
         said = f"cause={problem.code}" + f" {problem.message}" * (not is_own)
         self._log.note("warn", "RUN_FAILED", said)
-        return self._station.batches.pause(turn.run, self._station.queue) if due else None
+        return self._turns.pause(turn.run, self._station.queue) if due else None
 
     def _watch(self, event: ev.Event) -> None:
         self._has_called |= isinstance(event, ev.Replied | ev.Charged)
@@ -155,18 +152,20 @@ class _Slice:
             return True
         if now >= self._next_look:
             self._next_look = now + _LOOK_S
-            holds, stopped, _, _ = self._station.batches.leave(self._turn)
+            terms = self._turns.terms(self._turn)
             # A person's own word goes before a stop of the whole batch.
-            self._is_stopped = holds and stopped and self._turn.order is None
-            if self._is_stopped or not holds:
+            self._is_stopped = terms.holds and terms.stopped and self._turn.order is None
+            if self._is_stopped or not terms.holds:
                 return True
         return self._has_called and now >= self._deadline
 
     def _admit(self) -> None:
         """Asked before each call, a subagent's too, so only those in flight overshoot the cap."""
-        _, _, cap, before = self._station.batches.leave(self._turn)
-        spent = 0.0 if cap is None else before + self._station.store.spent(self._turn.batch)
-        if error := cost_shortage(cap, spent):
+        terms = self._turns.terms(self._turn)
+        if terms.cap is None:
+            return
+        spent = terms.spent_before + self._station.store.spent(self._turn.batch)
+        if error := cost_shortage(terms.cap, spent):
             self._is_capped = True
             raise error
 

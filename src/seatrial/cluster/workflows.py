@@ -32,9 +32,8 @@ def slices_queue(queue: str) -> str:
     return f"{queue}.slices"
 
 
-@workflow.defn(name=RUN)
-class RunWorkflow:
-    """A slice gives the seconds until the next one is due, or `None` if none is."""
+class _Wakeable:
+    """A workflow that is woken during an activity looks at the database once more."""
 
     def __init__(self) -> None:
         self._woken = False
@@ -42,6 +41,11 @@ class RunWorkflow:
     @workflow.signal(name=WAKE)
     def wake(self) -> None:
         self._woken = True
+
+
+@workflow.defn(name=RUN)
+class RunWorkflow(_Wakeable):
+    """A slice gives the seconds until the next one is due, or `None` if none is."""
 
     @workflow.run
     async def run(self, run_id: str) -> None:
@@ -80,19 +84,12 @@ class RunWorkflow:
 
 
 @workflow.defn(name=BATCH)
-class BatchWorkflow:
+class BatchWorkflow(_Wakeable):
     """Each feed keeps the window full for a while, and says whether there is more to do.
 
     The runs are not its children, so its history does not grow with their number, and it can
     continue as new while some are slow.
     """
-
-    def __init__(self) -> None:
-        self._woken = False
-
-    @workflow.signal(name=WAKE)
-    def wake(self) -> None:
-        self._woken = True
 
     @workflow.run
     async def run(self, batch: str) -> None:

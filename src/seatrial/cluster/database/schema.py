@@ -1,4 +1,4 @@
-"""The store's tables. A step that has been released never changes: add another."""
+"""The tables of runs and of batches. A step that has been released never changes: add another."""
 
 from collections.abc import Sequence
 
@@ -53,6 +53,31 @@ STORE = (
         body bytea NOT NULL,
         used timestamptz NOT NULL DEFAULT now()  -- when it was last uploaded, or found to be needed
     );
+    """,
+)
+
+BATCHES = (
+    """
+    CREATE TABLE seatrial.batches (
+        id text PRIMARY KEY, round text NOT NULL, setup bytea NOT NULL, queue text NOT NULL,
+        jobs integer NOT NULL, cap float8, spent_before float8 NOT NULL,
+        stopped boolean NOT NULL DEFAULT false, errors integer NOT NULL DEFAULT 0, cause bytea,
+        worked boolean NOT NULL DEFAULT false, opened timestamptz NOT NULL DEFAULT now()
+    );
+    CREATE TABLE seatrial.inputs (
+        run text PRIMARY KEY, batch text NOT NULL REFERENCES seatrial.batches ON DELETE CASCADE,
+        round text NOT NULL, place bigint NOT NULL, label bytea NOT NULL,
+        task bytea NOT NULL, agent text NOT NULL, workspace text,
+        state text NOT NULL DEFAULT 'queued', woken boolean NOT NULL DEFAULT false,
+        since timestamptz NOT NULL DEFAULT now(), base integer NOT NULL DEFAULT 0, holder text,
+        orders bytea, limits bytea, problem bytea, due timestamptz,
+        attempt timestamptz NOT NULL DEFAULT '-infinity', waits integer NOT NULL DEFAULT 0,
+        delivered boolean NOT NULL DEFAULT false
+    );
+    CREATE INDEX ON seatrial.inputs (batch);
+    CREATE INDEX ON seatrial.inputs (batch, round, place) WHERE state = 'queued';
+    CREATE INDEX ON seatrial.inputs (batch) WHERE state = 'running';
+    CREATE INDEX ON seatrial.inputs (batch, round, since) WHERE state = 'settled' AND NOT delivered
     """,
 )
 
