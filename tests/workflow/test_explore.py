@@ -150,6 +150,12 @@ def test_the_commands_give_a_proof_a_witness_or_a_plain_nothing(cli, work):
     assert "`events`" in cli("workflow", "simulate", file, "--script", wrong).error["message"]
 
 
+def test_a_simulation_warns_of_an_output_that_a_run_would_refuse(cli, work):
+    file = saved(work, flow({"end": FINAL}, schemas={"output": fields(n="number")}))
+    outcome = cli("workflow", "simulate", file)
+    assert (outcome.data["status"], "OUTPUT_MISMATCH" in outcome.stderr) == ("done", True)
+
+
 @pytest.mark.parametrize("key", ["*", "order.*", "a*b"])
 def test_a_pattern_gives_an_event_that_fits_it(key):
     assert verdict(flow({"a": {"on": {key: to("b")}}, "b": FINAL}), never="b").status == "broken"

@@ -118,10 +118,14 @@ def test_a_decision_is_checked_and_tried_three_times(answers, state):
 
 
 @pytest.mark.parametrize(
-    ("given", "answer", "code"),
-    [(1, 2, None), ("1", 2, "invalid-actor-input"), (1, "2", "output-mismatch")],
+    ("given", "answer", "end"),
+    [
+        (1, 2, ("done", None)),
+        ("1", 2, ("error", "invalid-actor-input")),
+        (1, "2", ("done", "output-mismatch")),
+    ],
 )
-def test_a_simulation_holds_data_to_the_schemas_that_a_run_enforces(given, answer, code):
+def test_a_simulation_holds_data_to_the_schemas_that_a_run_enforces(given, answer, end):
     step = job(to("end", assign={"n": "{{ event.output }}"}), "end", input="{{ context.n }}")
     document = flow(
         {"a": step, "end": FINAL | {"output": "{{ context.n }}"}},
@@ -130,10 +134,7 @@ def test_a_simulation_holds_data_to_the_schemas_that_a_run_enforces(given, answe
         schemas={"output": {"type": "number"}},
     )
     found = simulated(document, input=given, invokes={"job": [answer]})
-    assert (found.status, found.problem and found.problem.code) == (
-        "error" if code else "done",
-        code,
-    )
+    assert (found.status, found.problem and found.problem.code) == end
 
 
 def test_a_script_can_let_the_shortest_timer_run_out():

@@ -4,6 +4,7 @@ from collections import deque
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from seatrial.core.messages import Json
 from seatrial.core.problem import Problem, SeatrialError
@@ -38,7 +39,10 @@ class Script(Struct, frozen=True, kw_only=True, rename="camel", forbid_unknown_f
 
 
 class Simulation(Struct, frozen=True, kw_only=True):
-    """With the status `error`, `state` and `context` are those before the step that failed."""
+    """With the status `error`, `state` and `context` are those before the step that failed.
+
+    One that is `done` has a `problem` if a run would refuse its output.
+    """
 
     status: Literal["done", "idle", "exhausted", "error"]
     state: Json = None
@@ -78,7 +82,7 @@ class _Simulator:
             for _ in range(self._script.max_steps):
                 if snapshot.is_done:
                     problem = jobs.output_fault(self._machine, snapshot.output)
-                    return self._report("error" if problem else "done", problem)
+                    return self._report("done", problem and replace(problem, severity="warning"))
                 if not (snapshot.running or self._events):
                     return self._report("idle")
                 snapshot = self._settle(snapshot) if snapshot.running else self._send(snapshot)

@@ -79,6 +79,9 @@ async def simulate_one(given: parameters.WorkflowSimulate, context: Context) -> 
     found = simulate(machine, script)
     if (why := found.problem) is None:
         return found
+    if found.status != "error":
+        context.operator.note("warn", "OUTPUT_MISMATCH", f"a run would fail: {why.message}")
+        return found
     problem = Problem("CHECK_FAILED", why.message, why.path, command_on(given, "explore"))
     raise Failure(problem, cause=why.code, state=found.state, trail=found.trail)
 
