@@ -183,3 +183,9 @@ def test_an_editable_install_is_the_original_for_guards_and_staged_for_pytest(pr
     assert project.output(".venv/bin/python -c 'import app; print(app.N)'") == "1"
     gate = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 .venv/bin/python -m pytest -q test_app.py"
     assert "1 passed" in project.output(gate)
+
+
+def test_nothing_planted_stands_in_for_a_folder_that_cannot_be_reached(project):
+    project.write("node_modules/planted.js", None, staged=PLANTED)
+    project.exposed.add("node_modules")
+    assert project.output("cat node_modules/* 2>/dev/null; echo end") == "end"

@@ -9,7 +9,8 @@ from support.permissions import bash, read
 
 from seatrial import SeatrialError
 from seatrial.core.permissions import Policy, judge
-from seatrial.settings import fingerprint, is_trusted, load_settings, record_trust, remember_grant
+from seatrial.settings import load_settings, remember_grant
+from seatrial.settings.trust import fingerprint, is_trusted, record_trust
 
 MANAGED, USER = "../managed/managed-settings.json", "../user-claude/settings.json"
 PROJECT, LOCAL = ".claude/settings.json", ".seatrial/settings.local.json"
@@ -238,3 +239,9 @@ def test_a_rule_that_only_looks_right_stops_the_run(cli, server, work, encoding,
     text = f'{{"permissions": {{"deny": ["Bash(rm{space}*)"]}}}}'
     plant(work, {".claude/settings.json": text.encode(encoding)})
     assert cause in cli("do", "x", *server.options).error["message"]
+
+
+def test_a_script_that_cannot_be_looked_at_does_not_count_as_absent(work):
+    (work / "guard.sh").symlink_to("guard.sh")  # unlike a closed folder, this stops root too
+    with pytest.raises(SeatrialError, match="cannot be read to be trusted"):
+        fingerprint(work, [work / "guard.sh"])

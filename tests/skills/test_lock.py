@@ -43,3 +43,9 @@ def test_what_others_wrote_stays(work):
 def test_a_lock_that_cannot_be_read_is_not_replaced(work, text):
     with pytest.raises(SeatrialError):
         lock_with(plant(work, {"lock": text}) / "lock", {})
+
+
+def test_a_lock_that_cannot_be_looked_at_is_not_taken_for_an_empty_one(work):
+    (work / "lock").symlink_to("lock")  # unlike a closed folder, this stops root too
+    with pytest.raises(SeatrialError, match="cannot be read: Too many levels"):
+        lock_with(work / "lock", {})

@@ -1,12 +1,16 @@
 """Python looks for a script's imports in its own folder first, so those are part of the script."""
 
+import os
 import re
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-_IMPORT = re.compile(r"^[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([\w., \t]+))", re.MULTILINE)
+_IMPORT = re.compile(
+    r"(?:^|[;:])[ \t]*(?:from[ \t]+(\w+)[\w.]*[\s\\]+import\b|import[ \t]+([\w., \t]+))",
+    re.MULTILINE,
+)
 
 
 def importable_beside(scripts: Iterable[Path]) -> list[Path]:
@@ -17,7 +21,9 @@ def importable_beside(scripts: Iterable[Path]) -> list[Path]:
     def add(folder: Path, names: Iterable[str]) -> None:
         for name in sorted(names):
             package = folder / name
-            own = sorted(package.rglob("*.py")) if (package / "__init__.py").is_file() else []
+            # A folder without `__init__.py` is a package too, but yields to the standard library.
+            loads = name not in sys.stdlib_module_names or os.path.isfile(package / "__init__.py")
+            own = sorted(package.rglob("*.py")) if loads and os.path.isdir(package) else []
             for file in (folder / f"{name}.py", package / "__init__.py", *own):
                 if file not in found:
                     found[file] = None
@@ -28,7 +34,8 @@ def importable_beside(scripts: Iterable[Path]) -> list[Path]:
     while todo:
         folder, file = todo.pop()
         with suppress(OSError):
-            listed = (a or b for a, b in _IMPORT.findall(file.read_text(errors="replace")))
+            text = file.read_text(encoding="utf-8-sig", errors="replace")
+            listed = (a or b for a, b in _IMPORT.findall(text))
             parts = (part.split() for names in listed for part in names.split(","))
             add(folder, {words[0].partition(".")[0] for words in parts if words} - {""})
     return sorted(found)

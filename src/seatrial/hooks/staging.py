@@ -24,10 +24,10 @@ def _expose(here: Path, original: Path) -> None:
     """A placeholder stays a folder, for the sandbox to mount on, and is filled with links."""
     if here.parent.resolve() != here.parent:
         raise OSError(f"`{here.parent}` was replaced by a link")
-    if here.is_symlink() or not here.exists():
+    if here.is_symlink() or not here.exists() or (here.is_dir() and not os.path.isdir(original)):
         here.parent.mkdir(parents=True, exist_ok=True)
         _link(here, original)
-    elif here.is_dir() and original.is_dir():
+    elif here.is_dir():
         with os.scandir(original) as entries:
             names = {entry.name for entry in islice(entries, _MAX_LINKS + 1)}
         # git warns about a `.gitignore` that is a link.

@@ -24,7 +24,7 @@ from seatrial.runtime.past.recipe import recipe_for
 from seatrial.runtime.prompting.project_notes import MAX_BYTES, project_notes
 from seatrial.runtime.prompting.system_prompt import system_prompt
 from seatrial.runtime.result import Result, result_of
-from seatrial.runtime.rights.governance import Governance, govern
+from seatrial.runtime.rights.governance import Governance, govern, require_guards
 from seatrial.runtime.rights.host_grant import with_grant
 from seatrial.runtime.rights.redaction import Redactor
 from seatrial.runtime.rights.server_grant import with_servers
@@ -140,6 +140,7 @@ def checked(job: Job, task: str, options: Options) -> Options:
         files=options.settings,
         record=not options.dry_run,
     )
+    require_guards(governance)
     if options.governance is None:
         governance = with_servers(governance, job, replace(options, workspace=workspace))
     governance = with_grant(governance, job, options)

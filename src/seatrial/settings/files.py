@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import stat
 import sys
 from pathlib import Path
 from typing import Literal
@@ -113,6 +114,14 @@ def read_file(file: Path, scope: Scope, trusted: bool) -> Section | None:
     if not isinstance(value, dict):
         raise invalid(f"{file}:1", "it must hold a JSON object")
     return Section(file, scope, value, trusted, _lines(file, text))
+
+
+def is_file(path: Path) -> bool:
+    """Raises `OSError` where it cannot tell. From Python 3.14 on, pathlib would answer no."""
+    try:
+        return stat.S_ISREG(path.stat().st_mode)
+    except (FileNotFoundError, NotADirectoryError):
+        return False
 
 
 def write_json(file: Path, value: Json) -> None:

@@ -14,7 +14,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from seatrial.core.messages import Json
-from seatrial.settings.files import Section, invalid, read_project, write_json
+from seatrial.settings.files import Section, invalid, is_file, read_project, write_json
 from seatrial.store.blobs import sha256
 from seatrial.store.home import state_folder
 
@@ -52,6 +52,11 @@ def fingerprint(workspace: Path, files: Iterable[Path] = ()) -> str:
 
 def is_trusted(workspace: Path, fingerprint: str) -> bool:
     return _read(workspace).fingerprint == fingerprint
+
+
+def was_trusted(workspace: Path) -> bool:
+    """With any content, which may no longer be the present one."""
+    return _read(workspace).fingerprint is not None
 
 
 def record_trust(workspace: Path, fingerprint: str) -> None:
@@ -121,7 +126,7 @@ def _grants(section: Section, own: tuple[str, ...]) -> dict[str, Json]:
 def _digest(file: Path) -> str | None:
     """`None` where there is no file, so that one which appears later is a change too."""
     try:
-        if not file.is_file():
+        if not is_file(file):
             return None
         with file.open("rb") as stream:
             return hashlib.file_digest(stream, "sha256").hexdigest()

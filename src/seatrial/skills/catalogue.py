@@ -1,5 +1,6 @@
 """The skills of one run. Some come into view only when the model touches a file near them."""
 
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -46,7 +47,7 @@ class Catalogue:
                 self._searched.add(folder)
                 # `src/skills` is as likely to be code.
                 hidden = (f"{folder}/{name}" for name in PROJECT_FOLDERS if name[0] == ".")
-                nested = (p for p in hidden if (workspace / p).is_dir() and tracked(p))
+                nested = (p for p in hidden if os.path.isdir(workspace / p) and tracked(p))
                 self._add([(workspace / root, "project") for root in nested], len(folder.parts))
         self._woken |= {s.name for s in self.skills.values() if s.paths and _matches(s, path)}
         return [skill for skill in self.visible if skill.folder not in before]

@@ -63,9 +63,9 @@ def index_of(skills: Sequence[Skill], room: int, task: str) -> Index:
         if (left := left - _size(f"{skill.name}, ")) >= 0:
             named.append(skill.name)
     unlisted = len(rest) - len(named)
-    loss = f"{len(named)} are listed by name alone" + f", and {unlisted} not at all" * bool(
-        unlisted
-    )
+    loss = f"{len(named)} are listed by name alone"
+    if unlisted:
+        loss += f", and {unlisted} not at all"
     return Index(_text([*lead, ", ".join(named)], unlisted), loss)
 
 

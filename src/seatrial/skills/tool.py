@@ -117,7 +117,7 @@ def _file(folder: Path, path: str, closed: Callable[[Path], bool]) -> str:
     """The third level, for an agent that has no file tools."""
     given = folder / path.replace("\0", "")
     file = Path(os.path.realpath(given))
-    inside = file.is_relative_to(folder) and file.is_file()
+    inside = file.is_relative_to(folder) and os.path.isfile(file)
     if not inside or any(part[0] == "." for part in file.relative_to(folder).parts):
         raise ToolError(f"the skill has no file `{shorten(path, 200)}`.")
     if closed(file) or closed(Path(os.path.normpath(given))):

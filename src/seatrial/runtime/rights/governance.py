@@ -15,8 +15,9 @@ from seatrial.core.operator import Operator
 from seatrial.core.permissions import Mode, Policy, Rule, parse_mode, parse_rule
 from seatrial.core.problem import SeatrialError
 from seatrial.core.state import State
-from seatrial.core.text import printable
+from seatrial.core.text import names, printable
 from seatrial.hooks import Hook, parse_hooks, scripts_of
+from seatrial.hooks.events import BLOCKING
 from seatrial.hooks.neighbours import importable_beside
 from seatrial.mcp_client.entry import Entry
 from seatrial.runtime.rights.permissions import Permissions
@@ -50,6 +51,7 @@ class Governance(Struct, frozen=True, kw_only=True):
     unchecked: tuple[str, ...] = ()  # tools whose changes reach the workspace before any check
     trust: Literal["needless", "given", "withheld"] = "needless"
     newly_trusted: bool = False
+    unguarded: tuple[str, ...] = ()  # events whose hooks lost their trust, with nobody to be told
     digest: str = ""
 
     def fires(self, event: str) -> bool:
@@ -71,7 +73,7 @@ def govern(
     users = [folder / AGENTS for folder in user_folders()]
     cloned = [file for file in guarded if not any(map(Path(file).is_relative_to, users))]
     settings, standing = _behind_trust(workspace, guarded, cloned, given, operator, record)
-    settings = _with_outer_restrictions(settings, workspace, operator)
+    settings, outer = _with_outer_restrictions(settings, workspace, operator)
     for warning in settings.warnings:
         operator.note("warn", warning.code, warning.message)
     hooks, policy = _hooks(settings, operator), _policy(workspace, given, settings)
@@ -86,11 +88,23 @@ def govern(
         hooks=hooks,
         subagent_hooks=guarded,
         scripts=_scripts((*hooks, *chain(*guarded.values())), workspace),
-        access=own.merged(folders).merged(_access(settings, workspace, operator)),
+        access=own.merged(folders).merged(_access(settings, workspace, operator)).merged(outer),
         trust="given" if standing == "new" else standing,
         newly_trusted=standing == "new",
+        unguarded=_lapsed(workspace) if standing == "withheld" and not operator.interactive else (),
         digest=digest(msgspec.json.encode((settings.rules, hooks), enc_hook=str).decode()),
     )
+
+
+def require_guards(governance: Governance) -> None:
+    """Whoever trusted a hook that can block relies on it, and would read a warning too late."""
+    if governance.unguarded:
+        message = (
+            f"the hooks on {names(governance.unguarded)} are not trusted, because the workspace's "
+            "settings or hook scripts have changed since you trusted them"
+        )
+        details = "The run would go unguarded. Look at the changes, then add `--trust`."
+        raise SeatrialError("PERMISSION_DENIED", message, details=details)
 
 
 def policy_now(policy: Policy, state: State) -> Policy:
@@ -131,21 +145,44 @@ def _behind_trust(
     return settings, "withheld"
 
 
+def _lapsed(workspace: Path) -> tuple[str, ...]:
+    """The events that the project's hooks could block, if it has ever been trusted."""
+    if not trust.was_trusted(workspace):
+        return ()
+    whole, bare = (_hooks(load_settings(workspace, trusted=t), Operator()) for t in (True, False))
+    return tuple(dict.fromkeys(h.event for h in whole if h.event in BLOCKING and h not in bare))
+
+
 def _scripts(hooks: tuple[Hook, ...], workspace: Path) -> tuple[Path, ...]:
     scripts = scripts_of(hooks, workspace)
     return tuple(dict.fromkeys((*scripts, *importable_beside(scripts))))
 
 
-def _with_outer_restrictions(settings: Settings, workspace: Path, operator: Operator) -> Settings:
-    """A workspace may be one folder of a repository, whose deny and ask rules still bind."""
-    if (top := repository_of(workspace)) in (None, workspace):
-        return settings
+def _with_outer_restrictions(
+    settings: Settings, workspace: Path, operator: Operator
+) -> tuple[Settings, Access]:
+    """A workspace may be one folder of a repository, whose restrictions still bind.
+
+    Its hooks cannot: they expect the whole repository, and the stage holds only this folder.
+    """
+    if (top := repository_of(workspace)) is None or top == workspace:
+        return settings, Access()
     outer = load_settings(top, trusted=False)
     if outer.withheld:
-        message = f"only the deny and ask rules of `{top}` apply in one of its folders"
+        message = f"these apply only if the workspace is `{top}`: {'; '.join(outer.withheld)}"
         operator.note("warn", "OUTER_SETTINGS", message)
     more = (rule for rule in outer.rules if rule.restricts and rule not in settings.rules)
-    return replace(settings, rules=(*settings.rules, *more))
+    no_bypass = outer.bypass_disabled
+    mode = None if no_bypass and settings.mode == "bypassPermissions" else settings.mode
+    settings = replace(
+        settings,
+        rules=(*settings.rules, *more),
+        mode=mode,
+        bypass_disabled=settings.bypass_disabled or no_bypass,
+    )
+    # The user's and the managed files are trusted, and have been read for the workspace.
+    own = tuple(section for section in outer.sandbox if not section.trusted)
+    return settings, _access(replace(outer, sandbox=own), top, Operator())
 
 
 def _policy(workspace: Path, given: Permissions, settings: Settings | None) -> Policy:

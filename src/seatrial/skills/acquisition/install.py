@@ -16,7 +16,7 @@ from seatrial.core.problem import SeatrialError
 from seatrial.core.text import encodable, names, printable
 from seatrial.folder import format as fmt
 from seatrial.folder.atomic import replace_file
-from seatrial.settings.files import user_folders
+from seatrial.settings.files import is_file, user_folders
 from seatrial.skills.acquisition.lock import LOCK, lock_with
 from seatrial.skills.discovery import INSTALLED
 from seatrial.skills.pins import (
@@ -182,7 +182,7 @@ def _move(old: Path, new: Path, undo: ExitStack) -> None:
 
 def _write(file: Path, data: bytes, undo: ExitStack) -> None:
     _make(file.parent, undo)
-    before = file.read_bytes() if file.is_file() else None
+    before = file.read_bytes() if is_file(file) else None
     replace_file(file, data)
     undo.callback(lambda: file.unlink() if before is None else replace_file(file, before))
 

@@ -10,6 +10,7 @@ from seatrial.core import strict_json
 from seatrial.core.messages import Json
 from seatrial.core.problem import SeatrialError
 from seatrial.folder.text import read_text
+from seatrial.settings.files import is_file
 from seatrial.skills.acquisition.source import GITHUB, Source
 from seatrial.skills.pins import walk
 
@@ -61,14 +62,14 @@ def entry_for(source: Source, origin: str, folder: Path, project: Path) -> dict[
 def read_lock(file: Path) -> tuple[dict[str, Json], dict[str, Json]]:
     """All of it, and its skills. One that cannot be read is an error, so that it is never lost."""
     try:
-        text = read_text(file) if file.is_file() else ""
+        text = read_text(file) if is_file(file) else ""
         lock = strict_json.parse(text) if text.strip() else {}
         if not isinstance(lock, dict) or not isinstance(skills := lock.get("skills", {}), dict):
             raise ValueError("it has no object `skills`")
         if lock.get("version", 1) != 1:
             raise ValueError("its `version` is not 1")
-    except ValueError as error:
-        said = f"`{file}` cannot be read: {error}"
+    except (OSError, ValueError) as error:
+        said = f"`{file}` cannot be read: {getattr(error, 'strerror', error)}"
         raise SeatrialError("INVALID_ARGUMENT", said, path=str(file)) from None
     return lock, skills
 
