@@ -8,7 +8,8 @@ from typing import Literal
 import pytest
 from support.scripted_model import Reply, call, write
 
-from seatrial import Agent, Exit, Limits, Result, SeatrialError, Workflow
+import seatrial
+from seatrial import Agent, Exit, Limits, Permissions, Result, SeatrialError, Workflow
 from seatrial.core import events as ev
 from seatrial.core.fold import fold_all
 from seatrial.store.journal import read_journal
@@ -180,6 +181,33 @@ def test_events_are_the_journal_and_then_the_result(server):
     assert json.loads(journal.read_text().splitlines()[0])["format"] == 1
 
 
+def test_events_have_the_documented_names_and_fields(server):
+    async def gather():
+        server.plays(call("fetch", id=1), "ok")
+        agent = Agent("x", model=server.model, tools=[fetch], checks=[lambda output: True])
+        return {type(item).__name__: item async for item in agent.events("go")}
+
+    seen = asyncio.run(gather())
+    assert seen["Started"].run_id == seen["Result"].run_id
+    replied, result = seen["Replied"], seen["CallFinished"].result
+    assert (replied.message.text, replied.message.calls) == ("ok", ())
+    assert replied.usage.input_tokens == 100 and replied.cost.usd > 0
+    assert (result.call_id, result.failed) == (seen["CallStarted"].call_id, False)
+    assert result.text == '{"id":1,"form":"short"}'
+    assert (seen["Verified"].passed, seen["Verified"].findings) == (True, ())
+    assert (seen["Ended"].exit, seen["Ended"].problem) == ("completed", None)
+
+
+def test_tools_may_come_from_a_generator(server):
+    Agent("x", model=server.model, tools=(tool for tool in [fetch])).run_sync("go")
+    assert [tool["function"]["name"] for tool in server.requests[0]["tools"]] == ["fetch"]
+
+
+def test_every_public_name_can_be_imported_and_no_other_is_listed():
+    assert all(getattr(seatrial, name) for name in seatrial.__all__)
+    assert dir(seatrial) == sorted(seatrial.__all__)
+
+
 def test_a_cancelled_run_answers_every_call(server, isolated):
     async def cancel():
         entered = asyncio.Event()
@@ -246,6 +274,15 @@ def test_bad_arguments_raise(make):
         ("advise", lambda: Agent("x", advise="ruff check")),
         ("output", lambda: Agent("x", output=dict)),
         ("task", lambda: Agent("x", model="openai/m").run_sync({"text": "go"})),
+        ("output", lambda: Agent("x", output=True)),
+        ("tools", lambda: Agent("x", tools={"fetch": fetch})),
+        ("checks", lambda: Agent("x", checks=[5])),
+        ("path", lambda: Agent.load(None)),
+        ("run_id", lambda: Agent("x").resume_sync(None)),
+        ("approve", lambda: Agent("x").resume_sync("id", approve="no")),
+        ("trust", lambda: Permissions(trust="no")),
+        ("apply", lambda: Agent("x", model="openai/m").run_sync("go", apply="no")),
+        ("images", lambda: Agent("x", model="openai/m").run_sync("go", images=None)),
         ("workspace", lambda: Agent("x", model="openai/m").run_sync("go", workspace=None)),
     ],
 )

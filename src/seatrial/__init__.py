@@ -62,3 +62,6 @@ if not TYPE_CHECKING:
         if name not in _HOMES:
             raise AttributeError(f"module 'seatrial' has no attribute '{name}'")
         return getattr(import_module(f"seatrial.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -4,11 +4,11 @@ import asyncio
 import contextlib
 import logging
 import os
-from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
+from collections.abc import AsyncGenerator, Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from types import UnionType
-from typing import Self
+from typing import Any, Self
 
 import msgspec
 from msgspec.structs import replace
@@ -39,6 +39,8 @@ from seatrial.tools.builtin import NAMES
 from seatrial.tools.function import FunctionTool
 
 FilePath = str | os.PathLike[str]
+
+_A_SCHEMA = "a JSON Schema as a dict, such as `msgspec.json.schema(T)` or `T.model_json_schema()`"
 
 
 @dataclass(frozen=True)
@@ -81,17 +83,17 @@ class Agent:
     ) -> None:
         require_a(instructions, "instructions", str, "text")
         require_a(permissions, "permissions", Permissions | None, "a `Permissions`")
-        require_a(output, "output", dict | bool | None, "a JSON Schema, as a dict")
+        require_a(output, "output", dict | None, _A_SCHEMA)
         require_model_and_limits(model, limits)
-        for name, given in (("tools", tools), ("checks", checks)):
-            require_a(None if isinstance(given, str) else given, name, Iterable, "a list")
+        tools = _listed(tools, "tools", Callable | str, "functions and names")
+        checks = _listed(checks, "checks", Callable | str, "functions and commands")
+        advise = _listed(advise, "advise", str, "commands")
         self._permissions = permissions
         self._model = Model(model) if isinstance(model, str) else model
         self._own_model: str | None = None
         try:
-            listed = isinstance(advise, Iterable) and not isinstance(advise, str)
-            if not (listed and all(isinstance(each, str) and each.strip() for each in advise)):
-                raise ValueError("`advise` must be a list of commands")
+            if not all(map(str.strip, advise)):
+                raise ValueError("a command in `advise` is empty")
             builtins, servers = split_tools([tool for tool in tools if isinstance(tool, str)])
             for name in builtins:
                 require_known("tool", name, NAMES, "")
@@ -108,7 +110,7 @@ class Agent:
                 checker=checker,
                 builtins=builtins,
                 servers=servers,
-                advise=tuple(advise),
+                advise=advise,
                 functions=tuple(FunctionTool(tool) for tool in tools if not isinstance(tool, str)),
                 limits=limits or with_environment(Limits()),
             )
@@ -127,6 +129,7 @@ class Agent:
         permissions: Permissions | None = None,
     ) -> Self:
         """The agent in an agent folder. Loading runs nothing."""
+        require_a(path, "path", str | os.PathLike, "a path")
         folder = load_folder(Path(path))
         require_free_loop(Path(path))
         agent = cls(folder.instructions, model=model, limits=limits, permissions=permissions)
@@ -189,6 +192,9 @@ class Agent:
         The agent must have the same tools and checks. Its model and limits may be others.
         `approve` and `answer` are for the question that a parked run waits on.
         """
+        require_a(run_id, "run_id", str, "text")
+        require_a(approve, "approve", bool | None, "`True` or `False`")
+        require_a(answer, "answer", str | None, "text")
         past = read_run(find_run(run_id))
         if past.started.workflow:
             raise SeatrialError(
@@ -232,12 +238,18 @@ class Log(Operator):
 
 def _options(workspace: FilePath, apply: bool, images: Sequence[FilePath]) -> Options:
     require_a(workspace, "workspace", str | os.PathLike, "a path")
-    if isinstance(images, str | os.PathLike) or not all(
-        isinstance(image, str | os.PathLike) for image in images
-    ):
-        raise SeatrialError("INVALID_ARGUMENT", "`images` is a list of paths")
-    shown = read_images([Path(image) for image in images])
+    require_a(apply, "apply", bool, "`True` or `False`")
+    shown = read_images([*map(Path, _listed(images, "images", str | os.PathLike, "paths"))])
     return Options(workspace=Path(workspace), apply=apply, images=shown, operator=Log())
+
+
+def _listed(given: object, name: str, kind: Any, items: str) -> tuple[Any, ...]:
+    """Read once, since it may be a generator."""
+    if isinstance(given, Iterable) and not isinstance(given, str | Mapping):
+        listed = tuple(given)
+        if all(isinstance(each, kind) for each in listed):
+            return listed
+    raise SeatrialError("INVALID_ARGUMENT", f"`{name}` must be a list of {items}")
 
 
 def require_a(value: object, name: str, kind: type | UnionType, wanted: str) -> None:

@@ -9,12 +9,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
+
+from seatrial.core.problem import SeatrialError
 
 Function = Callable[..., Any]
 _Marked = TypeVar("_Marked", bound=Function)
 
-READ_ONLY = "__seatrial_read_only__"
+_READ_ONLY = "__seatrial_read_only__"
 IDLE_THREADS = 32  # that wait for another call, since starting one costs more than most calls
 
 _Inbox = SimpleQueue[Callable[[], None]]
@@ -27,20 +29,43 @@ def read_only(function: _Marked) -> _Marked:
 
     It may then run beside other such calls, in plan mode, and again after a crash.
     """
-    setattr(function, READ_ONLY, True)
+    if not callable(function):
+        raise SeatrialError("INVALID_ARGUMENT", "`read_only` takes a function")
+    try:
+        setattr(function, _READ_ONLY, True)
+    except (AttributeError, TypeError):  # a bound method or a built-in takes no attribute
+        return cast(_Marked, read_only(partial(function)))
     return function
 
 
+def is_read_only(function: Function) -> bool:
+    marked = getattr(function, _READ_ONLY, False) is True
+    return marked or (isinstance(function, partial) and is_read_only(function.func))
+
+
+def unbound(function: Function) -> Function:
+    """The function behind a `partial`, which has the name and the docstring."""
+    return unbound(function.func) if isinstance(function, partial) else function
+
+
 def name_of_function(function: Function) -> str:
-    return getattr(function, "__name__", type(function).__name__)
+    inner = unbound(function)
+    return getattr(function, "__name__", None) or getattr(inner, "__name__", type(inner).__name__)
 
 
 async def call_function(function: Function, /, *args: object, **kwargs: object) -> Any:
-    """`sys.exit`, which argument parsers call, is the function's failure and not the program's."""
+    """`sys.exit`, which argument parsers call, is the function's failure and not the program's.
+
+    So is a cancellation that only reached something which the function awaited.
+    """
     try:
         return await _call(function, *args, **kwargs)
     except SystemExit as error:
         raise RuntimeError(f"the function exited with `{error.code}`") from None
+    except asyncio.CancelledError:
+        if (task := asyncio.current_task()) is None or task.cancelling():
+            raise
+        raise RuntimeError("what the function awaited was cancelled") from None
 
 
 async def _call(function: Function, /, *args: object, **kwargs: object) -> Any:

@@ -28,7 +28,8 @@ from seatrial.flow.work import Work
 from seatrial.mcp_client.pool import Pool
 from seatrial.models.connection import Connection
 from seatrial.runtime.job import Job, Options, can_edit, rules_for
-from seatrial.runtime.launch import WouldResume, checked, reported
+from seatrial.runtime.launch import WouldResume, checked
+from seatrial.runtime.os_problem import reported
 from seatrial.runtime.past.reading import read_run
 from seatrial.runtime.past.recipe import recipe_for
 from seatrial.runtime.result import Result, result_of

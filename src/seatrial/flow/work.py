@@ -21,7 +21,7 @@ from seatrial.flow.models import Models
 from seatrial.flow.outcome import Done, Faulted, Stopped, Unapproved, landed, unknown
 from seatrial.flow.progress import Progress, Unanswered
 from seatrial.flow.scripts import Scripts
-from seatrial.functions import READ_ONLY, Function, call_function
+from seatrial.functions import Function, call_function, is_read_only
 from seatrial.models.providers import EMBEDDED
 from seatrial.runtime.job import SUBAGENT
 from seatrial.runtime.rights.governance import Governance
@@ -160,7 +160,7 @@ class Work:
         if (function := functions.get(name)) is None:
             asked = self.answered.pop(serial, None)
             return await self.scripts.call(name, {} if given is MISSING else given, begin, asked)
-        begin(getattr(function, READ_ONLY, False) is True)
+        begin(is_read_only(function))
         return Done(await _python(function, or_null(given)))
 
     async def _agent(self, job: Started) -> Done:

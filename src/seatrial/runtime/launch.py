@@ -1,8 +1,7 @@
 """The ways in which a run comes to be driven: new, resumed, or only rehearsed."""
 
 import tempfile
-from collections.abc import Iterator
-from contextlib import aclosing, closing, contextmanager, nullcontext
+from contextlib import aclosing, closing, nullcontext
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -18,7 +17,7 @@ from seatrial.models.providers import EMBEDDED
 from seatrial.runtime.calls.moved import Places, places_in
 from seatrial.runtime.driver import drive
 from seatrial.runtime.job import EDITING_TOOLS, Job, Options, rules_for
-from seatrial.runtime.os_problem import os_problem
+from seatrial.runtime.os_problem import reported
 from seatrial.runtime.past.reading import read_run
 from seatrial.runtime.past.recipe import recipe_for
 from seatrial.runtime.prompting.project_notes import MAX_BYTES, project_notes
@@ -115,18 +114,7 @@ async def resume(folder: StoredRun, job: Job, connection: Connection, options: O
         return await _drive(run, resumed, started, folder, job, connection, options, earlier)
 
 
-@contextmanager
-def reported() -> Iterator[None]:
-    """A journal that cannot be opened leaves no run that could end."""
-    try:
-        yield
-    except OSError as error:
-        problem = os_problem(error)
-        raise SeatrialError(
-            problem.code, problem.message, hint=problem.hint, path=problem.path
-        ) from None
-
-
+@reported()
 def checked(job: Job, task: str, options: Options) -> Options:
     """With the workspace resolved, and the governance worked out."""
     workspace = options.workspace.expanduser().resolve()

@@ -3,9 +3,11 @@
 import errno
 import os
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from seatrial.core.problem import DISK_FULL, Problem
+from seatrial.core.problem import DISK_FULL, Problem, SeatrialError
 from seatrial.core.text import encodable
 
 _DENIED = (errno.EACCES, errno.EPERM, errno.EROFS)
@@ -22,3 +24,15 @@ def os_problem(error: OSError) -> Problem:
     code = "PERMISSION_DENIED" if error.errno in _DENIED else "IO_ERROR"
     reason = (error.strerror or str(error) or type(error).__name__).lower()
     return Problem(code, f"{reason}{where}", path, f"ls -ld{quoted}")
+
+
+@contextmanager
+def reported() -> Iterator[None]:
+    """For errors that come while there is no run yet which could end with them."""
+    try:
+        yield
+    except OSError as error:
+        problem = os_problem(error)
+        raise SeatrialError(
+            problem.code, problem.message, hint=problem.hint, path=problem.path
+        ) from None

@@ -65,6 +65,10 @@ class Tool(ABC, Generic[Arguments]):
         """Whether a null for this optional argument says more than leaving it out."""
         return False
 
+    def typed(self, given: dict[str, Json]) -> Arguments:
+        """Arguments that fit the schema, as `call` takes them. Raises `msgspec.ValidationError`."""
+        return msgspec.convert(given, self.arguments, strict=False)
+
     def read_only(self, arguments: Arguments) -> bool:
         return False
 
@@ -130,12 +134,16 @@ def _validator(schema: str) -> jsonschema_rs.Validator:
 
 @lru_cache(maxsize=_KEPT_TOOLS)
 def _schema(arguments: type) -> dict[str, Json]:
-    """Without titles and empty defaults: a small model pays seconds for every token.
-
-    Every run shares the result, so nothing may change it.
-    """
+    """Every run shares the result, so nothing may change it."""
     (reference,), known = msgspec.json.schema_components([arguments])
-    schema: dict[str, Json] = known.pop(reference["$ref"].rpartition("/")[2])
+    return compact_schema(known.pop(reference["$ref"].rpartition("/")[2]), known)
+
+
+def compact_schema(schema: dict[str, Json], known: dict[str, Json]) -> dict[str, Json]:
+    """Closed, and with the definitions that it refers to.
+
+    It has no titles and no empty defaults, since a small model pays seconds for every token.
+    """
     schema.pop("description", None)
     schema |= {"additionalProperties": False} | ({"$defs": known} if known else {})
     for _, part in subschemas(schema):

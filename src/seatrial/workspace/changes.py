@@ -33,6 +33,14 @@ class Change(Struct, frozen=True):
     after: Entry | None
 
 
+def mode_of(path: Path) -> int:
+    """Zero where nothing is. It raises if that cannot be told, which `is_dir` and its kin hide."""
+    try:
+        return path.stat().st_mode
+    except (FileNotFoundError, NotADirectoryError):
+        return 0
+
+
 def read_entry(path: str | Path) -> tuple[Entry | None, bytes]:
     """What is at `path`, and its content. A link is not followed."""
     try:

@@ -2,14 +2,14 @@
 
 import asyncio
 import os
-from contextlib import suppress
+import stat
 from pathlib import Path
 
 from msgspec import Struct
 
 from seatrial.core.problem import SeatrialError
 from seatrial.core.text import encodable
-from seatrial.workspace.changes import MAX_FILE_BYTES
+from seatrial.workspace.changes import MAX_FILE_BYTES, mode_of
 from seatrial.workspace.ignore import Role, Roles
 
 # Past these, the workspace is more likely a wrong folder than a project.
@@ -28,9 +28,7 @@ class Survey(Struct):
 def require_workspace(given: Path) -> Path:
     """The real path of a folder that is fit to be staged."""
     workspace = given.expanduser().resolve()
-    with suppress(FileNotFoundError, NotADirectoryError):
-        workspace.stat()  # since Python 3.14, `is_dir` hides why a path cannot be looked at
-    if not workspace.is_dir():
+    if not stat.S_ISDIR(mode_of(workspace)):
         raise SeatrialError("NOT_FOUND", f"the workspace `{given}` is not a folder")
     if encodable(str(workspace)) != str(workspace):
         raise SeatrialError("INVALID_ARGUMENT", "the workspace's path is not UTF-8")

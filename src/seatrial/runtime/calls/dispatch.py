@@ -230,7 +230,7 @@ def _typed(offered: _Offered, given: dict[str, Json]) -> Any:
     ]
     try:
         if not faults:
-            return msgspec.convert(kept, offered.tool.arguments, strict=False)
+            return offered.tool.typed(kept)
     except msgspec.ValidationError as error:
         faults.append(str(error))
     raise ToolError(

@@ -1,11 +1,14 @@
 """Read the pictures that come with a task."""
 
+import stat
 from collections.abc import Sequence
 from pathlib import Path
 
 from seatrial.core.messages import Image
 from seatrial.core.pictures import MAX_IMAGE_BYTES, as_image
 from seatrial.core.problem import SeatrialError
+from seatrial.runtime.os_problem import reported
+from seatrial.workspace.changes import mode_of
 
 MAX_IMAGES = 20
 
@@ -16,8 +19,9 @@ def read_images(paths: Sequence[Path]) -> tuple[Image, ...]:
     return tuple(map(_read, paths))
 
 
+@reported()
 def _read(path: Path) -> Image:
-    if not path.is_file():
+    if not stat.S_ISREG(mode_of(path)):
         raise SeatrialError("NOT_FOUND", f"there is no image at `{path}`", path=str(path))
     if path.stat().st_size > MAX_IMAGE_BYTES:
         message = f"`{path}` is larger than {MAX_IMAGE_BYTES >> 20} MiB"

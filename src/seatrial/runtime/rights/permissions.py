@@ -32,5 +32,7 @@ class Permissions(Struct, frozen=True, kw_only=True, omit_defaults=True):
         if self.on_ask not in ("deny", "wait"):
             shown = shorten(str(self.on_ask), 40)
             raise SeatrialError("INVALID_ARGUMENT", f"`{shown}` is neither `deny` nor `wait`")
+        if not isinstance(self.trust, bool):
+            raise SeatrialError("INVALID_ARGUMENT", "`trust` must be `True` or `False`")
         if self.mode is not None:
             parse_mode(str(self.mode))
