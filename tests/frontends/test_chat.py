@@ -67,7 +67,7 @@ def test_edits_are_approved_and_undone_around_the_users_own(sit, server, work, c
     server.plays(bash("cat a.txt"), call("Read", file_path="a.txt"), typed_ahead, hostile)
     seat = sit("chat", "--max-turns", "4")
     seat.ready()
-    seat.type("change it\\\rplease\r")
+    seat.type("change it\nplease\r")
     seat.sees("Allow this call?")
     assert (seat.cell("-one").fg, seat.cell("+two").fg) == ("red", "green")
     assert "● Bash cat a.txt\n  └ one" in seat.text and file.read_text() == "one\n"
@@ -115,7 +115,9 @@ def test_edits_are_approved_and_undone_around_the_users_own(sit, server, work, c
     seat.say("/help", "/compact")
     seat.type(UP)
     seat.until(lambda: seat.lines[seat.screen.cursor.y] == "> /help")
-    seat.type(CTRL_C + CTRL_D)
+    seat.type(CTRL_C)
+    seat.ready()
+    seat.type(CTRL_D)
     (run,) = all_runs()
     assert seat.status() == 0 and f"seatrial chat --resume {run.id}" in seat.text
     assert cli("runs", "replay", run.id).data["turns"] == 9

@@ -13,7 +13,7 @@ import pyte
 
 COLUMNS, ROWS = 100, 150  # tall, so that nothing scrolls out of sight
 PATIENCE_S = 30
-_PROMPT_BEGINS = b"\x1b[?2004h"  # each one turns bracketed paste on
+_PROMPT_BEGINS = " mode · ".encode()  # in the line above each prompt of a chat
 
 # A terminal sends Ctrl-C only to a session that it controls.
 _MAIN = """
@@ -51,18 +51,29 @@ class Seat:
     def text(self):
         return "\n".join(self.lines).rstrip()
 
+    @property
+    def modes(self):
+        return termios.tcgetattr(self._fd)[3]
+
     def cell(self, text):
         """The first cell of `text`, where it last stands."""
         y, line = [(y, line) for y, line in enumerate(self.lines) if text in line][-1]
         return self.screen.buffer[y][line.index(text)]
 
     def type(self, keys):
-        os.write(self._fd, keys.encode())
+        left = keys.encode()
+        while left:
+            left = left[os.write(self._fd, left) :]
 
     def until(self, condition):
         deadline = time.monotonic() + PATIENCE_S
         while not condition():
             assert time.monotonic() < deadline and self._read(), self.text
+
+    def settle(self):
+        """Pause as a person does, so that the next keys are no part of a paste."""
+        deadline = time.monotonic() + 0.3
+        self.until(lambda: time.monotonic() > deadline)
 
     def sees(self, text):
         self.until(lambda: text in self.text)

@@ -82,9 +82,7 @@ def entry(command: Command) -> CommandSchema:
 
 
 def _catalogue(commands: list[Command]) -> Catalogue:
-    from seatrial.commands.schemas import (
-        errors as schema_errors,  # which imports most of the package
-    )
+    from seatrial.commands.schemas import errors  # which imports most of the package
 
     return Catalogue(
         tool=TOOL,
@@ -92,8 +90,8 @@ def _catalogue(commands: list[Command]) -> Catalogue:
         commands=tuple(map(entry, commands)),
         exit_codes=_exit_codes(),
         error_codes={name: ErrorCode(code.status, code.meaning) for name, code in CODES.items()},
-        error_schema=schema_errors.error_schema(),
-        diagnostic_schema=schema_errors.diagnostic_schema(),
+        error_schema=errors.error_schema(),
+        diagnostic_schema=errors.diagnostic_schema(),
     )
 
 

@@ -1,56 +1,92 @@
-"""Where a chat's messages are typed: history, several lines, and the commands' names."""
+"""Where a chat's messages are typed, and the history of those typed before."""
 
+import asyncio
+import json
 import os
+import signal
+import socket
+import subprocess
 import sys
 import termios
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-
-from prompt_toolkit import PromptSession
-from prompt_toolkit.completion import CompleteEvent, Completer, Completion
-from prompt_toolkit.document import Document
-from prompt_toolkit.history import FileHistory
-from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
-from prompt_toolkit.output import ColorDepth
-from prompt_toolkit.styles import Style
 
 from seatrial.core.findings import digest
 from seatrial.core.text import encodable
+from seatrial.frontends.chat import prompt
 from seatrial.store.home import state_folder
 
-_STYLE = Style.from_dict({"prompt": "bold ansicyan", "bottom-toolbar": "noreverse ansibrightblack"})
+_RECALLED = 1000  # each prompt is handed them anew
+_TIDY_UP = "\x1b[?2004l\r\n\x1b[J"  # no more marks around pastes, and nothing below the cursor
 
 
 class Editor:
     """`redact` keeps keys out of the history, which is the workspace's own."""
 
-    def __init__(
-        self,
-        workspace: Path,
-        commands: Mapping[str, str],
-        redact: Callable[[str], str],
-        color: bool,
-    ) -> None:
-        file = state_folder() / "history" / digest(encodable(str(workspace)))
-        self._session: PromptSession[str] = PromptSession(
-            [("class:prompt", "> ")],
-            multiline=True,
-            prompt_continuation="  ",
-            history=_History(file, redact),
-            completer=_Commands(commands),
-            reserve_space_for_menu=3,
-            key_bindings=_keys(),
-            style=_STYLE,
-            color_depth=None if color else ColorDepth.MONOCHROME,
-        )
+    def __init__(self, workspace: Path, redact: Callable[[str], str], color: bool) -> None:
+        self._file = state_folder() / "history" / f"{digest(encodable(str(workspace)))}.jsonl"
+        self._redact, self._color = redact, color
+        self._history = deque(_messages_in(self._file), _RECALLED)
 
-    async def read(self, footer: str) -> str | None:
+    async def read(self, commands: Iterable[str]) -> str | None:
         """`None` when the user leaves."""
-        try:
-            return await self._session.prompt_async(bottom_toolbar=footer, handle_sigint=False)
-        except EOFError:
-            return None
+        settings = {"history": [*self._history], "commands": [*commands], "color": self._color}
+        ours, theirs = socket.socketpair()
+        with ours, _prompting(theirs):
+            reader, writer = await asyncio.open_unix_connection(sock=ours)
+            with closing(writer), suppress(ConnectionError):
+                writer.write(f"{json.dumps(settings)}\n".encode())
+                if text := json.loads(await reader.read() or "null"):
+                    return self._remember(encodable(text))
+        return None
+
+    def _remember(self, text: str) -> str:
+        """A chat goes on without a history that cannot be written."""
+        if not self._history or self._history[-1] != text:
+            self._history.append(text)
+            with suppress(OSError):
+                self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT
+                with open(os.open(self._file, flags, 0o600), "w") as file:
+                    file.write(f"{json.dumps(self._redact(text))}\n")
+        return text
+
+
+def _messages_in(history: Path) -> Iterator[str]:
+    """A line that is torn or was edited into something else is passed over."""
+    with suppress(OSError), history.open("rb") as file:
+        for line in deque(file, _RECALLED):
+            with suppress(ValueError, RecursionError):
+                if isinstance(text := json.loads(line), str):
+                    yield encodable(text).replace("\0", "")
+
+
+@contextmanager
+def _prompting(link: socket.socket) -> Iterator[None]:
+    """Run `prompt.py`, and leave the terminal as it was however that ends."""
+    modes = termios.tcgetattr(sys.stdin)
+    # Its folder and site-packages stay off its path, and it reads no key beyond the message.
+    command = [sys.executable, "-P", "-S", "-u", prompt.__file__, str(link.fileno())]
+    environment = os.environ | {"PYTHONIOENCODING": f"{sys.stdin.encoding}:replace"}
+    # It inherits the mask, and so has no traceback for a Ctrl-C that comes while it starts.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        with link:
+            process = subprocess.Popen(command, env=environment, pass_fds=[link.fileno()])
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+    try:
+        yield
+    except BaseException:
+        process.kill()
+        process.wait()
+        with suppress(termios.error, OSError):  # the terminal has closed
+            termios.tcsetattr(sys.stdin, termios.TCSANOW, modes)
+            print("" if os.environ.get("TERM") == "dumb" else _TIDY_UP, end="", flush=True)
+        raise
+    process.wait()
 
 
 @contextmanager
@@ -68,55 +104,3 @@ def unechoed() -> Iterator[Callable[[bool], None]]:
         yield echo
     finally:
         echo(True)
-
-
-class _History(FileHistory):
-    """A chat goes on without one that cannot be read or written."""
-
-    def __init__(self, file: Path, redact: Callable[[str], str]) -> None:
-        super().__init__(file)
-        self._file, self._redact = file, redact
-
-    def load_history_strings(self) -> Iterator[str]:
-        with suppress(OSError):
-            yield from super().load_history_strings()
-
-    def store_string(self, string: str) -> None:
-        with suppress(OSError):
-            self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            os.close(os.open(self._file, os.O_CREAT, 0o600))
-            super().store_string(self._redact(encodable(string)))
-
-
-class _Commands(Completer):
-    def __init__(self, commands: Mapping[str, str]) -> None:
-        self._commands = commands
-
-    def get_completions(self, document: Document, _: CompleteEvent) -> Iterator[Completion]:
-        for name, about in self._commands.items():
-            if document.text and name.startswith(document.text):
-                yield Completion(name, -len(document.text), display_meta=about)
-
-
-def _keys() -> KeyBindings:
-    keys = KeyBindings()
-
-    @keys.add("enter")
-    def send(event: KeyPressEvent) -> None:
-        buffer = event.current_buffer
-        if buffer.document.text_before_cursor.endswith("\\"):
-            buffer.delete_before_cursor()
-            buffer.insert_text("\n")
-        elif buffer.text.strip():
-            buffer.validate_and_handle()
-
-    @keys.add("escape", "enter")
-    @keys.add("c-j")
-    def new_line(event: KeyPressEvent) -> None:
-        event.current_buffer.insert_text("\n")
-
-    @keys.add("c-c")
-    def clear(event: KeyPressEvent) -> None:
-        event.current_buffer.reset()
-
-    return keys

@@ -8,13 +8,12 @@ from contextlib import contextmanager
 from itertools import islice
 
 from seatrial.core.problem import SeatrialError
-from seatrial.core.text import counted, names, nearest, printable, shorten
+from seatrial.core.text import counted, names, nearest, shorten
 from seatrial.core.version import VERSION
 from seatrial.frontends import signals
 from seatrial.frontends.amounts import usd
 from seatrial.frontends.chat.editor import Editor, unechoed
 from seatrial.frontends.chat.transcript import Transcript
-from seatrial.frontends.safety import safe
 from seatrial.frontends.screens.runs import account_line
 from seatrial.frontends.terminal.rendering import Terminal
 from seatrial.runtime.chat.conversation import Conversation
@@ -36,8 +35,8 @@ COMMANDS = {
     "/exit": "Leave. So does Ctrl-D.",
 }
 _KEYS = (
-    "Enter sends. Alt-Enter, Ctrl-J or \\ and Enter start a new line. Up and Ctrl-R recall.\n"
-    "Ctrl-C interrupts a reply, or clears the line."
+    "Enter sends, and \\ before it starts a new line. Up and Ctrl-R recall, and Tab completes.\n"
+    "Ctrl-C interrupts a reply, or drops what you have typed."
 )
 _COMMAND = re.compile(r"(/[\w:-]+)(?:\s+(.*))?", re.DOTALL)  # so `/etc/hosts is wrong` is a message
 _LISTED_CHATS = 10
@@ -54,7 +53,6 @@ class Chat:
         conversation = self._conversation
         editor = Editor(
             conversation.workspace,
-            self._skills() | COMMANDS,
             lambda text: Redactor(conversation.connection.secrets).text(text),
             self._terminal.mode.color,
         )
@@ -66,8 +64,8 @@ class Chat:
             self._transcript.recap(read_run(conversation.folder).events)
         while True:
             try:
-                self._line()
-                text = await editor.read(self._footer())
+                self._line(f"\n{self._standing()}", "dim")
+                text = await editor.read({*COMMANDS, *self._skills()})
                 if text is None or text.strip() == "/exit":
                     return
                 await self._attend(text.strip())
@@ -128,14 +126,14 @@ class Chat:
             case name, _ if name in self._skills() or os.path.lexists(name):  # `/tmp is full`
                 await self._say(text)
             case name, _:
-                meant = nearest(name, COMMANDS | self._skills()) or "/help"
+                meant = nearest(name, [*COMMANDS, *self._skills()]) or "/help"
                 self._line(f"There is no {shorten(name, 40)}. Try {meant}.", "red")
 
-    def _skills(self) -> dict[str, str]:
+    def _skills(self) -> list[str]:
         """Looked for each time, so that one written meanwhile works."""
         found = discover(skill_roots(self._conversation.job, self._conversation.workspace)).skills
         usable = (skill for skill in found.values() if skill.for_user and skill.name.isprintable())
-        return {f"/{skill.name}": printable(shorten(skill.description, 60)) for skill in usable}
+        return [f"/{skill.name}" for skill in usable]
 
     async def _say(self, text: str) -> None:
         with self._working():
@@ -187,9 +185,9 @@ class Chat:
         finally:
             terminal.echo = None
 
-    def _footer(self) -> str:
+    def _standing(self) -> str:
         conversation, context = self._conversation, self._conversation.state.context
         parts = [conversation.connection.model.name, f"{conversation.mode} mode"]
         if context.window:
             parts.append(f"{100 * context.tokens // context.window}% of the window")
-        return safe(" · ".join((*parts, usd(conversation.state.cost))))
+        return " · ".join((*parts, usd(conversation.state.cost)))
