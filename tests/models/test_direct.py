@@ -42,6 +42,8 @@ class _Handler(StreamRequestHandler):
         with suppress(OSError, ValueError):
             while head := self._head():
                 size = int(re.search(rb"Content-Length: (\d+)", head)[1])
+                if self.server.is_deaf:
+                    size = 0
                 self.server.requests.append(head + self.rfile.read(size))
                 for step in self.server.script.pop(0) if self.server.script else [OK]:
                     step(self) if callable(step) else self.wfile.write(step)
@@ -62,7 +64,7 @@ class _Server(ThreadingTCPServer):
 def peer():
     with _Server(("127.0.0.1", 0), _Handler) as server:
         server.script, server.requests, server.connections = [], [], 0
-        server.left = threading.Event()
+        server.left, server.is_deaf = threading.Event(), False
         server.url = f"http://127.0.0.1:{server.server_address[1]}/v1/é?a=b"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
@@ -81,6 +83,8 @@ def using(peer, lean, action):
             async def post(content=b"hi"):
                 """What was read, and the kind of error that followed it."""
                 body = b""
+                if lean:
+                    content = [content[at : at + 50_000] for at in range(0, len(content), 50_000)]
                 try:
                     async with client.stream("POST", peer.url, content=content) as response:
                         async for chunk in response.aiter_bytes():
@@ -170,6 +174,16 @@ def test_a_connection_that_the_server_gave_up_is_not_used(peer, lean, step, busy
 
     assert using(peer, lean, action) == (b"ok", None)
     assert peer.connections == 2
+
+
+@pytest.mark.parametrize("hangs_up", [True, False])
+def test_a_server_may_not_read_a_large_body(peer, hangs_up, caplog):
+    over, peer.is_deaf = threading.Event(), True
+    peer.script = [[reset] if hangs_up else [OK, lambda _: over.wait(20), reset]]
+    result = using(peer, True, lambda post: post(bytes(32 << 20)))
+    over.set()
+    assert result == ((b"", httpx2.ReadError) if hangs_up else (b"ok", None))
+    assert not caplog.records
 
 
 def test_bytes_beyond_a_response_do_not_pass_for_the_next(peer):

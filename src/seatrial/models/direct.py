@@ -10,7 +10,7 @@ import socket
 import ssl
 import time
 from collections import deque
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
 import h11
@@ -56,12 +56,13 @@ class Direct:
 
     @asynccontextmanager
     async def stream(
-        self, method: str, url: str, *, content: bytes = b""
+        self, method: str, url: str, *, content: Sequence[bytes] = ()
     ) -> AsyncIterator[Response]:
+        """`content` is the body, in pieces."""
         assert not self.is_closed, "nothing would close another connection"
         target, headers = self._head(url)
         if content:
-            headers = [*headers, (b"Content-Length", b"%d" % len(content))]
+            headers = [*headers, (b"Content-Length", b"%d" % sum(map(len, content)))]
         line = self._reuse() or await self._connect()
         try:
             response = Response(await line.exchange(method, target, headers, content), line)

@@ -3,14 +3,14 @@
 import asyncio
 import select
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from typing import cast
 
 import h11
 import httpx2
 
 MAX_HEAD_BYTES = 100 << 10
-_JOINED_BYTES = 256 << 10  # a larger body costs more to copy than a write of its own does
+_JOINED_BYTES = 256 << 10  # a larger body costs more to copy than a write of each piece does
 
 Headers = list[tuple[bytes, bytes]]
 
@@ -24,15 +24,24 @@ class Line(asyncio.Protocol):
         self.idle_since: float | None = None
         self._http = h11.Connection(h11.CLIENT, MAX_HEAD_BYTES)
         self._arrived = asyncio.Event()
+        self._may_write = asyncio.Event()
+        self._may_write.set()
         self._closed = False
         self._error: Exception | None = None
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.Transport, transport)
 
+    def pause_writing(self) -> None:
+        self._may_write.clear()
+
+    def resume_writing(self) -> None:
+        self._may_write.set()
+
     def data_received(self, data: bytes) -> None:
         if self.idle_since is None:
             self._http.receive_data(data)
+            self._may_write.set()
             self._arrived.set()
         else:  # such as a 408, which must not pass for the next reply
             self.transport.abort()
@@ -43,6 +52,7 @@ class Line(asyncio.Protocol):
     def connection_lost(self, error: Exception | None) -> None:
         if not self._closed:
             self._closed, self._error = True, error
+            self._may_write.set()
             self._arrived.set()
 
     def is_sound(self) -> bool:
@@ -54,21 +64,20 @@ class Line(asyncio.Protocol):
         return not news.poll(0)
 
     async def exchange(
-        self, method: str, target: bytes, headers: Headers, body: bytes
+        self, method: str, target: bytes, headers: Headers, body: Sequence[bytes]
     ) -> h11.Response:
         """Send a whole request, and wait for the head of its response."""
-        self.idle_since, send = None, self._http.send
+        self.idle_since, send = None, self._http.send_with_data_passthrough
         try:
-            head = send(h11.Request(method=method, target=target, headers=headers))
-            parts = self._http.send_with_data_passthrough(h11.Data(body)) or ()
-            end = send(h11.EndOfMessage())
+            head = h11.Request(method=method, target=target, headers=headers)
+            events: tuple[h11.Event, ...] = (head, *map(h11.Data, body), h11.EndOfMessage())
+            parts = [part for event in events for part in send(event) or ()]
         except h11.LocalProtocolError as error:
             raise httpx2.LocalProtocolError(str(error)) from error
-        if len(body) < _JOINED_BYTES:
-            self.transport.write(b"".join((head, *parts, end)))
+        if sum(map(len, body)) < _JOINED_BYTES:
+            self.transport.write(b"".join(parts))
         else:
-            for part in (head, *parts, end):
-                self.transport.write(memoryview(part))
+            await self._pour(parts)
         while not isinstance(event := self._next(), h11.Response):
             if event is h11.NEED_DATA:
                 await self._more()
@@ -97,6 +106,18 @@ class Line(asyncio.Protocol):
         http.start_next_cycle()
         self.idle_since = time.monotonic()
         return True
+
+    async def _pour(self, parts: Sequence[bytes]) -> None:
+        """Only as fast as the socket takes them, since asyncio would copy all that it does not."""
+        self._arrived.clear()
+        for part in parts:
+            if not self._arrived.is_set():  # a server that answers early may never read the rest
+                await self._may_write.wait()
+            if self._closed:
+                return
+            self.transport.write(memoryview(part))
+            # Any delay above zero lets the loop first report an early answer, or a failed write.
+            await asyncio.sleep(1e-9)
 
     def _next(self) -> object:
         try:

@@ -14,6 +14,7 @@ from seatrial.core.problem import SeatrialError
 from seatrial.core.text import names, shorten
 from seatrial.models.address import host_of
 from seatrial.models.catalogue import Entry, Verdict, judge, read_entry, read_page
+from seatrial.models.codecs.errors import fault_in
 from seatrial.models.failure import doctor_command
 from seatrial.models.memo import forget, memo_file, recall, remember
 from seatrial.models.model import Model, split_name
@@ -132,7 +133,7 @@ class Preflight:
         refused = not _RESTRICTED.search(body) if status == 401 else _BAD_KEY.search(body)
         if not (refused and self._vouches_for_key):
             return None
-        return Fault("authorless", str(self._transport.codec.error(status, body)))
+        return Fault("authorless", str(fault_in(status, body)))
 
 
 def consults_catalogue() -> bool:

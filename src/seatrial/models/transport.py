@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from contextlib import AbstractAsyncContextManager
 
 import httpx2
 import msgspec
@@ -10,6 +11,7 @@ from seatrial.core.messages import Request
 from seatrial.core.version import VERSION
 from seatrial.models import channel, direct
 from seatrial.models.address import join
+from seatrial.models.codecs.errors import fault_in
 from seatrial.models.failure import CodedFault, redirect_fault, tls_fault, with_status
 from seatrial.models.listening import LISTENER
 from seatrial.models.network import lean_client_for
@@ -50,11 +52,11 @@ class _Metered:
 
 class Transport:
     def __init__(self, codec: Codec, base_url: str) -> None:
-        self.codec, self.base_url = codec, base_url
+        self._codec, self.base_url = codec, base_url
         self._client: direct.Direct | httpx2.AsyncClient | None = None
 
     def encode(self, request: Request, target: Target) -> Encoded:
-        return self.codec.encode(request, target)
+        return self._codec.encode(request, target)
 
     def preview(self, encoded: Encoded, placeholder: str | None) -> channel.Preview:
         url, body = join(self.base_url, encoded.path), msgspec.json.decode(encoded.body)
@@ -69,7 +71,7 @@ class Transport:
             await self._client.aclose()
 
     async def attempt(self, request: Request, encoded: Encoded) -> Reply:
-        decoder = _Metered(self.codec.decoder(request))
+        decoder = _Metered(self._codec.decoder(request))
         try:
             return await self._attempt(encoded, decoder)
         except Fault as fault:
@@ -81,13 +83,15 @@ class Transport:
     async def _attempt(self, encoded: Encoded, decoder: Decoder) -> Reply:
         assert self._client, "the transport is open"
         url = join(self.base_url, encoded.path)
+        exchange: AbstractAsyncContextManager[Response]
+        if isinstance(self._client, direct.Direct):
+            exchange = self._client.stream("POST", url, content=encoded.pieces)
+        else:
+            exchange = self._client.stream("POST", url, content=encoded.body)
         try:
-            async with (
-                asyncio.timeout(channel.IDLE_S) as idle,
-                self._client.stream("POST", url, content=encoded.body) as response,
-            ):
+            async with asyncio.timeout(channel.IDLE_S) as idle, exchange as response:
                 if response.status_code // 100 != 2:
-                    raise await self._refusal(response, len(encoded.body))
+                    raise await self._refusal(response, encoded.size)
                 await _read(response, decoder, idle)
         except TimeoutError:
             if not decoder.done:
@@ -109,7 +113,7 @@ class Transport:
 
     def _headers(self, key: str | None) -> dict[str, str]:
         own = {"content-type": "application/json", "user-agent": f"seatrial/{VERSION}"}
-        return own | self.codec.headers(key)
+        return own | self._codec.headers(key)
 
     async def _refusal(self, response: Response, sent: int) -> Fault:
         status = response.status_code
@@ -119,7 +123,7 @@ class Transport:
             body = await _whole(response)
         except httpx2.HTTPError:  # the status still says whether to try again
             body = b""
-        fault = with_status(self.codec.error(status, body, sent), status)
+        fault = with_status(fault_in(status, body, sent), status)
         if (wait := retry_after(response.headers)) is not None:
             fault.retry_after = wait
         return fault

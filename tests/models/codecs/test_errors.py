@@ -4,8 +4,7 @@ from typing import get_args
 
 import pytest
 
-from seatrial.models.codecs import codec_for
-from seatrial.models.providers import APIS
+from seatrial.models.codecs.errors import fault_in
 from seatrial.models.wire import Kind
 
 WINDOW = "This model's maximum context length is 8192 tokens"
@@ -14,7 +13,7 @@ BUSY = "Over the quota. metric: generate_content_input_token_count, limit: 25000
 
 def fault(status, message, sent=None, **fields):
     body = json.dumps({"error": {"message": message, **fields}}).encode()
-    return codec_for("openai-chat").error(status, body, sent)
+    return fault_in(status, body, sent)
 
 
 @pytest.mark.parametrize(
@@ -182,7 +181,6 @@ def test_a_stated_wait_is_read(message, fields, seconds):
     assert fault(429, message, **fields).retry_after == seconds
 
 
-@pytest.mark.parametrize("api", APIS)
 @pytest.mark.parametrize(
     ("status", "body", "kind", "text"),
     [
@@ -194,8 +192,8 @@ def test_a_stated_wait_is_read(message, fields, seconds):
         (413, b"", "overflow", "no reason was given"),
     ],
 )
-def test_the_reason_is_found_in_any_envelope(api, status, body, kind, text):
-    found = codec_for(api).error(status, body)
+def test_the_reason_is_found_in_any_envelope(status, body, kind, text):
+    found = fault_in(status, body)
     assert (found.kind, str(found)) == (kind, f"HTTP {status}: {text}")
 
 
@@ -222,6 +220,6 @@ def test_any_error_gives_one_short_line():
 
     bodies = [b"[" * 100_000, b"9" * 5000, *(json.dumps(junk(2)).encode() for _ in range(200))]
     for body in bodies:
-        found = codec_for("gemini").error(rng.choice([400, 402, 413, 429, 500]), body)
+        found = fault_in(rng.choice([400, 402, 413, 429, 500]), body)
         assert found.kind in get_args(Kind)
         assert len(str(found).encode()) < 1300 and "\n" not in str(found)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from models.codecs.exchange import after, decode, journalled, sent, values
 
-from seatrial.models.codecs import codec_for
+from seatrial.models.codecs.errors import fault_in
 from seatrial.models.sse import EventStream
 from seatrial.models.wire import Fault
 
@@ -23,7 +23,7 @@ def recording(request):
 def outcome(recording, cuts=()):
     api, body = recording["api"], recording["body"].encode()
     if recording["status"] != 200:
-        return codec_for(api).error(recording["status"], body)
+        return fault_in(recording["status"], body)
     try:
         return decode(api, body, recording["content_type"], cuts=cuts)
     except Fault as fault:

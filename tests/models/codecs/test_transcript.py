@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from seatrial.core.history import repaired
 from seatrial.core.messages import Assistant, Request, ToolCall, ToolResult, User
-from seatrial.models.codecs import names
+from seatrial.models.codecs import names, transcript
 
 DIALECTS = [
     *NATIVE.items(),
@@ -27,7 +27,7 @@ OPAQUE = [{}, {"reasoning_content": "hm"}] + [
 
 def a_round(rng):
     def text():
-        return rng.choice(["text", "é\n", "half \ud83d", '"'])
+        return rng.choice(["text", "é\n", "half \ud83d", '"', "\0"])
 
     def images():
         return (PICTURE,) * (rng.random() < 0.2)
@@ -40,7 +40,8 @@ def a_round(rng):
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("dialect", DIALECTS, ids=str)
-def test_a_memo_changes_no_byte(dialect, seed):
+def test_a_memo_changes_no_byte(dialect, seed, monkeypatch):
+    monkeypatch.setattr(transcript, "_PIECE_BYTES", 1000)
     rng = random.Random(f"{dialect}{seed}")
     history, memo, cache_key = [ASK], {}, "key"
     for _ in range(30):
@@ -57,7 +58,8 @@ def test_a_memo_changes_no_byte(dialect, seed):
         system, reasoning = rng.choice(["", "Be brief."]), rng.choice([None, "low"])
         plain = Request(system, repaired(history, "me"), (LS,), cache_key=cache_key)
         with_memo = encode(api, replace(plain, memo=memo), model, reasoning=reasoning)
-        assert with_memo == encode(api, plain, model, reasoning=reasoning)
+        without = encode(api, plain, model, reasoning=reasoning)
+        assert (with_memo.body, with_memo.warnings) == (without.body, without.warnings)
 
 
 @pytest.mark.parametrize("api", NATIVE)

@@ -67,7 +67,7 @@ class Adapter:
         warnings: tuple[str, ...] = ()
         if target.reasoning and self._model and not _thinks(self._model):
             warnings = (no_reasoning(target, "pydantic-ai does not know it to reason"),)
-        return Encoded(function, msgspec.json.encode(to_call(request, target)), warnings)
+        return Encoded(function, (msgspec.json.encode(to_call(request, target)),), warnings)
 
     def preview(self, encoded: Encoded, placeholder: str | None) -> channel.Preview:
         """The call to the library: an SDK builds no request until it has signed in."""
@@ -104,7 +104,7 @@ class Adapter:
             if idle.expired():
                 said = f"nothing came for {channel.IDLE_S:g} s"
                 raise CodedFault("transient", "TIMEOUT", said) from None
-            raise fault_of(error, len(encoded.body)) from None
+            raise fault_of(error, encoded.size) from None
         return to_reply(response, streamed=call.stream)
 
 

@@ -1,6 +1,7 @@
 """The `anthropic` API: Anthropic's Messages."""
 
 from functools import partial
+from itertools import takewhile
 from typing import assert_never
 
 from seatrial.core.budget import Usage
@@ -16,11 +17,10 @@ from seatrial.core.messages import (
 )
 from seatrial.models.codecs import encoding, families, layout, names
 from seatrial.models.codecs.decoding import Call, Gatherer, Growing, joined, tokens, unfinished
-from seatrial.models.codecs.errors import fault_in
 from seatrial.models.codecs.layout import Block
 from seatrial.models.codecs.schemas import for_anthropic
 from seatrial.models.codecs.transcript import transcribe
-from seatrial.models.wire import Decoder, Encoded, Fault, Reply, Target
+from seatrial.models.wire import Decoder, Encoded, Reply, Target
 
 PATH = "/messages"
 LAYOUT = "blocks"
@@ -57,13 +57,14 @@ class Anthropic:
         if request.system.strip():
             body["system"] = _content(request.system)
         render = partial(_messages, signed_only=bool(version))
-        messages, body["messages"] = transcribe(request, render, names.PLAIN_ID, self, version)
+        transcript = transcribe(request, render, names.PLAIN_ID, self, version)
+        body["messages"] = transcript.items
         if request.cache_key:
-            points = encoding.cache_points([message["role"] for message in messages])
+            ends = (message["content"] for message in encoding.cache_points(transcript.recent))
             prefix = body.get("system") or body.get("tools")
-            for blocks in filter(None, [prefix, *(messages[at]["content"] for at in points)]):
+            for blocks in filter(None, [prefix, *ends]):
                 blocks[-1]["cache_control"] = {"type": "ephemeral"}
-        if thinking := _thinking(target, messages, cap, warnings):
+        if thinking := _thinking(target, request, cap, warnings):
             body["thinking"] = thinking
         output: Block = {}
         if target.reasoning and version >= (4, 6):
@@ -78,19 +79,16 @@ class Anthropic:
             body["output_config"] = output
         if target.stream:
             body["stream"] = True
-        return encoding.encoded(PATH, body, warnings)
+        return encoding.encoded(PATH, body, transcript.earlier, warnings)
 
     def decoder(self, request: Request) -> Decoder:
         return _Decoder(request)
-
-    def error(self, status: int, body: bytes, sent: int | None = None) -> Fault:
-        return fault_in(status, body, sent)
 
 
 CODEC = Anthropic()
 
 
-def _thinking(target: Target, messages: list[Block], cap: int, warnings: list[str]) -> Block:
+def _thinking(target: Target, request: Request, cap: int, warnings: list[str]) -> Block:
     version = families.claude(target.model)
     if version >= (5, 1):
         # These think unasked, and tie each block to all that came before it. Once the history
@@ -103,22 +101,20 @@ def _thinking(target: Target, messages: list[Block], cap: int, warnings: list[st
     budget = min(THINKING_BUDGETS[target.reasoning], cap // 2)
     if budget < LEAST_THINKING_BUDGET:
         warnings.append(encoding.no_reasoning(target, "the output cap leaves no room for it"))
-    elif _began_without_thinking(messages):
+    elif _began_without_thinking(request.messages, signed_only=bool(version)):
         warnings.append(encoding.no_reasoning(target, "its current turn began without thinking"))
     else:
         return {"type": "enabled", "budget_tokens": budget}
     return {}
 
 
-def _began_without_thinking(messages: list[Block]) -> bool:
+def _began_without_thinking(history: tuple[Message, ...], *, signed_only: bool) -> bool:
     """Replies that call tools make one turn, and a budget for thinking cannot start within one."""
-    opening = None
-    for message in reversed(messages):
-        if message["role"] == "assistant":
-            if not any(block["type"] == "tool_use" for block in message["content"]):
-                break
-            opening = message["content"][0]["type"]
-    return opening is not None and opening not in _THINKING
+    replies = (message for message in reversed(history) if isinstance(message, Assistant))
+    if not (turn := tuple(takewhile(lambda reply: reply.calls, replies))):
+        return False
+    (opening,) = _messages(turn[-1:], names.CallIds(names.ANY_ID), signed_only=signed_only)
+    return opening["content"][0]["type"] not in _THINKING
 
 
 def _messages(

@@ -1,7 +1,7 @@
 """The steps that every codec takes on the way to a request's bytes."""
 
 import base64
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
 import msgspec
@@ -14,9 +14,16 @@ from seatrial.models.wire import Encoded, Target
 
 LONGEST_CACHE_KEY = 64  # OpenAI's limit
 
+GAP = msgspec.Raw(b"\0")
+"""Stands in a body for JSON that is encoded already. No JSON holds this byte."""
 
-def encoded(path: str, body: dict[str, Json], warnings: Iterable[str]) -> Encoded:
-    return Encoded(path, as_json(body), tuple(warnings))
+
+def encoded(
+    path: str, body: dict[str, Json], earlier: Sequence[bytes], warnings: Iterable[str]
+) -> Encoded:
+    """`earlier` fills the body's `GAP`."""
+    start, _, end = as_json(body).partition(bytes(GAP))
+    return Encoded(path, (start, *earlier, end), tuple(warnings))
 
 
 def as_json(value: Json) -> bytes:
@@ -75,14 +82,15 @@ def cache_key(request: Request) -> str:
     return key if len(key) <= LONGEST_CACHE_KEY else digest(key)
 
 
-def cache_points(roles: list[str]) -> list[int]:
+def cache_points(messages: list[dict[str, Json]]) -> list[dict[str, Json]]:
     """The messages to mark for Anthropic: where the last request ended, and where this one ends.
 
     It looks only twenty blocks back from a mark, and one batch of calls can add more than that.
     """
+    roles = [message["role"] for message in messages]
     replies = [at for at, role in enumerate(roles) if role == "assistant"]
     ends = [at - 1 for at in (*replies[-1:], len(roles))]
-    return [at for at in ends if at >= 0 and roles[at] != "assistant"]
+    return [messages[at] for at in ends if at >= 0 and roles[at] != "assistant"]
 
 
 def arguments_object(call: ToolCall) -> msgspec.Raw:

@@ -8,7 +8,8 @@ import re
 
 from seatrial.core.messages import Json
 from seatrial.core.text import encodable, shorten
-from seatrial.models.wire import Fault, classify
+from seatrial.models.codecs.error_kinds import classify
+from seatrial.models.wire import Fault
 
 SHOWN, SEARCHED = 400, 4000  # characters of a message
 LEAST_ROOM = 1024  # a reply needs about this many tokens, or an eighth of a small window
@@ -63,7 +64,10 @@ _SECONDS = {"h": 3600.0, "m": 60.0, "s": 1.0, "ms": 0.001}
 
 
 def fault_in(status: int, body: bytes, sent: int | None = None) -> Fault:
-    """The fault that a response's body tells of, whatever its bytes are."""
+    """The fault that a response's body tells of, whatever its bytes are.
+
+    `sent`, the request's size in bytes, tells a busy minute from a prompt too large.
+    """
     text = body.decode("utf-8-sig", errors="replace")
     try:
         return fault_of(status, json.loads(text), sent)
@@ -72,7 +76,7 @@ def fault_in(status: int, body: bytes, sent: int | None = None) -> Fault:
 
 
 def fault_of(status: int | None, document: Json, sent: int | None = None) -> Fault:
-    """`status` is `None` inside a stream. `sent` is the size of the request, in bytes."""
+    """`status` is `None` inside a stream."""
     document = document[0] if isinstance(document, list) and document else document
     error = document.get("error") or document if isinstance(document, dict) else document
     error = error if isinstance(error, dict) else {"message": error}

@@ -19,11 +19,10 @@ from seatrial.core.messages import (
 from seatrial.core.text import encodable
 from seatrial.models.codecs import encoding, families, layout, names
 from seatrial.models.codecs.decoding import Call, Gatherer, joined, tokens, unfinished
-from seatrial.models.codecs.errors import fault_in
 from seatrial.models.codecs.layout import Block
 from seatrial.models.codecs.schemas import for_gemini
 from seatrial.models.codecs.transcript import transcribe
-from seatrial.models.wire import Decoder, Encoded, Fault, Reply, Target
+from seatrial.models.wire import Decoder, Encoded, Reply, Target
 
 LAYOUT = "parts"
 THINKING_BUDGETS = {"low": 2048, "medium": 8192, "high": 24_576}  # within every 2.5 model's range
@@ -54,7 +53,8 @@ class Gemini:
             body["tools"] = [{"functionDeclarations": declared}]
         modern = version >= (3, 0)
         render = partial(_contents, modern=modern)
-        body["contents"] = transcribe(request, render, names.PLAIN_ID, self, modern).packed
+        transcript = transcribe(request, render, names.PLAIN_ID, self, modern)
+        body["contents"] = transcript.items
         config: Block = {}
         if target.output_tokens:
             config["maxOutputTokens"] = target.output_tokens
@@ -70,13 +70,10 @@ class Gemini:
             body["generationConfig"] = config
         model = quote(encodable(target.model.removeprefix("models/")), safe="")
         method = "streamGenerateContent?alt=sse" if target.stream else "generateContent"
-        return encoding.encoded(f"/models/{model}:{method}", body, warnings)
+        return encoding.encoded(f"/models/{model}:{method}", body, transcript.earlier, warnings)
 
     def decoder(self, request: Request) -> Decoder:
         return _Decoder(request)
-
-    def error(self, status: int, body: bytes, sent: int | None = None) -> Fault:
-        return fault_in(status, body, sent)
 
 
 CODEC = Gemini()

@@ -14,13 +14,12 @@ from seatrial.core.messages import (
     User,
 )
 from seatrial.models.codecs import encoding, families, layout, names
-from seatrial.models.codecs.errors import fault_in
 from seatrial.models.codecs.layout import Block
 from seatrial.models.codecs.openai_chat_reply import LAYOUT, REPLAYED, ChatDecoder
 from seatrial.models.codecs.schemas import for_openai
 from seatrial.models.codecs.transcript import transcribe
 from seatrial.models.untagged import call_schema
-from seatrial.models.wire import Decoder, Encoded, Fault, Target
+from seatrial.models.wire import Decoder, Encoded, Target
 
 PATH = "/chat/completions"
 
@@ -34,7 +33,8 @@ class OpenAIChat:
     def encode(self, request: Request, target: Target) -> Encoded:
         provider = target.provider
         warnings: list[str] = []
-        body: Block = {"model": target.model, "messages": _messages(request, target)}
+        messages, earlier = _messages(request, target)
+        body: Block = {"model": target.model, "messages": messages}
         if tools := encoding.offered(request, warnings):
             body["tools"] = [
                 {
@@ -62,13 +62,10 @@ class OpenAIChat:
             body["stream"] = True
             if provider.takes_stream_options:
                 body["stream_options"] = {"include_usage": True}
-        return encoding.encoded(PATH, body, warnings)
+        return encoding.encoded(PATH, body, earlier, warnings)
 
     def decoder(self, request: Request) -> Decoder:
         return ChatDecoder(request)
-
-    def error(self, status: int, body: bytes, sent: int | None = None) -> Fault:
-        return fault_in(status, body, sent)
 
 
 CODEC = OpenAIChat()
@@ -105,7 +102,8 @@ def _reasoning(request: Request, target: Target, warnings: list[str]) -> Block:
     return {}
 
 
-def _messages(request: Request, target: Target) -> list[Json]:
+def _messages(request: Request, target: Target) -> tuple[list[Json], tuple[bytes, ...]]:
+    """With the JSON that fills their gap."""
     provider, model = target.provider, target.model
     # A mark goes on a part. All content is then in parts, so that only the mark moves.
     marked = bool(request.cache_key and provider.marks_claude_cache and families.claude(model))
@@ -115,12 +113,11 @@ def _messages(request: Request, target: Target) -> list[Json]:
 
     content = _parts(request.system) if marked else request.system
     system: list[Block] = [{"role": "system", "content": content}] if request.system else []
-    history, packed = transcribe(request, render, _legal_id(target), CODEC, provider, model, marked)
+    transcript = transcribe(request, render, _legal_id(target), CODEC, provider, model, marked)
     if marked:
-        points = encoding.cache_points([message["role"] for message in history])
-        for message in (*system, *(history[at] for at in points)):
+        for message in (*system, *encoding.cache_points(transcript.recent)):
             message["content"][-1]["cache_control"] = {"type": "ephemeral"}
-    return [*system, *packed]
+    return [*system, *transcript.items], transcript.earlier
 
 
 class _History:

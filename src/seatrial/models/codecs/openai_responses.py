@@ -15,11 +15,11 @@ from seatrial.core.messages import (
 )
 from seatrial.models.codecs import encoding, families, layout, names
 from seatrial.models.codecs.decoding import Call, Gatherer, joined, tokens, unfinished
-from seatrial.models.codecs.errors import fault_in, fault_of
+from seatrial.models.codecs.errors import fault_of
 from seatrial.models.codecs.layout import Block
 from seatrial.models.codecs.schemas import for_openai
 from seatrial.models.codecs.transcript import transcribe
-from seatrial.models.wire import Decoder, Encoded, Fault, Reply, Target
+from seatrial.models.wire import Decoder, Encoded, Reply, Target
 
 PATH = "/responses"
 LAYOUT = "items"
@@ -38,7 +38,8 @@ class OpenAIResponses:
         body: Block = {"model": target.model, "store": False}
         if request.system:
             body["instructions"] = request.system
-        body["input"] = transcribe(request, _items, names.PLAIN_ID, self).packed
+        transcript = transcribe(request, _items, names.PLAIN_ID, self)
+        body["input"] = transcript.items
         if tools := encoding.offered(request, warnings):
             # Left unsaid, `strict` makes the server require every optional argument.
             body["tools"] = [
@@ -62,13 +63,10 @@ class OpenAIResponses:
             body["prompt_cache_key"] = encoding.cache_key(request)
         if target.stream:
             body["stream"] = True
-        return encoding.encoded(PATH, body, warnings)
+        return encoding.encoded(PATH, body, transcript.earlier, warnings)
 
     def decoder(self, request: Request) -> Decoder:
         return _Decoder(request)
-
-    def error(self, status: int, body: bytes, sent: int | None = None) -> Fault:
-        return fault_in(status, body, sent)
 
 
 CODEC = OpenAIResponses()
