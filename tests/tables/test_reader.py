@@ -158,6 +158,28 @@ def test_layouts(content, cells):
 
 
 @pytest.mark.parametrize(
+    ("content", "columns"),
+    [
+        ("1,Charged twice\n2,Crash; again\n3,Hi | there\n", ("1", "charged_twice")),
+        ("1;Charged, sadly\n2;Crash, again\n3;Hi\n", ("1", "charged_sadly")),
+        ("1\tCharged, twice\tbill\n2\tCrash, again\tbug\n", ("1", "charged_twice", "bill")),
+        ("2023,2024,name\n1,2,a; b\n3,4,c\n", ("2023", "2024", "name")),
+        ("Charged twice\nCrash, again\nHi\nOh, no, no\n", ("charged_twice",)),
+    ],
+)
+def test_a_mark_in_some_cells_is_not_taken_for_the_separator(content, columns):
+    assert {tuple(row.cells) for row in read(content)} == {columns}
+
+
+def test_the_warning_on_a_guessed_code_page_shows_what_it_gave():
+    Path("a.csv").write_bytes("id,task\n1,a\n2,Ma\u0142a k\xf3zka Ma\u0142a\n".encode("cp1250"))
+    with open_table(Path("a.csv")) as table:
+        assert len(list(table)) == 2
+    assert table.encoding_warning.startswith("line 3 of")
+    assert "garbles `Ma\xb3a`, `k\xf3zka`, save" in table.encoding_warning
+
+
+@pytest.mark.parametrize(
     ("content", "name", "said"),
     [
         (b"PK\x03\x04...", "rows.xlsx", "save the sheet as CSV UTF-8"),

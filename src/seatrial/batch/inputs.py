@@ -58,8 +58,7 @@ def file_inputs(path: Path, columns: Columns, operator: Operator) -> Iterator[In
         whole = columns.schema if fields.keys() >= set(task_keys) else None
         for number, row in enumerate(chain(opening, rows), 1):
             yield _input(row, number, id_key, task_keys, whole)
-        if line := table.legacy_line:
-            said = f"line {line} of `{path}` is not UTF-8, and was read as Windows-1252"
+        if said := table.encoding_warning:
             operator.note("warn", "LEGACY_ENCODING", said)
 
 

@@ -24,7 +24,8 @@ def read_delimited(
         raise Malformed(TOO_WIDE, line)
     keys = [column_key(name) for name in names]
     if twice := repeated(filter(None, keys)):
-        raise Malformed(f"two columns are named `{twice[:60]}`; rename or delete one", line)
+        advice = "rename or delete one, or add a header if this row is data"
+        raise Malformed(f"two columns are named `{twice[:60]}`; {advice}", line)
     return tuple(filter(None, keys)), _rows(found, names, keys)
 
 

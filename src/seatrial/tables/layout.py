@@ -13,7 +13,7 @@ SAMPLE_LINES = 200
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"  # for a table of one column, whose commas are text
 _TITLES = 10  # rows of several cells that may stand above the header
-_NAME = re.compile(r"(?=.*[^\W\d])[^\n]{1,40}(?<![:!])|#")
+_NAME = re.compile(r"(?=.*[^\W\d])[^\n\t]{1,40}(?<![:!])|#")
 _STAMP = re.compile(r".*:|.*\d[-/.]\d\d?[-/.]\d\d.*")  # "Exported:", or a date
 
 
@@ -44,6 +44,8 @@ def from_header(
         separators, sample = stated[1], sample[1:]
     separator, start = _layout(sample, separators, known)
     start *= titles
+    if _is_a_list(sample, separator, start, known):
+        separator, start = _NO_SEPARATOR, 0
     below = (n for n in sample if (n.line if isinstance(n, BadRow) else n[0]) >= start)
     return records(chain(below, rest), separator, strict)
 
@@ -58,12 +60,13 @@ def _layout(
         if header := _header(rows, known):
             line, cells = header
             fitting = sum(1 < len(each) <= len(cells) for at, each in rows if at >= line)
-            score = _has(cells, known), _are_names(cells), fitting, -line, len(cells)
+            even = all(len(each) == len(cells) for _, each in rows)
+            score = _has(cells, known), even, _are_names(cells), fitting, -line, len(cells)
             scored.append((score, separator, line))
     best = max(scored, key=lambda each: each[0], default=None)
     if best and best[0][0]:
         return best[1:]
-    headed = best and best[0][1] and _heads_a_table(sample, *best[1:])
+    headed = best and best[0][2] and _heads_a_table(sample, *best[1:])
     for separator in (_NO_SEPARATOR, *separators):
         for row in records(sample[:_TITLES], separator):
             if isinstance(row, BadRow) or not _is_alone(row[1], known):
@@ -96,10 +99,27 @@ def _header(rows: list[Record], known: Collection[str]) -> Record | None:
 
 
 def _heads_a_table(sample: list[Line | BadRow], separator: str, start: int) -> bool:
-    """Whether every row from `start` has as many cells, the first with no space as prose has."""
+    """Whether every row from `start` has as many cells, and the first is not prose."""
     rows = [r for r in records(sample, separator) if not isinstance(r, BadRow) and r[0] >= start]
-    text = next(n[1] for n in sample if not isinstance(n, BadRow) and n[0] == start)
-    return len({len(cells) for _, cells in rows}) == 1 and f"{separator} " not in text
+    return len({len(cells) for _, cells in rows}) == 1 and not _is_prose(sample, separator, start)
+
+
+def _is_a_list(
+    sample: list[Line | BadRow], separator: str, start: int, known: Collection[str]
+) -> bool:
+    """Whether the supposed header, below the first line, is only one sentence among others."""
+    rows = [row for row in records(sample, separator) if not isinstance(row, BadRow)]
+    below = [cells for line, cells in rows if line >= start]
+    if not 0 < len(below) < len(rows) or _has(below[0], known):
+        return False
+    mostly_single = 2 * sum(len(cells) > 1 for cells in below[1:]) <= len(below[1:])
+    return mostly_single and _is_prose(sample, separator, start)
+
+
+def _is_prose(sample: list[Line | BadRow], separator: str, line: int) -> bool:
+    return any(
+        f"{separator} " in n[1] for n in sample if not isinstance(n, BadRow) and n[0] == line
+    )
 
 
 def _is_alone(cells: list[str], known: Collection[str]) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from seatrial.core.problem import Malformed, SeatrialError
+from seatrial.core.text import names
 from seatrial.tables.delimited import read_delimited
 from seatrial.tables.objects import read_objects
 from seatrial.tables.rows import BadRow, Row
@@ -34,9 +35,14 @@ class Table:
             yield from self._rows
 
     @property
-    def legacy_line(self) -> int | None:
-        """The first line so far that was not UTF-8, and was read as Windows-1252."""
-        return self._text.legacy
+    def encoding_warning(self) -> str | None:
+        """For a file of which some line so far was not UTF-8."""
+        if not (line := self._text.legacy):
+            return None
+        return (
+            f"line {line} of `{self.path}` is not UTF-8, and was read as Windows-1252; "
+            f"if that garbles {names(self._text.guessed)}, save the file as UTF-8"
+        )
 
 
 @contextmanager

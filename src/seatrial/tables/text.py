@@ -21,12 +21,18 @@ _NO_TEXT = {
 _UNDECODED = re.compile("[\udc80-\udcff]")
 # Western words have an accent here and there. Other alphabets have nothing else.
 _NOT_WESTERN = re.compile(rb"[\x81\x8d\x8f\x90\x9d]|[\xc0-\xff]{4}")
+_WORD = re.compile(rb"[\w\x80-\xff]{1,30}")
+_SHOWN_WORDS = 3
 
 Line = tuple[int, str]
 
 
 class Text:
-    """UTF-8, or UTF-16 behind its mark. `legacy` is the first line read as Windows-1252."""
+    """UTF-8, or UTF-16 behind its mark. `legacy` is the first line read as Windows-1252.
+
+    `guessed` has the first words that were read so. No bytes tell one Latin code page from another,
+    but their author can.
+    """
 
     def __init__(self, stream: BinaryIO) -> None:
         opening = stream.read(_OPENING_BYTES)
@@ -39,6 +45,7 @@ class Text:
         encoding, errors = ("utf-16", "strict") if wide else ("utf-8-sig", "surrogateescape")
         self.opening = opening.decode(encoding, "ignore").lstrip().replace("\r", "\n")
         self.legacy: int | None = None
+        self.guessed: list[str] = []
         self.stream = io.TextIOWrapper(io.BufferedReader(_Again(opening, stream)), encoding, errors)
 
     def lines(self) -> Iterator[Line | BadRow]:
@@ -64,6 +71,9 @@ class Text:
         if _NOT_WESTERN.search(data):
             raise ValueError("it is neither UTF-8 nor Windows-1252; save the file as UTF-8")
         self.legacy = self.legacy or line
+        for word in _WORD.findall(data) if len(self.guessed) < _SHOWN_WORDS else ():
+            if not word.isascii() and (read := word.decode("cp1252")) not in self.guessed:
+                self.guessed = [*self.guessed, read][:_SHOWN_WORDS]
         return data.decode("cp1252")
 
 

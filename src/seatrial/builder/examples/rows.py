@@ -27,8 +27,7 @@ def read_rows(path: Path, likely: Collection[str]) -> tuple[list[Example], list[
                 faults.add(origin, str(error))
             require_few(len(examples), path)
     faults.require_none()
-    legacy = f"line {table.legacy_line} of `{path}` is not UTF-8, and was read as Windows-1252"
-    return examples, [legacy] * bool(table.legacy_line)
+    return examples, list(filter(None, [table.encoding_warning]))
 
 
 def flattened(cells: dict[str, Json]) -> dict[str, Json]:
