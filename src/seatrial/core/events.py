@@ -1,4 +1,8 @@
-"""What can happen in a run. The journal is a list of these, and nothing else is state."""
+"""What can happen in a run. The journal is a list of these, and nothing else is state.
+
+A field that has its default is not stored, so no default may ever change, here or in a record that
+an event holds. A new field needs a default that is right for the journals that lack it.
+"""
 
 from typing import Literal
 
@@ -50,6 +54,11 @@ Seen = dict[str, str]
 
 class _Event(Struct, frozen=True, kw_only=True, tag_field="event", omit_defaults=True):
     elapsed: float = 0.0  # seconds for which the run has been driven
+
+    @property
+    def event(self) -> str:
+        """Its kind, as the journal names it."""
+        return str(self.__struct_config__.tag)
 
 
 class Started(_Event, frozen=True, kw_only=True, tag="started"):

@@ -15,7 +15,7 @@ class Problem(Struct, frozen=True):
 
     `message` is one sentence that starts in lower case and has no full stop. `path` names the
     file or field. `hint` is a shell command that runs as it stands. `source` names the check.
-    `message` repeats the last three fields, which a check may give.
+    A check may give `entities`, `measured` and `threshold`, which `message` then states too.
     """
 
     code: str
