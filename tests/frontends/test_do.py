@@ -1,6 +1,7 @@
 """`do`, `runs diff` and `runs apply`, through the real command and the real sandbox."""
 
 import shlex
+import shutil
 import site
 import subprocess
 import sys
@@ -156,6 +157,20 @@ def test_without_a_sandbox_nothing_is_asked_of_the_model(do, server, isolated, m
     monkeypatch.setenv("SEATRIAL_SANDBOX", "bwrap")
     error = do().error
     assert (error["exit_code"], error["code"], server.requests) == (8, "SANDBOX_UNAVAILABLE", [])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("program", ["git apply", "patch -p1"])
+def test_a_diff_applies_in_the_files_own_encoding(do, cli, server, work, any_backend, program):
+    if not shutil.which(program.split()[0]):
+        pytest.skip(f"`{program}` is missing")
+    plant(work, {"a b": b"ni\xf1o\r\nold\n", "key": "1\n"})
+    server.plays(bash("printf 'ni\\361o\\r\\nn\\351w\\n' > 'a b'; chmod 600 key"), "Ok.")
+    run_id = do().error["run_id"]
+    assert "+n?w" in cli("runs", "diff", run_id).data["diff"]
+    command = f"seatrial runs diff {run_id} --format text | {program}"
+    subprocess.run(command, shell=True, check=True, capture_output=True)
+    assert (work / "a b").read_bytes() == b"ni\xf1o\r\nn\xe9w\n"
 
 
 def test_changes_without_a_check_wait_for_apply(do, cli, server, work, any_backend):

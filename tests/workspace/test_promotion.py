@@ -12,8 +12,8 @@ from support.files import plant, snapshot
 
 from seatrial import SeatrialError
 from seatrial.store.blobs import FileBlobs
-from seatrial.workspace.changes import changed_paths, read_entry, remove
-from seatrial.workspace.diff import unified_diff
+from seatrial.workspace.changes import Change, changed_paths, read_entry, remove
+from seatrial.workspace.diff import exact_diff, unified_diff
 from seatrial.workspace.judge import Judge
 from seatrial.workspace.promotion import promote
 from seatrial.workspace.site import Layout, Site
@@ -59,6 +59,8 @@ def churn(top, rng):
         elif kind != "nothing":
             path.write_bytes(rng.randbytes(rng.randint(0, 2)))
             path.chmod(path.stat().st_mode | 0o111 * (kind == "program"))
+        if kind not in ("link", "nothing"):
+            path.chmod(path.stat().st_mode & ~rng.choice([0, 0, 0o007, 0o077]))
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -134,13 +136,76 @@ def test_a_new_link_must_stay_inside_all_the_way(staged, work, target, kept):
     assert changed_paths(stage.changes) == ("d/link",) * kept
 
 
-def test_a_files_mode_survives(staged, work, blobs):
-    (plant(work, {"a": "old"}) / "a").chmod(0o640)
+def modes(top):
+    return {path: f"{mode & 0o777:o}" for path, (mode, _) in snapshot(top).items()}
+
+
+@pytest.fixture
+def private(work):
+    """The modes of a workspace with secrets."""
+    before = {"key": "600", "shared": "640", "open": "664", "vault": "700", "vault/a": "644"}
+    plant(work, {path: f"{path}\n" for path in before if path != "vault"})
+    for path, mode in before.items():
+        (work / path).chmod(int(mode, 8))
+    umask = os.umask(0o022)
+    yield before
+    os.umask(umask)
+
+
+@pytest.mark.parametrize(
+    ("command", "changed"),
+    [
+        ("echo a | tee key shared open", {}),
+        ("mv key k; mv shared s", {"key": None, "k": "600", "shared": None, "s": "640"}),
+        ("cp key copy", {"copy": "600"}),
+        ("mv vault v", {"vault": None, "vault/a": None, "v": "700", "v/a": "644"}),
+        ("rm -r key vault", {"key": None, "vault": None, "vault/a": None}),
+        ("echo a > new; mv new key", {}),
+        ("rm -r vault; mkdir vault; echo a > vault/a", {}),
+        ("mv key open", {"key": None, "open": "600"}),
+        ("chmod 600 vault/a; chmod +x key", {"vault/a": "600", "key": "700"}),
+        ("umask 077; mkdir d; echo a > d/b", {"d": "700", "d/b": "600"}),
+    ],
+)
+def test_what_is_private_stays_so_when_promoted_and_undone(
+    staged, work, blobs, private, command, changed
+):
     stage = staged()
-    plant(stage.root, {"a": "new"})
-    stage.settle()
+    subprocess.run(command, shell=True, check=True, cwd=stage.root, capture_output=True)
+    assert stage.settle() == {}
     promote(stage.changes, work, blobs)
-    assert snapshot(work) == {"a": (0o100640, b"new")}
+    assert modes(work) == {path: mode for path, mode in (private | changed).items() if mode}
+    promote([Change(c.path, c.after, c.before) for c in stage.changes], work, blobs)
+    assert modes(work) | {"open": "664"} == private  # a file that is opened again is not writable
+
+
+def test_the_model_cannot_open_a_file_and_is_told_so(staged, private):
+    (stage := staged()).root.joinpath("key").chmod(0o644)
+    assert "more people read it" in stage.settle()["key"]
+    assert (stage.changes, modes(stage.root)["key"]) == ([], "600")
+
+
+def test_closing_a_folder_leaves_what_the_run_never_saw(staged, work, blobs):
+    plant(work, {"d/.env": "secret", "d/a": "1"})
+    (stage := staged()).root.joinpath("d").chmod(0o700)
+    stage.settle()
+    assert exact_diff(stage.changes, blobs) == ""
+    promote(stage.changes, work, blobs)
+    assert (modes(work)["d"], sorted(os.listdir(work / "d"))) == ("700", [".env", "a"])
+
+
+def test_what_the_user_or_their_umask_closes_is_no_change_and_stays(staged, work, blobs, private):
+    os.umask(0o077)
+    stage = staged()
+    assert (stage.settle(), stage.changes) == ({}, [])
+    plant(stage.root, {"open": "new"})
+    (stage.root / "vault/a").rename(stage.root / "a")
+    stage.settle()
+    (work / "open").chmod(0o600)
+    promote(stage.changes, work, blobs)
+    assert (modes(work)["open"], modes(work)["a"]) == ("600", "600")
+    promote([Change(c.path, c.after, c.before) for c in stage.changes], work, blobs)
+    assert ((work / "open").read_text(), modes(work)["open"]) == ("open\n", "600")
 
 
 def test_what_cannot_be_promoted_is_undone(staged):
@@ -267,7 +332,7 @@ def test_git_applies_a_diff_whatever_the_names_and_kinds(staged, work, blobs, na
     plant(stage.root, {f"1{name}": "new\n", f"4{name}": "a file\n", f"5{name}": ""})
     (stage.root / f"3{name}").symlink_to("target")
     stage.settle()
-    patch = unified_diff(stage.changes, blobs).encode()
+    patch = exact_diff(stage.changes, blobs).encode()
     subprocess.run(["git", "apply"], input=patch, cwd=work, check=True)
     assert snapshot(work) == snapshot(stage.root)
 

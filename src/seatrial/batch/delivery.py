@@ -10,7 +10,7 @@ from seatrial.batch.rows import Row
 from seatrial.core.problem import SeatrialError
 from seatrial.core.text import encodable
 from seatrial.runtime.past.reading import PastRun
-from seatrial.workspace.changes import FOLDER, load_revision, remove, write_entry
+from seatrial.workspace.changes import is_folder, load_revision, remove, write_entry
 
 _PLAIN_NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,99}")  # lower case, as some disks ignore case
 _MARK = "~"  # in no plain name
@@ -28,7 +28,7 @@ def delivered(row: Row, past: PastRun, root: Path, name: str) -> Row:
     """The row with its files, which are then in `root / name`. They are listed from `root` on."""
     blobs = past.folder.blobs
     changes = load_revision(past.state.revision, blobs)
-    made = [(c.path, c.after) for c in changes if c.after and c.after != FOLDER]
+    made = [(c.path, c.after) for c in changes if c.after and not is_folder(c.after)]
     target = root / name
     remove(target)  # what a crash left
     for path, entry in made:
@@ -42,7 +42,9 @@ def delivered(row: Row, past: PastRun, root: Path, name: str) -> Row:
     return replace(
         row,
         files=tuple(encodable(f"{root.name}/{name}/{path}") for path, _ in made),
-        deleted=tuple(encodable(c.path) for c in changes if not c.after and c.before != FOLDER),
+        deleted=tuple(
+            encodable(c.path) for c in changes if not c.after and not is_folder(c.before)
+        ),
     )
 
 

@@ -80,10 +80,10 @@ class Output(Operator, ABC):
                 self.note(level, code, message)
 
     @staticmethod
-    def write(stream: TextIO | None, text: str) -> None:
+    def write(stream: TextIO | None, text: str, errors: str = "replace") -> None:
         """UTF-8 whatever the locale. A closed stderr must not end the work that it reports on."""
         if stream is None:
             return
         with contextlib.suppress(*[OSError] * (stream is sys.stderr)):
-            stream.buffer.write(text.encode(errors="replace"))
+            stream.buffer.write(text.encode(errors=errors))
             stream.flush()

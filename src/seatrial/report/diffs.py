@@ -12,7 +12,7 @@ from seatrial.report.parts import badge, fold, quiet
 from seatrial.report.room import Room, weight
 from seatrial.runtime.past.reading import PastRun
 from seatrial.store.blobs import Blobs
-from seatrial.workspace.changes import FOLDER, Change, changed_paths, load_revision
+from seatrial.workspace.changes import Change, changed_paths, load_revision
 from seatrial.workspace.diff import unified_diff
 
 _LISTED_FILES = 200
@@ -20,6 +20,7 @@ _OPEN_FILES = 10
 _LINE_MARKUP = 50  # characters that a line costs beyond its text
 _LONGEST_LINE = 1000  # a minified file is one line
 _MOST_LINES = 2000
+_MODE_ONLY = "Only its mode changed."
 _HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
 _KINDS = {"+": "add", "-": "del", "@": "hunk", "\\": "hunk"}
 
@@ -71,8 +72,8 @@ def _file(change: Change, blobs: Blobs, room: Room, opened: bool) -> h.Element:
 
 def _content(change: Change, blobs: Blobs, room: Room) -> tuple[h.Node, h.Node]:
     entry = change.after or change.before
-    if entry is None or {change.before, change.after} <= {FOLDER, None}:
-        return None, quiet("An empty folder.")
+    if entry is None or all(e.kind == "folder" for e in (change.before, change.after) if e):
+        return None, quiet(_MODE_ONLY if change.before and change.after else "An empty folder.")
     if PurePosixPath(change.path).name == ".env":
         return None, quiet("Its content is left out, since such a file holds keys.")
     data = blobs.get(entry.digest) if entry.digest else b""
@@ -83,7 +84,7 @@ def _content(change: Change, blobs: Blobs, room: Room) -> tuple[h.Node, h.Node]:
     if not (lines := _from_first_hunk(diff)):
         if "\nBinary files " in diff:
             return size, quiet("A binary file, or one too large to compare.")
-        return size, quiet("Only its mode changed." if data else "An empty file.")
+        return size, quiet(_MODE_ONLY if data else "An empty file.")
     added, removed = (sum(line[:1] == sign for line in lines) for sign in "+-")
     tally = [h.span(".plus")[f" +{added:,}"], h.span(".minus")[f" -{removed:,}"]]
     if entry.kind == "link" or entry.executable:

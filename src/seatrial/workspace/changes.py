@@ -8,22 +8,28 @@ from typing import Literal
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from seatrial.core.events import UNCHANGED
 from seatrial.store.blobs import Blobs, sha256
 
 MAX_FILE_BYTES = 64 << 20  # files are held in memory; larger ones are read-only and not staged
+_READ_BY_OTHERS = stat.S_IRGRP | stat.S_IROTH
 
 
 class Entry(Struct, frozen=True, omit_defaults=True, gc=False):
-    """What is at a path. A link's content is its target. `other` is never staged or promoted."""
+    """What is at a path. A link's content is its target. `other` is never staged or promoted.
+
+    Of a mode it has what matters wherever the file goes: whether it runs, and in `closed` those of
+    the bits for reading by the group and by others that it lacks.
+    """
 
     kind: Literal["file", "link", "folder", "other"]
     digest: str = ""
     executable: bool = False
+    closed: int = 0
 
 
-FOLDER = Entry("folder")
 OTHER = Entry("other")
 
 
@@ -31,6 +37,39 @@ class Change(Struct, frozen=True):
     path: str
     before: Entry | None
     after: Entry | None
+
+    @property
+    def closed(self) -> int:
+        """The bits for reading that either side lacks. It has no say in the others."""
+        return (self.before.closed if self.before else 0) | (self.after.closed if self.after else 0)
+
+    def comparable(self, entry: Entry | None) -> Entry | None:
+        """Without what the user or a umask has closed besides, which makes it no other file."""
+        return entry and replace(entry, closed=entry.closed & self.closed)
+
+
+def is_folder(entry: Entry | None) -> bool:
+    return entry is not None and entry.kind == "folder"
+
+
+def closed_in(mode: int) -> int:
+    return ~mode & _READ_BY_OTHERS
+
+
+def with_closed(mode: int, closed: int) -> int:
+    """The permissions of `mode`, opened or closed to the group and to others as `closed` says."""
+    mode = stat.S_IMODE(mode)
+    for read, run, whole in ((0o040, 0o010, 0o070), (0o004, 0o001, 0o007)):
+        if closed & read and mode & read:
+            mode &= ~whole
+        elif not (closed & read or mode & read):
+            mode |= read | (run if mode & stat.S_IXUSR else 0)
+    return mode
+
+
+def set_closed(place: str | Path | int, closed: int) -> None:
+    if closed_in(mode := os.stat(place).st_mode) != closed:
+        os.chmod(place, with_closed(mode, closed))
 
 
 def mode_of(path: Path) -> int:
@@ -53,7 +92,7 @@ def read_entry(path: str | Path) -> tuple[Entry | None, bytes]:
 def read_known(path: str | Path, status: os.stat_result) -> tuple[Entry, bytes]:
     """As `read_entry`, for a path whose `lstat` is at hand."""
     if stat.S_ISDIR(status.st_mode):
-        return FOLDER, b""
+        return Entry("folder", closed=closed_in(status.st_mode)), b""
     if stat.S_ISLNK(status.st_mode):
         data = os.fsencode(os.readlink(path))
         return Entry("link", sha256(data)), data
@@ -67,13 +106,14 @@ def read_known(path: str | Path, status: os.stat_result) -> tuple[Entry, bytes]:
                 data += stream.read()
     finally:
         os.close(file)
-    return Entry("file", sha256(data), bool(status.st_mode & stat.S_IXUSR)), data
+    mode = status.st_mode
+    return Entry("file", sha256(data), bool(mode & stat.S_IXUSR), closed_in(mode)), data
 
 
 def write_entry(path: str | Path, entry: Entry, data: bytes) -> None:
-    """Make `entry` at a path where nothing is."""
+    """Make `entry` at a path where nothing is. The umask may close it further."""
     if entry.kind == "folder":
-        os.mkdir(path)
+        os.mkdir(path, with_closed(0o777, entry.closed))
     elif entry.kind == "link":
         os.symlink(os.fsdecode(data), path)
     else:
@@ -85,7 +125,8 @@ def write_entry(path: str | Path, entry: Entry, data: bytes) -> None:
 
 
 def new_file(path: str | Path, entry: Entry) -> int:
-    return os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o777 if entry.executable else 0o666)
+    mode = with_closed(0o777 if entry.executable else 0o666, entry.closed)
+    return os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
 
 
 def write_all(file: int, data: bytes) -> None:

@@ -6,7 +6,7 @@ from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
 from seatrial.core.problem import SeatrialError
-from seatrial.workspace.changes import MAX_FILE_BYTES, read_entry, remove
+from seatrial.workspace.changes import MAX_FILE_BYTES, read_entry, remove, set_closed
 from seatrial.workspace.stage import Stage
 
 Stamps = dict[Path, tuple[int, int, int]]
@@ -53,6 +53,8 @@ def write(stage: Stage, files: Mapping[str, bytes]) -> None:
             remove(file)
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_bytes(content)
+            if entry and entry.kind == "file":
+                set_closed(file, entry.closed)
 
 
 def record(stage: Stage, files: Mapping[str, bytes]) -> None:

@@ -4,7 +4,7 @@ import difflib
 import re
 
 from seatrial.store.blobs import Blobs
-from seatrial.workspace.changes import FOLDER, Change, Entry
+from seatrial.workspace.changes import Change, Entry, is_folder
 
 _MAX_DIFF_BYTES = 1 << 20  # difflib is quadratic at worst, and nobody reads more
 _SPECIAL = re.compile(r'[\x00-\x1f\x7f"\\]')
@@ -12,24 +12,36 @@ _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
 def unified_diff(changes: list[Change], blobs: Blobs) -> str:
+    """To be read: a byte that is not UTF-8 is shown as the replacement character."""
+    return exact_diff(changes, blobs).encode(errors="surrogateescape").decode(errors="replace")
+
+
+def exact_diff(changes: list[Change], blobs: Blobs) -> str:
+    """To be applied, once it is encoded with `surrogateescape`."""
     return "".join(_file_diff(change, blobs) for change in changes)
 
 
 def _file_diff(change: Change, blobs: Blobs) -> str:
-    before, after = (None if entry == FOLDER else entry for entry in (change.before, change.after))
+    before, after = (None if is_folder(entry) else entry for entry in (change.before, change.after))
     if before is None and after is None:
         return ""
     if before and after and before.kind != after.kind:  # git has no other way to say it
         steps = [Change(change.path, before, None), Change(change.path, None, after)]
-        return unified_diff(steps, blobs)
+        return exact_diff(steps, blobs)
+    if before and after and before.digest == after.digest and not _modes(before, after):
+        return ""  # git cannot say who may read a file
     a, b = (_quoted(f"{side}/{change.path}") for side in "ab")
     old_name, new_name = a if before else "/dev/null", b if after else "/dev/null"
     header = f"diff --git {a} {b}\n{_modes(before, after)}"
+    if before and after and before.digest == after.digest:
+        return header
     old, new = (_lines(entry, blobs) for entry in (before, after))
     if old is None or new is None:
         return f"{header}Binary files {old_name} and {new_name} differ\n"
-    hunks = _hunks(old, new, old_name, new_name)
-    return header + hunks.encode(errors="surrogateescape").decode(errors="replace")
+    # Without the tab, `patch` takes a name to end at its first space.
+    return header + _hunks(
+        old, new, *(name + "\t" * (" " in name) for name in (old_name, new_name))
+    )
 
 
 def _quoted(name: str) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from seatrial.core.permissions import Policy, Rule
 from seatrial.core.permissions.paths import covers, fixed_path, is_sensitive
-from seatrial.workspace.changes import FOLDER, Change, Entry
+from seatrial.workspace.changes import Change, Entry
 
 _PLANNING = "plan mode allows no changes"
 _ASK_FIRST = "Use Edit or Write, which ask for it"
@@ -119,12 +119,12 @@ class Guard:
 
 def _touched(change: Change, root: Path, found: dict[str, Entry]) -> Iterator[tuple[str, bool]]:
     """The paths that a change alters, and which are folders. A link brings all that it leads to."""
-    yield change.path, FOLDER in (change.before, change.after)
+    yield change.path, "folder" in (entry and entry.kind for entry in (change.before, change.after))
     if change.after and change.after.kind == "link" and os.path.isdir(root / change.path):
         yield change.path, True
         prefix = f"{_target(root, change.path)}/".removeprefix("./")
         for path in (path for path in found if path.startswith(prefix)):
-            yield f"{change.path}/{path.removeprefix(prefix)}", found[path] == FOLDER
+            yield f"{change.path}/{path.removeprefix(prefix)}", found[path].kind == "folder"
 
 
 def _target(top: Path, link: str) -> str:

@@ -8,12 +8,13 @@ from pathlib import Path, PurePosixPath
 
 from seatrial.store.blobs import Blobs
 from seatrial.workspace.changes import (
-    FOLDER,
     OTHER,
     Entry,
+    is_folder,
     new_file,
     read_known,
     remove,
+    set_closed,
     write_all,
     write_entry,
 )
@@ -51,7 +52,7 @@ class Mirror:
                 self._times[path] = status.st_mtime_ns
                 marks[path] = _write_dated(target + path, entry, data, status.st_mtime_ns)
             else:
-                write_entry(target + path, entry, data)
+                _write(target + path, entry, data)
             self.base[path] = entry
             self.originals.add(entry.digest, data)
             copied(path, entry)
@@ -66,33 +67,40 @@ class Mirror:
     def original(self, path: str) -> bytes | None:
         """`None` where the workspace held nothing, or a folder."""
         entry = self.base.get(path)
-        return self.content(entry) if entry and entry != FOLDER else None
+        return self.content(entry) if entry and not is_folder(entry) else None
 
     def put(self, path: str, entry: Entry | None) -> None:
         """Make `path` hold `entry`, without following a link that a command left on the way."""
-        for parent in (self.root / part for part in reversed(PurePosixPath(path).parents[:-1])):
-            if parent.is_symlink() or not parent.is_dir():
+        for part in map(str, reversed(PurePosixPath(path).parents[:-1])):
+            if not _is_real_folder(parent := self.root / part):
                 if entry is None:
                     return
                 remove(parent)
-                parent.mkdir()
-        remove(file := self.root / path)
+                _write(parent, self._folder(part), b"")
+        file = self.root / path
+        if entry and is_folder(entry) and _is_real_folder(file):
+            set_closed(file, entry.closed)  # and what it holds stays
+            return
+        remove(file)
         if entry and path in self._times and entry == self.base[path]:
             _write_dated(file, entry, self.content(entry), self._times[path])
         elif entry:
-            write_entry(file, entry, self.content(entry))
+            _write(file, entry, self.content(entry))
 
     def rebase(self, path: str, before: Entry | None) -> None:
         """Take the workspace to have held `before` at `path`."""
-        is_folder = self.base.get(path) == FOLDER
-        inside = [other for other in self.base if other.startswith(f"{path}/")] if is_folder else []
+        was_folder = is_folder(self.base.get(path))
+        if before and was_folder and is_folder(before):
+            self.base[path] = before
+            return
+        inside = [p for p in self.base if p.startswith(f"{path}/")] if was_folder else []
         if before is None and inside:
             return  # the user has put files of their own there
         for gone in (path, *inside):
             self.base.pop(gone, None)
             self._times.pop(gone, None)
         if before:
-            self.base |= dict.fromkeys(map(str, PurePosixPath(path).parents[:-1]), FOLDER)
+            self.base |= {p: self._folder(p) for p in map(str, PurePosixPath(path).parents[:-1])}
             self.base[path] = before
             self.originals.add(before.digest, self.content(before))
 
@@ -107,11 +115,27 @@ class Mirror:
                 remove(here)
                 here.mkdir() if original.is_dir() else here.touch()
 
+    def _folder(self, path: str) -> Entry:
+        entry = self.base.get(path)
+        return entry if entry and is_folder(entry) else Entry("folder")
+
+
+def _is_real_folder(path: Path) -> bool:
+    return not path.is_symlink() and path.is_dir()
+
+
+def _write(path: str | Path, entry: Entry, data: bytes) -> None:
+    """Whatever the umask, or the next scan would find a change."""
+    write_entry(path, entry, data)
+    if entry.kind != "link":
+        set_closed(path, entry.closed)
+
 
 def _write_dated(path: str | Path, entry: Entry, data: bytes, time_ns: int) -> Mark:
     """An original keeps its time, or `make` would take an old build for a fresh one."""
     file = new_file(path, entry)
     try:
+        set_closed(file, entry.closed)
         write_all(file, data)
         os.utime(file, ns=(time_ns, time_ns))
         return mark(os.fstat(file))

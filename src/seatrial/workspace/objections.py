@@ -5,12 +5,13 @@ from collections.abc import Collection
 from pathlib import Path
 
 from seatrial.core.text import KEY_MARK, encodable
-from seatrial.workspace.changes import FOLDER, OTHER, Change, read_entry
+from seatrial.workspace.changes import OTHER, Change, is_folder, read_entry
 from seatrial.workspace.mirror import Mirror
 
 PROTECTED = "it is protected. The checks are right, so change the code that they test"
 NOT_KEPT = "it is ignored or secret, so it would never reach the workspace"
 MASKED = f"it holds a key, which you see as {KEY_MARK} and must not overwrite. Edit other lines"
+OPENED = "it would let more people read it, which only the user may do"
 MOVED = "it was moved to an ignored path, where it would be lost"
 
 
@@ -21,9 +22,15 @@ def unfit(change: Change, root: Path, exposed: Collection[str]) -> str | None:
         return "it is too large, a special file, or its name is not UTF-8"
     if after and after.kind == "link" and not _stays_inside(root / path, root):
         return "it is a link that leads outside the workspace"
-    if after != FOLDER and any(other.startswith(f"{path}/") for other in exposed):
+    if not is_folder(after) and any(other.startswith(f"{path}/") for other in exposed):
         return "it holds a read-only folder"
     return None
+
+
+def opened(change: Change) -> int:
+    """The bits for reading that a file or folder lacked, and now has."""
+    before, after = change.before, change.after
+    return before.closed & ~after.closed if before and after and before.kind == after.kind else 0
 
 
 def masks_a_key(original: bytes | None, content: bytes | None, keys: list[bytes]) -> bool:

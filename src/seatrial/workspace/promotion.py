@@ -5,13 +5,23 @@ import secrets
 import stat
 import unicodedata
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path, PurePosixPath
 
 from seatrial.core.problem import SeatrialError
 from seatrial.core.text import names
 from seatrial.store.blobs import Blobs
-from seatrial.workspace.changes import FOLDER, Change, Entry, read_entry, remove, write_entry
+from seatrial.workspace.changes import (
+    Change,
+    Entry,
+    closed_in,
+    is_folder,
+    read_entry,
+    remove,
+    with_closed,
+    write_entry,
+)
 
 _Undo = Callable[[Callable[[], None]], object]
 """Takes a step that reverses the one about to be made."""
@@ -28,19 +38,19 @@ def promote(changes: list[Change], workspace: Path, blobs: Blobs) -> None:
     """Any failure, Ctrl-C included, puts everything back. After a kill, a second call finishes."""
     refuse_conflicts(changes, workspace)
     changes = _sparing_folders(changes, workspace)
-    todo = [change for change in changes if _current(workspace, change.path) != change.after]
+    todo = [change for change in changes if _found(workspace, change) != change.after]
     # Where names ignore case, `a` renamed to `A` seems to be there already, until `a` is removed.
     leaving = {_folded(change.path) for change in todo if change.after is None}
     stale = set(todo)
     arriving = [c for c in changes if c.after and (c in stale or _folded(c.path) in leaving)]
     holding = workspace / f".seatrial-{secrets.token_hex(4)}"
-    holding.mkdir()
+    holding.mkdir(mode=0o700)  # a file may have been private only through its folder
     undo: list[Callable[[], None]] = []
     try:
         # Everything that needs disk space happens before the first file of the user's moves.
         for index, change in enumerate(arriving):
-            if change.after and change.after != FOLDER:
-                _prepare(holding / f"new{index}", change.after, workspace / change.path, blobs)
+            if change.after and not is_folder(change.after):
+                _prepare(holding / f"new{index}", change, workspace / change.path, blobs)
         refuse_conflicts(changes, workspace)
         _set_aside(todo, workspace, holding, undo.append)
         _move_in(arriving, workspace, holding, undo.append)
@@ -60,14 +70,14 @@ def _sparing_folders(changes: list[Change], workspace: Path) -> list[Change]:
     """A removed folder stays if it holds what the run never saw, such as an ignored file."""
     changed = {change.path for change in changes}
     for change in reversed(changes):
-        removed = change.before == FOLDER and change.after is None
+        removed = is_folder(change.before) and change.after is None
         if removed and _holds_more(workspace, change.path, changed):
             changed.remove(change.path)
     return [change for change in changes if change.path in changed]
 
 
 def _holds_more(workspace: Path, path: str, changed: set[str]) -> bool:
-    held = os.listdir(workspace / path) if _current(workspace, path) == FOLDER else ()
+    held = os.listdir(workspace / path) if is_folder(_current(workspace, path)) else ()
     return any(f"{path}/{name}" not in changed and name != "__pycache__" for name in held)
 
 
@@ -78,24 +88,35 @@ def _folded(path: str) -> str:
 def _set_aside(todo: list[Change], workspace: Path, holding: Path, undo: _Undo) -> None:
     for index, change in reversed(list(enumerate(todo))):  # what a folder holds, then the folder
         target, kept = workspace / change.path, holding / f"old{index}"
-        if _current(workspace, change.path) is None:
+        if _current(workspace, change.path) is None or _keeps_its_folder(change):
             continue
         undo(partial(_move_back, kept, target))
-        if change.before == FOLDER or change.after in (None, FOLDER) or not _link(target, kept):
+        replaced = change.after and not (is_folder(change.before) or is_folder(change.after))
+        if not (replaced and _link(target, kept)):
             target.rename(kept)
 
 
 def _move_in(arriving: list[Change], workspace: Path, holding: Path, undo: _Undo) -> None:
     for index, change in enumerate(arriving):
         target = workspace / change.path
-        if _current(workspace, change.path) == change.after:
+        if _found(workspace, change) == change.after:
             continue
+        assert change.after
         if not os.path.lexists(target):
             undo(partial(remove, target))
-        if change.after == FOLDER:
-            target.mkdir()
+        if is_folder(change.after) and is_folder(_current(workspace, change.path)):
+            mode = stat.S_IMODE(target.stat().st_mode)
+            undo(partial(target.chmod, mode))
+            target.chmod(_mode_after(change, mode))
+        elif is_folder(change.after):
+            write_entry(target, change.after, b"")
         else:
             (holding / f"new{index}").replace(target)
+
+
+def _keeps_its_folder(change: Change) -> bool:
+    """Then only its mode changes, and what it holds stays where it is."""
+    return is_folder(change.before) and is_folder(change.after)
 
 
 def _link(target: Path, kept: Path) -> bool:
@@ -112,17 +133,24 @@ def _move_back(kept: Path, target: Path) -> None:
         kept.replace(target)
 
 
-def _prepare(file: Path, entry: Entry, target: Path, blobs: Blobs) -> None:
+def _mode_after(change: Change, mode: int) -> int:
+    assert change.after
+    return with_closed(mode, change.after.closed | closed_in(mode) & ~change.closed)
+
+
+def _prepare(file: Path, change: Change, target: Path, blobs: Blobs) -> None:
+    entry = change.after
+    assert entry
     write_entry(file, entry, blobs.get(entry.digest))
     if entry.kind != "file":
         return
     if target.is_file() and not target.is_symlink():
         old = target.stat()
-        mode = stat.S_IMODE(old.st_mode)
+        mode = _mode_after(change, old.st_mode)
         if bool(mode & stat.S_IXUSR) != entry.executable:
             mode = mode | (mode & 0o444) >> 2 if entry.executable else mode & ~0o111
-        if os.geteuid() == 0:
-            os.chown(file, old.st_uid, old.st_gid)
+        with suppress(OSError):  # only root may give a file away, and only a member to a group
+            os.chown(file, old.st_uid if os.geteuid() == 0 else -1, old.st_gid)
         file.chmod(mode)
     with file.open("rb") as stream:
         os.fsync(stream.fileno())
@@ -139,15 +167,21 @@ def _conflicts(change: Change, workspace: Path, changed: set[str]) -> bool:
     path = PurePosixPath(change.path)
     if path.is_absolute() or ".." in path.parts:
         return True
-    current = _current(workspace, change.path)
+    current = _found(workspace, change)
     if current == change.after:
         return False
+    if _keeps_its_folder(change):
+        return current != change.before
     parent = str(path.parent)
     if current != change.before or (
-        parent not in changed and _current(workspace, parent) != FOLDER
+        parent not in changed and not is_folder(_current(workspace, parent))
     ):
         return True
     return _holds_more(workspace, change.path, changed)
+
+
+def _found(workspace: Path, change: Change) -> Entry | None:
+    return change.comparable(_current(workspace, change.path))
 
 
 def _current(workspace: Path, path: str) -> Entry | None:

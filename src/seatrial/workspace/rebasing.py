@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from seatrial.workspace.changes import FOLDER, Change, read_entry
+from seatrial.workspace.changes import Change, is_folder, read_entry
 
 
 def still_standing(changes: list[Change], workspace: Path) -> list[Change]:
@@ -12,8 +12,8 @@ def still_standing(changes: list[Change], workspace: Path) -> list[Change]:
     for change in changes:  # a folder comes before what it holds
         parent = str(PurePosixPath(change.path).parent)
         with suppress(PermissionError):  # then the user has changed that, at least
-            placed = parent in kept or read_entry(workspace / parent)[0] == FOLDER
-            if placed and read_entry(workspace / change.path)[0] == change.after:
+            placed = parent in kept or is_folder(read_entry(workspace / parent)[0])
+            if placed and change.comparable(read_entry(workspace / change.path)[0]) == change.after:
                 kept[change.path] = change
     return list(kept.values())
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Container, Iterator
 from pathlib import Path
 
-from seatrial.workspace.changes import FOLDER, OTHER, Change, Entry, read_entry
+from seatrial.workspace.changes import OTHER, Change, Entry, closed_in, read_entry
 
 # A file written this recently could change again without its timestamps showing it.
 _CLOCK_TICK_NS = 50_000_000
@@ -38,7 +38,7 @@ class Scanner:
                 if not belongs(path, is_folder):
                     litter.append(path)
                 elif is_folder:
-                    found[path] = FOLDER
+                    found[path] = Entry("folder", closed=closed_in(item.stat().st_mode))
                     folders.append(f"{path}/")
                 else:
                     status = item.stat(follow_symlinks=False)

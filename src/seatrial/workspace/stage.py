@@ -8,17 +8,20 @@ a check judges what promotion would deliver and nothing else.
 from collections.abc import Callable, Collection
 from pathlib import Path, PurePosixPath
 
+from msgspec.structs import replace
+
 from seatrial.core.events import UNCHANGED
 from seatrial.core.problem import SeatrialError
 from seatrial.store.blobs import Blobs
 from seatrial.workspace.changes import (
-    FOLDER,
     Change,
     Entry,
+    is_folder,
     load_revision,
     read_entry,
     remove,
     save_revision,
+    set_closed,
 )
 from seatrial.workspace.ignore import Role, Roles, is_cache
 from seatrial.workspace.judge import Judge
@@ -27,9 +30,11 @@ from seatrial.workspace.objections import (
     MASKED,
     MOVED,
     NOT_KEPT,
+    OPENED,
     PROTECTED,
     masks_a_key,
     moved_to,
+    opened,
     unfit,
 )
 from seatrial.workspace.scan import differences
@@ -95,10 +100,10 @@ class Stage:
             return PROTECTED
         return MASKED if masks_a_key(original, content, self.keys) else None
 
-    def keeps(self, path: str, is_folder: bool) -> bool:
+    def keeps(self, path: str, folder: bool) -> bool:
         """Whether `path` is one whose changes are promoted."""
         folders = map(str, reversed(PurePosixPath(path).parents[:-1]))
-        return all(self._is_tracked(f, True) for f in folders) and self._is_tracked(path, is_folder)
+        return all(self._is_tracked(f, True) for f in folders) and self._is_tracked(path, folder)
 
     def is_read_only(self, path: str) -> bool:
         """Whether no change at all may be made to the file at `path`."""
@@ -110,8 +115,10 @@ class Stage:
         `approved` are the paths that a call named, if a person approved it.
         """
         found, litter = self._scan()
+        reclosed = self._close_again(found)
         if undone := self._enforce(found, approved):
             found, litter = self._scan()
+        undone = reclosed | undone
         while True:
             changes = differences(found, self._base)
             dropped = [*litter, *(change.path for change in changes if change.path in self._frozen)]
@@ -157,8 +164,9 @@ class Stage:
         delivered, changes = (load_revision(each, self._blobs) for each in (promoted, revision))
         newest = {change.path: change.after for change in changes}
         for change in delivered:
-            known = (change.after, newest.get(change.path, change.before))
-            if self._base.get(change.path) not in known and change.before != FOLDER:
+            since = Change(change.path, change.after, newest.get(change.path, change.before))
+            held = since.comparable(self._base.get(change.path))
+            if held not in (since.before, since.after) and not is_folder(change.before):
                 message = f"`{change.path}` was edited after the run had delivered it"
                 raise SeatrialError("CONFLICT", message, path=change.path)
         changes += delivered
@@ -166,7 +174,7 @@ class Stage:
             if not self.exposed.isdisjoint((path, *map(str, PurePosixPath(path).parents))):
                 message = f"`{path}` was changed by the run, but is now in an ignored folder"
                 raise SeatrialError("CONFLICT", message, path=path)
-            if rule := self.guard.hides(path, before == FOLDER):
+            if rule := self.guard.hides(path, is_folder(before)):
                 message = f"`{path}` was changed by the run, but is now hidden by {rule.cited}"
                 raise SeatrialError("CONFLICT", message, path=path)
             self._frozen.discard(path)
@@ -190,6 +198,21 @@ class Stage:
         entries = self._base | {c.path: c.after for c in (*self.changes, *self._scratched)}
         return {path: entry for path, entry in entries.items() if entry}
 
+    def _close_again(self, found: dict[str, Entry]) -> dict[str, str]:
+        """A file that a command writes anew has the default mode, which must not open a secret.
+
+        Corrects `found`, and returns the files of which nothing but the mode had changed.
+        """
+        undone = {}
+        for change in differences(found, self._base):
+            if bits := opened(change):
+                entry = found[change.path]
+                entry = found[change.path] = replace(entry, closed=entry.closed | bits)
+                set_closed(self.root / change.path, entry.closed)
+                if entry == change.before and entry.kind == "file":
+                    undone[change.path] = OPENED
+        return undone
+
     def _enforce(self, found: dict[str, Entry], approved: Collection[str]) -> dict[str, str]:
         """Undo what the policy forbids of the latest call. Earlier calls have been judged."""
         if self.guard.policy is None:
@@ -206,16 +229,16 @@ class Stage:
             )
         return undone
 
-    def _is_tracked(self, path: str, is_folder: bool) -> bool:
+    def _is_tracked(self, path: str, folder: bool) -> bool:
         if path in self.exposed or path in self._frozen:
             return False
-        return path in self._base or self._roles.of(path, is_folder) is Role.TRACKED
+        return path in self._base or self._roles.of(path, folder) is Role.TRACKED
 
     def _objection(self, change: Change) -> str | None:
         path, after = change.path, change.after
         if why := unfit(change, self.root, self.exposed):
             return why
-        content = read_entry(self.root / path)[1] if after and after != FOLDER else None
+        content = read_entry(self.root / path)[1] if after and not is_folder(after) else None
         original = self.original(path)
         if original is None and content is None:
             return None

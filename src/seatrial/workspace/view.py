@@ -69,7 +69,7 @@ class View:
             folders[:] = sorted(
                 name
                 for name in folders
-                if not top.staged or self.stage.keeps(str(shown / name), is_folder=True)
+                if not top.staged or self.stage.keeps(str(shown / name), folder=True)
             )
             for place in self._open_files(self.stage.workspace / shown, sorted(files)):
                 if guard.hides(place.shown, False):

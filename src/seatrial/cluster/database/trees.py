@@ -18,7 +18,7 @@ from seatrial.core.problem import SeatrialError
 from seatrial.core.text import encodable, shorten
 from seatrial.store.blobs import sha256
 from seatrial.store.home import cache_folder
-from seatrial.workspace.changes import FOLDER, Entry, remove, write_entry
+from seatrial.workspace.changes import Entry, is_folder, remove, write_entry
 
 UNUSED_S = 24 * 3600
 _CHUNK_BYTES, _CHUNK_FILES = 8 << 20, 1000  # of one statement
@@ -117,7 +117,7 @@ class Trees:
         paths, size = defaultdict(list), 0
         for path, entry in sorted(listing.entries.items()):
             if entry.kind == "folder":
-                (top / path).mkdir()
+                write_entry(top / path, entry, b"")
             else:
                 paths[entry.digest].append(path)
         for digest, data in self._fetch(tree, list(paths)):
@@ -165,10 +165,10 @@ def _require_sound(tree: str, listing: _Listing) -> None:
         raise _damaged(tree, "has a name that leaves its place")
     for path, entry in listing.entries.items():
         parent = path.rpartition("/")[0]
-        inside = not parent or listing.entries.get(parent) == FOLDER
+        inside = not parent or is_folder(listing.entries.get(parent))
         if not (inside and all(map(_is_plain, path.split("/")))):
             raise _damaged(tree, f"has a path that leaves it, `{shorten(path, 80)}`")
-        if entry != FOLDER and not (
+        if not is_folder(entry) and not (
             entry.kind in ("file", "link") and re.fullmatch(r"[0-9a-f]{64}", entry.digest)
         ):
             raise _damaged(tree, f"has no content for `{shorten(path, 80)}`")

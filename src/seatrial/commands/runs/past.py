@@ -22,7 +22,7 @@ from seatrial.runtime.result import Result, accounts_of, result_of
 from seatrial.store.interface import StoredRun
 from seatrial.store.runs import find_run, store_in_use
 from seatrial.workspace.changes import changed_paths, load_revision
-from seatrial.workspace.diff import unified_diff
+from seatrial.workspace.diff import exact_diff
 
 
 class RunRecord(Struct, frozen=True):
@@ -166,7 +166,7 @@ async def show(given: parameters.OneRun, context: Context) -> RunDetails:
 async def diff(given: parameters.OneRun, context: Context) -> RunDiff:
     run = read_run(find_run(given.run_id))
     changes = load_revision(run.state.revision, run.folder.blobs)
-    text = unified_diff(changes, run.folder.blobs)
+    text = exact_diff(changes, run.folder.blobs)
     return RunDiff(run.folder.id, changed_paths(changes), not run.pending, text)
 
 

@@ -108,9 +108,10 @@ class Terminal(Output):
         self.tell_of_more(answer.pagination)
 
     def data(self, data: object) -> None:
+        from seatrial.commands.runs.past import RunDiff
         from seatrial.frontends.screens.choice import screen, summary
 
-        self._lines(sys.stdout, screen(data))
+        self._lines(sys.stdout, screen(data), exact=isinstance(data, RunDiff))
         for level, message in summary(data, self._checks if self._passed else ()):
             if self.shows("ok" if level == "info" else level):
                 self._tagged(level, message)
@@ -187,11 +188,13 @@ class Terminal(Output):
         with self.aside():
             self.write(sys.stderr, f"{tag} {safe(message)}\n")
 
-    def _lines(self, stream: TextIO, lines: "list[Line]") -> None:
+    def _lines(self, stream: TextIO, lines: "list[Line]", exact: bool = False) -> None:
         # A diff that is piped on must keep its bytes, or it would not apply.
         clean = safe if is_terminal(stream) else str
+        errors = "surrogateescape" if exact and not is_terminal(stream) else "replace"
+        text = "".join(f"{self._styled(clean(t), color)}\n" for t, color in lines)
         with self.aside():
-            self.write(stream, "".join(f"{self._styled(clean(t), color)}\n" for t, color in lines))
+            self.write(stream, text, errors)
 
     def _styled(self, text: str, color: str | None) -> str:
         return click.style(text, fg=color) if color and self.mode.color else text

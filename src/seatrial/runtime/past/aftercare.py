@@ -190,4 +190,7 @@ def _rebased(change: Change, workspace: Path, kept: Path | None) -> Change:
     if current and kept:
         (kept / change.path).parent.mkdir(parents=True, exist_ok=True)
         (kept / change.path).write_bytes(data)
-    return Change(change.path, current, change.after)
+    after = change.after
+    if current and after and after.kind == "file":  # the user may have made it private meanwhile
+        after = replace(after, closed=after.closed | current.closed)
+    return Change(change.path, current, after)
