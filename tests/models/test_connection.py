@@ -202,3 +202,10 @@ def test_the_fallback_is_looked_up_and_closed_with_its_parent(server):
     with pytest.raises(SeatrialError, match="`other` is not among"):
         prepared(with_fallback("other"))
     assert prepared(with_fallback("scripted")).fallback._channel._client.is_closed
+
+
+@pytest.mark.parametrize(("name", "code"), [("a.gguf", "NOT_FOUND"), ("typo", "INVALID_ARGUMENT")])
+def test_a_local_name_is_judged_before_any_server_starts(name, code):
+    with pytest.raises(SeatrialError) as raised:
+        prepared(Model(f"local/{name}"))
+    assert raised.value.problem.code == code

@@ -31,6 +31,12 @@ def test_a_zeroed_block_costs_only_its_lines_wherever_it_ends(run):
         assert decode_journal(lines, "")[1:] == ([events[0], *events[3:]], [2]), third[end:]
 
 
+def test_a_blob_that_lost_its_bytes_is_stored_again(run):
+    digest = run.blobs.put(b"text")
+    (run.path / "blobs" / digest).write_bytes(b"")
+    assert run.blobs.get(run.blobs.put(b"text")) == b"text"
+
+
 def test_a_batchs_run_is_listed_only_with_all(run, cli):
     marked = create_run(new_run_id() + BATCH_MARK)
     marked.journal.write_bytes(run.journal.read_bytes())

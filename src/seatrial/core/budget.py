@@ -26,11 +26,17 @@ class Limits(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit
         caps = {"turns": self.turns, "usd": self.usd, "seconds": self.seconds}
         given = [(name, value) for name, value in caps.items() if value is not None]
         for name, value in (*given, *((f"axes.{a}", cap) for a, cap in self.axes.items())):
-            kinds = (int,) if name == "turns" else (int, float)
-            if not (type(value) in kinds and 0 < value < math.inf):
-                raise SeatrialError(
-                    "INVALID_ARGUMENT", f"the limit `{name}` must be above zero, not `{value}`"
-                )
+            if wanted := _unmet(value, whole=name == "turns"):
+                message = f"the limit `{name}` must be {wanted}, not `{value!r}`"
+                raise SeatrialError("INVALID_ARGUMENT", message)
+
+
+def _unmet(cap: float, *, whole: bool) -> str | None:
+    if type(cap) not in ((int,) if whole else (int, float)):
+        return "a whole number" if whole else "a number"
+    if cap == math.inf:
+        return "finite"
+    return None if cap > 0 else "above zero"
 
 
 class Reservation(Struct):
@@ -64,9 +70,8 @@ class Price(Struct, frozen=True):
         optional = (rate for rate in (self.cache_read, self.cache_write) if rate is not None)
         for rate in (self.input, self.output, *optional):
             if not (type(rate) in (int, float) and 0 <= rate < math.inf):
-                raise SeatrialError(
-                    "INVALID_ARGUMENT", f"a price must be zero or more, not `{rate}`"
-                )
+                message = f"a price must be zero or more, not `{rate!r}`"
+                raise SeatrialError("INVALID_ARGUMENT", message)
 
     def of(self, usage: Usage) -> float:
         read = min(usage.cached_tokens, usage.input_tokens)

@@ -55,11 +55,6 @@ Seen = dict[str, str]
 class _Event(Struct, frozen=True, kw_only=True, tag_field="event", omit_defaults=True):
     elapsed: float = 0.0  # seconds for which the run has been driven
 
-    @property
-    def event(self) -> str:
-        """Its kind, as the journal names it."""
-        return str(self.__struct_config__.tag)
-
 
 class Started(_Event, frozen=True, kw_only=True, tag="started"):
     """`recipe` is what the runtime needs to take the run up again.

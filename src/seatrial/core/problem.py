@@ -45,6 +45,10 @@ class SeatrialError(Exception):
         super().__init__(message)
         self.problem = Problem(code, message, path, hint, details=details)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """So that it can cross between processes, whatever arguments a subclass takes."""
+        return Exception.__new__, (type(self), *self.args), vars(self)
+
 
 class Malformed(Exception):
     """What is wrong at one line of a file. Whoever reads the file names it, and leaves it out."""

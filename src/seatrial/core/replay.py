@@ -114,4 +114,4 @@ def _describe_event(event: ev.Event, step: steps.Step | ev.Ended) -> str:
             return "a reply to another conversation than the journal holds"
         case ev.Verified(), steps.Verify():
             return "a verdict on other work than the journal holds"
-    return f"the event `{event.event}`"
+    return f"the event `{event.__struct_config__.tag}`"

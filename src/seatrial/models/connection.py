@@ -129,7 +129,7 @@ class Connection:
         for each in both:
             each.require_key()
         for each in both:
-            each._require_extra()
+            each._require_installed()
         for each in both:
             if consults_catalogue() and (verdict := await each.look_up()):
                 require_usable(each.model, verdict)
@@ -233,10 +233,12 @@ class Connection:
         self._room.take_window(served.window)
         return served.api_key
 
-    def _require_extra(self) -> None:
+    def _require_installed(self) -> None:
         if self._embedded:
+            from seatrial.models.local import require_servable
             from seatrial.models.local.extra import require_extra
 
+            require_servable(self._name)
             require_extra()
         elif self.provider == ADAPTED:
             from seatrial.models.adapter import require_library

@@ -6,6 +6,7 @@ was freed last, or opens another. httpx2 still makes the headers, keeps cookies 
 """
 
 import asyncio
+import os
 import socket
 import ssl
 import time
@@ -116,7 +117,8 @@ class Direct:
         except (socket.gaierror, ssl.SSLError, UnicodeError) as error:
             raise httpx2.ConnectError(str(error)) from error
         except OSError as error:
-            raise httpx2.ConnectError("All connection attempts failed") from error
+            why = os.strerror(error.errno) if error.errno else "none of its addresses answered"
+            raise httpx2.ConnectError(why) from error
         self._lines.add(line)
         return line
 

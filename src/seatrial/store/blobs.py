@@ -29,7 +29,8 @@ class FileBlobs:
 
     def put(self, data: bytes) -> str:
         digest = sha256(data)
-        if digest not in self:
+        # A power cut can leave a file under its name, but without its bytes.
+        if digest not in self or (self._folder / digest).stat().st_size != len(data):
             self._folder.mkdir(parents=True, exist_ok=True)
             partial = self._folder / f"{digest}.part"
             try:

@@ -44,6 +44,16 @@ def status(cache: Path) -> LocalStatus:
     return LocalStatus(not missing_modules(), model is not None, str(model or shelf.file(1, 1)))
 
 
+def require_servable(name: str) -> Path | None:
+    """Judge a name without the extra or the network. Gives the user's file, if it names one."""
+    provider, _, rest = name.partition("/")
+    if provider == EMBEDDED and rest.lower().endswith(".gguf"):
+        return _gguf_file(Path(os.path.expanduser(rest)))
+    if name == EMBEDDED or (provider == EMBEDDED and REPOSITORY.fullmatch(rest)):
+        return None
+    raise failure("INVALID_ARGUMENT", f"{name!r} is not local, local/PATH.gguf or local/OWNER/REPO")
+
+
 @asynccontextmanager
 async def serve(
     name: str, *, cache: Path, agreed: bool, operator: Operator
@@ -64,21 +74,13 @@ async def _model_file(name: str, cache: Path, agreed: bool, operator: Operator) 
     from seatrial.models.local.obtain import obtain
     from seatrial.models.local.recipes import Pinned, Repository
 
-    provider, _, rest = name.partition("/")
-    if provider == EMBEDDED and rest.lower().endswith(".gguf"):
-        path = _gguf_file(Path(os.path.expanduser(rest)))
-        require_extra()
-        return path
-    source: Pinned | Repository
-    if name == EMBEDDED:
-        source, folder = Pinned(), cache / EMBEDDED_FOLDER
-    elif provider == EMBEDDED and REPOSITORY.fullmatch(rest):
-        source, folder = Repository(rest), cache / "hub" / rest
-    else:
-        raise failure(
-            "INVALID_ARGUMENT", f"{name!r} is not local, local/PATH.gguf or local/OWNER/REPO"
-        )
+    own_file = require_servable(name)
     require_extra()
+    if own_file:
+        return own_file
+    repository = name.partition("/")[2]
+    source = Repository(repository) if repository else Pinned()
+    folder = cache / "hub" / repository if repository else cache / EMBEDDED_FOLDER
     return await obtain(source, Shelf(folder), agreed=agreed, operator=operator)
 
 
