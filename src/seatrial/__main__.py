@@ -11,10 +11,12 @@ _YOUNG_OBJECTS = 10_000
 def main() -> NoReturn:
     """Ctrl-C is held back while the CLI loads, which then reports it like any other."""
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-    gc.set_threshold(_YOUNG_OBJECTS)
+    gc.disable()  # modules are never garbage, so no load, run or exit looks through them
     from seatrial.frontends.cli import main as cli
 
-    gc.freeze()  # modules are never garbage, so neither a run nor the exit looks through them
+    gc.freeze()
+    gc.set_threshold(_YOUNG_OBJECTS)
+    gc.enable()
     cli.main()
 
 

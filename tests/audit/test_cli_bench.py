@@ -167,7 +167,8 @@ def test_a_tool_is_never_run_unconfined(cli, work, monkeypatch):
 def test_an_agent_cannot_open_a_file_outside_by_naming_it(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("AI_AGENT", "test")
     (tmp_path / "private").write_text("x")
-    assert cli("cli", "audit", "--", "cat", str(tmp_path / "private")).status == 4
+    error = cli("cli", "audit", "--", "cat", str(tmp_path / "private")).error
+    assert error["exit_code"] == 4 and "--allow-path" not in error["hint"]
 
 
 def test_a_tool_that_cannot_start_gets_one_error(cli, work):

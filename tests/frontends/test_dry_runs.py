@@ -110,3 +110,31 @@ def test_no_variable_implies_yes(cli, monkeypatch, variable):
     monkeypatch.setenv(variable, "1")
     assert cli("runs", "prune").error["code"] == "MISSING_ARGUMENT"
     assert cli("runs", "prune", "--force").data["deleted"] == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "line",
+    [
+        "new 'Sort a mail by its kind' --model",
+        "new 'Sort a mail by its kind' --examples cases.csv --model",
+        "workflow new 'Pay an invoice after approval' --model",
+        "do x --model",
+        "do x --model openai/gpt-4.1 --fallback-model",
+        "run a x --model",
+        "batch a cases.csv --input-column mail --output out.csv --model",
+        "trial a --model",
+        "trial a --model openai/gpt-4.1 --compare",
+        "improve a --model",
+    ],
+)
+def test_a_mistyped_model_does_not_pass_in_silence(cli, work, monkeypatch, any_backend, line):
+    monkeypatch.setenv("OPENAI_API_KEY", "unused")
+    cli("new", "--from", "support-email", "--dir", "a")
+    words = shlex.split(line)
+    rows = "".join(f"mail {number},{'ab'[number % 2]}\n" for number in range(12))
+    plant(work, {"cases.csv": f"mail,kind\n{rows}"})
+    assert "no known provider" in cli(*words, "opnai/gpt-4.1", "--dry-run").error["message"]
+    for name, warnings in (("openai/gpt-4.l", 1), ("openai/gpt-4.1-mini", 0)):
+        done = cli(*words, name, "--dry-run")
+        assert done.status == 0 and done.stderr.count("MODEL_UNVERIFIED") == warnings, done.stderr

@@ -6,31 +6,31 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from seatrial.commands.batches.parameters import Batch
+from seatrial.commands.building.parameters import Building
 from seatrial.commands.context import Context
-from seatrial.commands.options import CallParameters, ModelParameters
-from seatrial.commands.servers.parameters import Server
-from seatrial.commands.trials.parameters import OnCases
-from seatrial.commands.workflows.parameters import WorkflowRun
-from seatrial.commands.working.parameters import Chat, WorkParameters
+from seatrial.commands.options import CallParameters, InWorkspace, Permitted, RunParameters
 from seatrial.core.budget import Limits, Price
 from seatrial.core.duration import seconds_in
 from seatrial.core.problem import SeatrialError
 from seatrial.core.text import names, shorten
+from seatrial.folder import format as fmt
 from seatrial.models.connection import Connection
 from seatrial.models.model import ADAPTED, Model, chosen_by_environment, default_name
+from seatrial.models.naming import judge_name
 from seatrial.models.providers import LOCAL, PROVIDERS
 from seatrial.runtime.past.recipe import Recipe
 from seatrial.runtime.rights.permissions import Permissions
 from seatrial.runtime.spending.caps import changed
 
 
-def connect(given: ModelParameters | Chat, own: str | None, context: Context) -> Connection:
+def connect(given: InWorkspace | Building, own: str | None, context: Context) -> Connection:
     """Naming the embedded model agrees to its download. A folder that names it does not."""
     folders = [Path(given.workspace), Path()]
     named = named_model(given.model, given.base_url)
     name = default_name(own, folders) if named is None else named
     model = _adjusted(Model(name, base_url=given.base_url), given)
+    if getattr(given, "dry_run", False):
+        _look_over(model, context)
     return Connection(model, folders, context.operator, agreed=given.yes or named is not None)
 
 
@@ -56,13 +56,17 @@ def reconnect(given: CallParameters, recipe: Recipe, context: Context) -> Connec
         model = dataclasses.replace(model, fallback=_carried_fallback(earlier, model))
     folders = [*map(Path, recipe.key_folders), Path()]
     agreed = recipe.agreed or given.yes or given.model is not None
+    if getattr(given, "dry_run", False):
+        _look_over(model, context)
     return Connection(model, folders, context.operator, agreed)
 
 
-def switched(earlier: Connection, name: str, context: Context) -> Connection:
+def switched(earlier: Connection, name: str, context: Context, dry_run: bool = False) -> Connection:
     """Another model for a chat: at the same server, unless its name says otherwise."""
     model = _successor(earlier.model, name, None)
     model = dataclasses.replace(model, fallback=_carried_fallback(earlier.model, model))
+    if dry_run:
+        _look_over(model, context)
     return Connection(model, earlier.folders, context.operator, agreed=True)
 
 
@@ -82,18 +86,22 @@ def limits(given: CallParameters, otherwise: Limits) -> Limits:
     return changed(otherwise, turns=given.max_turns, usd=given.max_usd, seconds=seconds)
 
 
-def permissions(
-    given: WorkParameters | Chat | WorkflowRun | OnCases | Batch | Server, on_ask: str = "deny"
-) -> Permissions:
+def permissions(given: Permitted) -> Permissions:
     return Permissions(
         mode=given.mode,
         allow=given.allow,
         ask=given.ask,
         deny=given.deny,
         hosts=given.allow_host,
-        on_ask=on_ask,
-        trust=given.trust,
+        on_ask=given.on_ask if isinstance(given, RunParameters) else "deny",
+        trust=isinstance(given, InWorkspace) and given.trust,
     )
+
+
+def checks(commands: tuple[str, ...]) -> tuple[fmt.Command, ...]:
+    if not all(command.strip() for command in commands):
+        raise SeatrialError("INVALID_ARGUMENT", "`--check` is empty, so it could never fail")
+    return tuple(map(fmt.Command, commands))
 
 
 def duration(option: str, text: str) -> float:
@@ -102,6 +110,15 @@ def duration(option: str, text: str) -> float:
     except ValueError as error:
         message = f"`{option}` must be {error}, not `{shorten(text, 40)}`"
         raise SeatrialError("INVALID_ARGUMENT", message) from None
+
+
+def _look_over(model: Model, context: Context) -> None:
+    """A dry run asks no server about a name, so it warns of one that looks mistyped."""
+    for each in (model, model.fallback):
+        if isinstance(each, Model) and not each.base_url:
+            doubt = judge_name(each.name)
+            if doubt and doubt.severity == "warning":  # `Connection` raises the errors
+                context.operator.note("warn", "MODEL_UNVERIFIED", doubt.message)
 
 
 def _adjusted(model: Model, given: CallParameters) -> Model:

@@ -102,24 +102,8 @@ ApiOption = Annotated[
     Literal["openai-chat", "openai-responses", "anthropic", "gemini"] | None,
     option("openai-chat, openai-responses, anthropic or gemini.", "API"),
 ]
-ModeOption = Annotated[
-    Literal["default", "manual", "acceptEdits", "plan", "dontAsk", "bypassPermissions"] | None,
-    option("default, acceptEdits, plan, dontAsk or bypassPermissions.", "MODE"),
-]
-AllowOption = Annotated[
-    tuple[str, ...], option("Allow such calls. May be repeated.", "RULE", "text")
-]
-AskOption = Annotated[
-    tuple[str, ...], option("Ask about such calls. May be repeated.", "RULE", "text")
-]
 DenyOption = Annotated[tuple[str, ...], option("Deny such calls. May be repeated.", "RULE", "text")]
-AllowHostOption = Annotated[
-    tuple[str, ...], option("A host that commands may reach. May be repeated.", "HOST")
-]
-OnAskOption = Annotated[
-    Literal["deny", "wait"],
-    option("With nobody to ask: deny the call, or wait for `runs resume`.", "deny|wait"),
-]
+FirstRequestOption = Annotated[bool, option("Print the first request, and send nothing.")]
 RegistryOption = Annotated[
     str | None, option("The skill registry, or off. Default: skills.sh.", "URL")
 ]
@@ -133,6 +117,8 @@ class Parameters(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 class CallParameters(Parameters, frozen=True, kw_only=True):
+    """Of a command that calls a model."""
+
     model: Annotated[
         str | None, option("provider/name, local, or a bare name with --base-url.", "MODEL")
     ] = None
@@ -162,6 +148,37 @@ class CallParameters(Parameters, frozen=True, kw_only=True):
     yes: Annotated[bool, option("Agree to a model's download, and to what `new` declares.")] = False
 
 
-class ModelParameters(CallParameters, frozen=True, kw_only=True):
+class Permitted(CallParameters, frozen=True, kw_only=True):
+    """Of a command whose model may call tools."""
+
+    mode: Annotated[
+        Literal["default", "manual", "acceptEdits", "plan", "dontAsk", "bypassPermissions"] | None,
+        option("default, acceptEdits, plan, dontAsk or bypassPermissions.", "MODE"),
+    ] = None
+    allow: Annotated[
+        tuple[str, ...], option("Allow such calls. May be repeated.", "RULE", "text")
+    ] = ()
+    ask: Annotated[
+        tuple[str, ...], option("Ask about such calls. May be repeated.", "RULE", "text")
+    ] = ()
+    deny: DenyOption = ()
+    allow_host: Annotated[
+        tuple[str, ...], option("A host that commands may reach. May be repeated.", "HOST")
+    ] = ()
+
+
+class InWorkspace(Permitted, frozen=True, kw_only=True):
+    """A server has no `--trust`, which would hold for whatever a client opens or writes."""
+
     workspace: WorkspaceOption = "."
-    dry_run: Annotated[bool, option("Print the first request, and send nothing.")] = False
+    trust: TrustOption = False
+
+
+class RunParameters(InWorkspace, frozen=True, kw_only=True):
+    """Of a command whose runs can wait for a person who is not there."""
+
+    on_ask: Annotated[
+        Literal["deny", "wait"],
+        option("With nobody to ask: deny the call, or wait for `runs resume`.", "deny|wait"),
+    ] = "deny"
+    dry_run: FirstRequestOption = False

@@ -1,7 +1,15 @@
 """A run's events in words, each line with its code."""
 
 from seatrial.core import events as ev
+from seatrial.core.messages import Json
 from seatrial.core.text import shorten
+
+_SUBJECTS = ("command", "file_path", "pattern", "path", "url", "agent", "question", "name", "query")
+
+
+def subject_of(arguments: dict[str, Json]) -> str:
+    """The argument that says most about a call."""
+    return next((str(arguments[key]) for key in _SUBJECTS if key in arguments), "")
 
 
 def steps_in(event: ev.Event) -> list[tuple[str, str]]:

@@ -11,7 +11,7 @@ from seatrial.batch.rows import Tally
 from seatrial.commands.context import Context, DryRun, Failure
 from seatrial.core.budget import Cost
 from seatrial.core.problem import Problem
-from seatrial.core.text import shorten
+from seatrial.core.text import counted, shorten
 
 INTERRUPTED = Problem("ABORTED", "the batch was interrupted")
 
@@ -45,12 +45,12 @@ def rehearsed(book: Book, model: str, cap: float | None) -> DryRun:
     for input in book.unwritten():
         faulty += bool(input.fault)
         first = first or (None if input.fault else input)
-    actions = [f"run the agent on {_some(left - faulty, 'input')}, on {model}"] * (left > faulty)
+    actions = [f"run the agent on {counted(left - faulty, 'input')}, on {model}"] * (left > faulty)
     if first:
         task = shorten(first.workspace or first.task, 200)
         actions.append(f"start with `{shorten(first.id, 60)}`: {task}")
-    actions += [f"mark {_some(faulty, 'input')} as invalid"] * bool(faulty)
-    actions += [f"write {_some(left, 'row')} to {book.output}"] * bool(left)
+    actions += [f"mark {counted(faulty, 'input')} as invalid"] * bool(faulty)
+    actions += [f"write {counted(left, 'row')} to {book.output}"] * bool(left)
     spent = f"; ${book.spent.usd:.4f} of ${cap:g} is spent" if cap else ""
     return DryRun(tuple(actions), f"{tally.rows:,} of {tally.inputs:,} inputs have a row{spent}")
 
@@ -67,13 +67,9 @@ def concluded(book: Book, stop: Problem | None, context: Context) -> Batched:
     raise Failure(problem, batch=data)
 
 
-def _some(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"
-
-
 def _stopped(stop: Problem, tally: Tally, context: Context) -> Problem:
     left = tally.inputs - tally.rows + tally.error + tally.waiting
-    going_on = f"The same command will go on with the {_some(left, 'input')} left."
+    going_on = f"The same command will go on with the {counted(left, 'input')} left."
     details = " ".join(filter(None, (stop.details, going_on)))
     if stop.code == "COST_LIMIT":
         return replace(stop, hint=context.rehearsal(), details=details)

@@ -4,16 +4,9 @@ from typing import Annotated
 
 from seatrial.commands.options import (
     AgentArgument,
-    AllowHostOption,
-    AllowOption,
-    AskOption,
     DatabaseOption,
-    DenyOption,
-    ModelParameters,
-    ModeOption,
-    OnAskOption,
+    RunParameters,
     TemporalOption,
-    TrustOption,
     argument,
     option,
 )
@@ -24,7 +17,7 @@ DEFAULT_WINDOW = 64  # runs at once: enough to keep four workers of the default 
 MAX_WINDOW = 10_000
 
 
-class Batch(ModelParameters, frozen=True, kw_only=True):
+class Batch(RunParameters, frozen=True, kw_only=True):
     agent: AgentArgument
     inputs: Annotated[str, argument("A JSONL or CSV file, or a folder.")]
     output: Annotated[str, option("The .jsonl or .csv file that gets the rows.", "FILE")]
@@ -49,13 +42,6 @@ class Batch(ModelParameters, frozen=True, kw_only=True):
     retry_failed: Annotated[
         bool, option("Give new runs to inputs that were refused or met an error.")
     ] = False
-    mode: ModeOption = None
-    allow: AllowOption = ()
-    ask: AskOption = ()
-    deny: DenyOption = ()
-    allow_host: AllowHostOption = ()
-    on_ask: OnAskOption = "deny"
-    trust: TrustOption = False
     temporal: TemporalOption = None
     database: DatabaseOption = None
     queue: Annotated[str | None, option("The workers' task queue. Default: seatrial.", "NAME")] = (

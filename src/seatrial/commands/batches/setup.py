@@ -42,7 +42,7 @@ def cap_for(given: Batch) -> float | None:
 
 def options_for(given: Batch, subject: Subject, context: Context) -> Options:
     """Inputs may be anyone's work, so `--trust` never reaches the hooks in a folder of them."""
-    granted = permissions(given, given.on_ask)
+    granted = permissions(given)
     if Path(given.inputs).expanduser().is_dir() and given.trust:
         granted = replace(granted, trust=False, hosts=(*granted.hosts, *subject.job.hosts))
     if (subject.flow or subject.job).uses_workspace:

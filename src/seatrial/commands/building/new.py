@@ -60,9 +60,6 @@ class NewWorkflow(Struct, frozen=True):
     next: str
 
 
-_Given = parameters.New | parameters.WorkflowNew
-
-
 async def new(
     given: parameters.New, context: Context
 ) -> NewAgent | NewWorkflow | CopiedAgent | FirstRequest | ExamplesRead | DryRun:
@@ -76,7 +73,8 @@ async def new(
         return await _agent(order, (), given, context)
     examples = examples_for(order.sentence, given, context)
     if given.dry_run:
-        return rehearsal(examples)
+        async with _asking(given, (), context):  # which refuses a wrong model or cap
+            return rehearsal(examples)
     held_out = (Path(given.examples).resolve(),)
     order = replace(order, examples=examples.cases, contract=examples.contract, held_out=held_out)
     return await _agent(order, examples.origins, given, context)
@@ -125,7 +123,9 @@ async def _agent(
     )
 
 
-async def _workflow(order: Order, given: _Given, context: Context) -> NewWorkflow | FirstRequest:
+async def _workflow(
+    order: Order, given: parameters.Building, context: Context
+) -> NewWorkflow | FirstRequest:
     try:
         async with _asking(given, (), context) as asker:
             built = await build_workflow(order, asker, context.operator)
@@ -144,7 +144,7 @@ async def _workflow(order: Order, given: _Given, context: Context) -> NewWorkflo
     )
 
 
-def _order(given: _Given, context: Context) -> Order:
+def _order(given: parameters.New | parameters.WorkflowNew, context: Context) -> Order:
     order = Order(
         sentence=" ".join((given.sentence or "").split()),
         target=None if given.dir is None else Path(given.dir),
@@ -168,7 +168,7 @@ async def _tried(path: Path, asker: Asker, again: str, context: Context) -> tupl
 
 @asynccontextmanager
 async def _asking(
-    given: _Given, origins: tuple[str, ...], context: Context
+    given: parameters.Building, origins: tuple[str, ...], context: Context
 ) -> AsyncIterator[Asker]:
     caps = limits(given, with_environment(Limits()))
     options = Options(operator=context.operator, dry_run=given.dry_run)
@@ -192,7 +192,7 @@ def _warn(findings: Iterable[Problem], declaration: Declaration, context: Contex
         context.operator.note("warn", "NOT_CONNECTED", action)
 
 
-def _command(verb: str, path: Path, given: _Given, asker: Asker) -> str:
+def _command(verb: str, path: Path, given: parameters.Building, asker: Asker) -> str:
     words = ["seatrial", verb, str(path)]
     if given.base_url:
         words += ["--model", asker.model, "--base-url", given.base_url]

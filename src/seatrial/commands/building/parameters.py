@@ -4,16 +4,27 @@ from typing import Annotated, Literal
 
 from msgspec import field
 
-from seatrial.commands.options import AgentArgument, ModelParameters, Parameters, argument, option
+from seatrial.commands.options import (
+    AgentArgument,
+    CallParameters,
+    FirstRequestOption,
+    Parameters,
+    WorkspaceOption,
+    argument,
+    option,
+)
 
-DirOption = Annotated[
-    str | None, option("The folder to make. Default: named after the job.", "DIR")
-]
+
+class Building(CallParameters, frozen=True, kw_only=True):
+    workspace: WorkspaceOption = "."
+    dry_run: FirstRequestOption = False
+    dir: Annotated[
+        str | None, option("The folder to make. Default: named after the job.", "DIR")
+    ] = None
 
 
-class New(ModelParameters, frozen=True, kw_only=True):
+class New(Building, frozen=True, kw_only=True):
     sentence: Annotated[str | None, argument("The job, in one sentence.", "text")] = None
-    dir: DirOption = None
     examples: Annotated[
         str | None, option("Your own cases: a CSV, JSONL or JSON file, or a folder.", "PATH")
     ] = None
@@ -40,9 +51,8 @@ class New(ModelParameters, frozen=True, kw_only=True):
     no_trial: Annotated[bool, option("Do not try the agent on its cases.")] = False
 
 
-class WorkflowNew(ModelParameters, frozen=True, kw_only=True):
+class WorkflowNew(Building, frozen=True, kw_only=True):
     sentence: Annotated[str, argument("The job, in one sentence.", "text")]
-    dir: DirOption = None
 
 
 class Check(Parameters, frozen=True, kw_only=True):

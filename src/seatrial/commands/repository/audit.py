@@ -13,6 +13,7 @@ from seatrial.audit.cli.observation import Words
 from seatrial.audit.cli.program import Program, find_program
 from seatrial.audit.cli.report import SEVERITIES, CliAudit
 from seatrial.audit.cli.subject import Named
+from seatrial.commands.confinement import require_inside
 from seatrial.commands.context import TOOL, Context, Failure
 from seatrial.commands.repository.parameters import AuditCli
 from seatrial.core.duration import seconds_in
@@ -110,12 +111,6 @@ def _readable(path: str) -> Path:
 
 def _confine(program: Program, context: Context) -> None:
     """The files in the command become readable, so an agent may name only what it may anyway."""
-    if (roots := context.setting.roots) is None:
-        return
     for file in program.files:
-        real = file.resolve()
-        on_path = file == program.files[0] and str(file.parent) in os.get_exec_path()
-        if not on_path and not any(map(real.is_relative_to, roots)):
-            said = f"`{printable(str(file))}` is outside the working directory"
-            hint = context.again("--allow-path", str(real.parent))
-            raise SeatrialError("PERMISSION_DENIED", said, hint=hint)
+        if not (file == program.files[0] and str(file.parent) in os.get_exec_path()):
+            require_inside(str(file), context.setting.roots)

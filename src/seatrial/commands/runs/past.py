@@ -14,7 +14,7 @@ from seatrial.core.exits import Exit
 from seatrial.core.ledger import Account
 from seatrial.core.problem import Problem, SeatrialError
 from seatrial.core.replay import first_difference
-from seatrial.core.text import shorten
+from seatrial.core.text import counted, shorten
 from seatrial.runtime.job import BUILDER, SUBAGENT
 from seatrial.runtime.past.aftercare import apply_run, cancel_run, undo_run
 from seatrial.runtime.past.reading import PastRun, read_run
@@ -39,7 +39,7 @@ class RunRecord(Struct, frozen=True):
 
 
 class RunDetails(RunRecord, frozen=True):
-    """`commit` is the workspace's at the start, and `parent` the run that this is a fork of."""
+    """`commit` is the workspace's at the start. `parent` began this run, or was forked into it."""
 
     seconds: float
     usage: Usage
@@ -230,8 +230,7 @@ async def replay(given: parameters.OneRun, context: Context) -> Replay:
 
 def _would_move(changed: tuple[str, ...], saved: Path | None, how: str) -> DryRun:
     actions = [f"keep your versions in {saved}"] * bool(saved) + [f"change {p}" for p in changed]
-    counted = f"{len(changed)} change{'s' * (len(changed) != 1)}"
-    return DryRun(tuple(actions), f"{counted} would be {how}")
+    return DryRun(tuple(actions), f"{counted(len(changed), 'change')} would be {how}")
 
 
 def _not_moved(

@@ -12,6 +12,7 @@ from seatrial.commands.runs.past import own_runs
 from seatrial.commands.storage import in_any_store, prune_cluster
 from seatrial.core.exits import Exit
 from seatrial.core.problem import SeatrialError
+from seatrial.core.text import counted
 from seatrial.runtime.past.aftercare import delete_run
 from seatrial.runtime.past.reading import PastRun, read_run
 from seatrial.store.answers import unused_answers
@@ -51,8 +52,8 @@ async def prune(given: parameters.RunsPrune, context: Context) -> Pruned | DryRu
     is_cluster = not isinstance(store_in_use(), FileStore)
     if context.setting.own_runs or is_cluster:  # every project here shares the answers
         answers = {}
-    cached = f"{len(answers)} cached answer{'s' * (len(answers) != 1)}"
-    summary = f"{len(doomed)} run{'s' * (len(doomed) != 1)}" + " of the cluster" * is_cluster
+    cached = counted(len(answers), "cached answer")
+    summary = counted(len(doomed), "run") + " of the cluster" * is_cluster
     summary += f" and {cached}" * bool(answers) + " would be deleted"
     if given.dry_run:
         listed = [run.id for run in doomed] + [cached] * bool(answers)

@@ -1,20 +1,16 @@
 """What the servers and a worker take. Their options bind every request that they are sent."""
 
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 from msgspec import Meta
 
 from seatrial.commands.options import (
     DEFAULT_QUEUE,
-    AllowHostOption,
-    AllowOption,
     ApplyOption,
-    AskOption,
-    CallParameters,
     DatabaseOption,
     DenyOption,
-    ModeOption,
     Parameters,
+    Permitted,
     TemporalOption,
     WorkspaceOption,
     argument,
@@ -22,20 +18,11 @@ from seatrial.commands.options import (
 )
 
 
-class Server(CallParameters, frozen=True, kw_only=True):
-    trust: ClassVar[bool] = False  # no option: it would hold for whatever a client opens or writes
-    mode: ModeOption = None
-    allow: AllowOption = ()
-    ask: AskOption = ()
-    deny: DenyOption = ()
-    allow_host: AllowHostOption = ()
-
-
-class Acp(Server, frozen=True, kw_only=True):
+class Acp(Permitted, frozen=True, kw_only=True):
     agent: Annotated[str | None, argument("The agent's folder. Default: the general one.")] = None
 
 
-class Mcp(Server, frozen=True, kw_only=True):
+class Mcp(Permitted, frozen=True, kw_only=True):
     agent: Annotated[str | None, option("Serve this agent or workflow as one tool.", "DIR")] = None
     compact: Annotated[bool, option("List four tools, which reach every command.")] = False
     workspace: WorkspaceOption = "."

@@ -4,7 +4,6 @@ import os
 import shlex
 import tempfile
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from pathlib import Path
 
 from msgspec import Struct
@@ -20,6 +19,7 @@ from seatrial.skills.acquisition.review import PUBLISHER, Reviewed, judge_publis
 from seatrial.skills.acquisition.source import Source, parse_source
 from seatrial.skills.acquisition.trees import open_tree
 from seatrial.skills.pins import Consent, Pin, Pins, changes, digests, fingerprint
+from seatrial.store.clock import timestamp
 from seatrial.trial.evidence import is_stale
 from seatrial.workspace.survey import require_workspace
 
@@ -58,7 +58,7 @@ async def add(given: parameters.SkillAdd, context: Context) -> SkillsAdded | Ski
             _require_installable(plan, deliveries, given, context)
             if given.dry_run:
                 return plan
-            by, now = _consent(plan, given, context), f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
+            by, now = _consent(plan, given, context), timestamp()
             consents = [
                 Consent(now, by, each.publisher, (*each.concerns, *[SCRIPTS] * each.has_scripts))
                 for each in skills

@@ -12,7 +12,7 @@ from seatrial.commands.context import TOOL, Context, DryRun, Failure
 from seatrial.commands.skills import parameters
 from seatrial.core.frontmatter import quoted
 from seatrial.core.problem import Problem, SeatrialError
-from seatrial.core.text import printable, shorten
+from seatrial.core.text import counted, printable, shorten
 from seatrial.skills.discovery import INSTALLED, PROJECT_FOLDERS, discover, roots_of
 from seatrial.skills.lint import Finding, lint_paths, name_fault, name_like
 from seatrial.skills.skill import FILE, MAX_DESCRIPTION, has_frontmatter
@@ -83,7 +83,7 @@ async def lint(given: parameters.SkillLint, context: Context) -> Linted:
         raise SeatrialError("NOT_FOUND", "this folder is no skill, and has no folder of skills")
     errors = sum(each.severity == "error" for each in findings)
     counts = (errors, "error"), (len(findings) - errors, "warning"), (count, "skill")
-    summary = "{} and {} in {}".format(*(f"{n} {word}{'s' * (n != 1)}" for n, word in counts))
+    summary = "{} and {} in {}".format(*(counted(n, word) for n, word in counts))
     if errors:
         problem = Problem("CHECK_FAILED", summary, hint=context.again())
         raise Failure(problem, findings=tuple(findings))
@@ -131,6 +131,6 @@ def _link(link: Path, folder: Path, context: Context) -> str | None:
             link.symlink_to(os.path.relpath(folder.resolve(), link.parent.resolve()))
     except OSError as error:
         said = f"Claude Code will not find the skill, as `{link}` cannot be made: {error.strerror}"
-        context.operator.note("warn", "SKILL_UNLINKED", printable(said))
+        context.operator.note("warn", "SKILL_NOT_LINKED", printable(said))
         return None
     return str(link)

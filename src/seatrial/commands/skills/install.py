@@ -3,7 +3,6 @@
 import os
 import shutil
 import tempfile
-from datetime import UTC, datetime
 from pathlib import Path
 
 from msgspec import Struct
@@ -15,6 +14,7 @@ from seatrial.core.problem import Malformed, SeatrialError
 from seatrial.skills.acquisition import install
 from seatrial.skills.acquisition.install import Delivery, Destination
 from seatrial.skills.pins import BYPRODUCTS, Consent, Pin, Pins, changes, digests
+from seatrial.store.clock import timestamp
 from seatrial.workspace.survey import require_workspace
 
 _SOURCE = "package:seatrial"  # in the pin, and the same for every version, so that each updates
@@ -54,7 +54,7 @@ async def install_shipped(
             if given.dry_run:
                 return DryRun(actions, "nothing was written" if actions else "it is up to date")
             if actions:
-                consent = Consent(f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}", "options", "OK", ())
+                consent = Consent(timestamp(), "options", "OK", ())
                 kept = install.install([delivery], to, [consent], given.overwrite)
     except Malformed as error:
         raise SeatrialError("INVALID_ARGUMENT", str(error)) from None

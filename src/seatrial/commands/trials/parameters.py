@@ -4,12 +4,7 @@ from typing import Annotated
 
 from seatrial.commands.options import (
     AgentArgument,
-    AllowHostOption,
-    AllowOption,
-    AskOption,
-    DenyOption,
-    ModelParameters,
-    ModeOption,
+    InWorkspace,
     option,
 )
 
@@ -17,18 +12,13 @@ DEFAULT_JOBS = 4  # within the lowest rate limits of hosted providers
 DEFAULT_ROUNDS = 2
 
 
-class OnCases(ModelParameters, frozen=True, kw_only=True):
+class OnCases(InWorkspace, frozen=True, kw_only=True):
     agent: AgentArgument
     jobs: Annotated[
         int | None,
         option(f"Runs at once. Default: {DEFAULT_JOBS}, or 1 on a model on this machine.", "N"),
     ] = None
     note: Annotated[str | None, option("A remark to record with the scores.", "TEXT")] = None
-    mode: ModeOption = None
-    allow: AllowOption = ()
-    ask: AskOption = ()
-    deny: DenyOption = ()
-    allow_host: AllowHostOption = ()
     trust: Annotated[bool, option("Grant the hosts that the agent requests, for now.")] = False
     dry_run: Annotated[bool, option("Say what would be run, and call no model.")] = False
 

@@ -35,7 +35,7 @@ async def trial(given: parameters.Trial, context: Context) -> Trial | DryRun:
     require_targets(given, context)
     first = connect(given, subject.folder.manifest.model, context)
     others = [name for name in dict.fromkeys(given.compare) if name != first.model.name]
-    connections = [first, *(switched(first, name, context) for name in others)]
+    connections = [first, *(switched(first, name, context, given.dry_run) for name in others)]
     course = Course(
         judge=subject.job,
         options=setup.options_for(given, subject, context),

@@ -5,16 +5,9 @@ from typing import Annotated
 from msgspec import Meta
 
 from seatrial.commands.options import (
-    AllowHostOption,
-    AllowOption,
     ApplyOption,
-    AskOption,
-    DenyOption,
-    ModelParameters,
-    ModeOption,
-    OnAskOption,
     Parameters,
-    TrustOption,
+    RunParameters,
     argument,
     option,
 )
@@ -74,7 +67,7 @@ class WorkflowDraw(WorkflowClaims, frozen=True, kw_only=True):
     dry_run: Annotated[bool, option("Draw, but write nothing.")] = False
 
 
-class WorkflowRun(ModelParameters, frozen=True, kw_only=True):
+class WorkflowRun(RunParameters, frozen=True, kw_only=True):
     file: FileArgument
     input: Annotated[
         str | None, argument("JSON, or a lone text. Without it, or with -, stdin is read.", "text")
@@ -86,11 +79,4 @@ class WorkflowRun(ModelParameters, frozen=True, kw_only=True):
     protect: Annotated[
         tuple[str, ...], option("Files that no step may change. May be repeated.", "GLOB")
     ] = ()
-    mode: ModeOption = None
-    allow: AllowOption = ()
-    ask: AskOption = ()
-    deny: DenyOption = ()
-    allow_host: AllowHostOption = ()
-    on_ask: OnAskOption = "deny"
-    trust: TrustOption = False
     apply: ApplyOption = False

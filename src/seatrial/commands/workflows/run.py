@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from seatrial.checks.checker import Checker
 from seatrial.commands.calling import FirstRequest, driven, first_request, resumed
-from seatrial.commands.choices import connect, limits, permissions, reconnect
+from seatrial.commands.choices import checks, connect, limits, permissions, reconnect
 from seatrial.commands.context import TOOL, Context, DryRun
 from seatrial.commands.runs.parameters import RunsResume
 from seatrial.commands.workflows import parameters
@@ -23,7 +23,6 @@ from seatrial.flow.definition import flow_at
 from seatrial.flow.driver import NothingToSend
 from seatrial.flow.history import flow_in
 from seatrial.flow.launch import Launch
-from seatrial.folder import format as fmt
 from seatrial.folder.workflow_input import input_from, json_in
 from seatrial.models.model import chosen_by_environment
 from seatrial.runtime.job import Job, Options
@@ -53,7 +52,7 @@ async def start(
         workspace=Path(given.workspace),
         apply=given.apply,
         dry_run=given.dry_run,
-        permissions=permissions(given, given.on_ask),
+        permissions=permissions(given),
     )
     connection = connect(given, own_model, context)
     overriding = bool(given.model or chosen_by_environment())
@@ -109,10 +108,8 @@ def event_in(machine: Machine, text: str) -> Event:
 
 def _adjusted(job: Job, given: parameters.WorkflowRun | Run) -> Job:
     job = replace(job, limits=limits(given, with_environment(job.limits)))
-    if not all(command.strip() for command in given.check):
-        raise SeatrialError("INVALID_ARGUMENT", "`--check` is empty, so it could never fail")
     own = job.checker
-    checker = Checker((*own.checks, *map(fmt.Command, given.check)), own.schema, own.blind_spots)
+    checker = Checker((*own.checks, *checks(given.check)), own.schema, own.blind_spots)
     job = replace(job, checker=checker, protect=(*job.protect, *given.protect))
     if isinstance(given, parameters.WorkflowRun):
         return job

@@ -4,23 +4,15 @@ from typing import Annotated
 
 from seatrial.commands.options import (
     AgentArgument,
-    AllowHostOption,
-    AllowOption,
     ApplyOption,
-    AskOption,
-    CallParameters,
-    DenyOption,
-    ModelParameters,
-    ModeOption,
-    OnAskOption,
-    TrustOption,
-    WorkspaceOption,
+    InWorkspace,
+    RunParameters,
     argument,
     option,
 )
 
 
-class WorkParameters(ModelParameters, frozen=True, kw_only=True):
+class WorkParameters(RunParameters, frozen=True, kw_only=True):
     check: Annotated[
         tuple[str, ...], option("A command that must exit 0. May be repeated.", "CMD")
     ] = ()
@@ -37,13 +29,6 @@ class WorkParameters(ModelParameters, frozen=True, kw_only=True):
     image: Annotated[
         tuple[str, ...], option("A picture to show with the task. May be repeated.", "FILE")
     ] = ()
-    mode: ModeOption = None
-    allow: AllowOption = ()
-    ask: AskOption = ()
-    deny: DenyOption = ()
-    allow_host: AllowHostOption = ()
-    on_ask: OnAskOption = "deny"
-    trust: TrustOption = False
     apply: ApplyOption = False
     in_place: Annotated[bool, option("Apply each change at once, before any check.")] = False
 
@@ -59,13 +44,6 @@ class Do(WorkParameters, frozen=True, kw_only=True):
     task: Annotated[str, argument("What to do. With -, stdin is read.", "text")]
 
 
-class Chat(CallParameters, frozen=True, kw_only=True):
+class Chat(InWorkspace, frozen=True, kw_only=True):
     agent: Annotated[str | None, argument("The agent's folder. Default: the general one.")] = None
     resume: Annotated[str | None, option("Go on with an earlier chat.", "RUN")] = None
-    workspace: WorkspaceOption = "."
-    mode: ModeOption = None
-    allow: AllowOption = ()
-    ask: AskOption = ()
-    deny: DenyOption = ()
-    allow_host: AllowHostOption = ()
-    trust: TrustOption = False

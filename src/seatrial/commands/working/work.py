@@ -7,13 +7,14 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from seatrial.commands.calling import FirstRequest, driven, first_request
-from seatrial.commands.choices import connect, limits, permissions
+from seatrial.commands.choices import checks, connect, limits, permissions
 from seatrial.commands.context import Context, DryRun
 from seatrial.commands.workflows.parameters import WorkflowFile
 from seatrial.commands.working import parameters
 from seatrial.core.problem import SeatrialError
 from seatrial.folder import format as fmt
 from seatrial.folder.load import has_workflow, load_folder
+from seatrial.models.connection import Connection
 from seatrial.models.providers import EMBEDDED
 from seatrial.runtime.job import Options, can_edit, folder_job, general_agent
 from seatrial.runtime.launch import execute
@@ -43,16 +44,16 @@ async def run(given: parameters.Run, context: Context) -> Result | FirstRequest 
             )
         task = folder.manifest.purpose  # the workspace is such an agent's input
     warn_if_stale(path, context)
-    return await _work(folder, path, task or "", given, context)
+    connection = connect(given, folder.manifest.model, context)
+    return await _work(folder, path, task or "", connection, given, context)
 
 
 async def do(given: parameters.Do, context: Context) -> Result | FirstRequest:
     task = context.stdin() if given.task == "-" else given.task
-    small = connect(given, None, context).provider == EMBEDDED
+    connection = connect(given, None, context)
     reachable = context.operator.interactive or given.on_ask == "wait"
-    return await _work(
-        general_agent(small=small, reachable=reachable), None, task or "", given, context
-    )
+    folder = general_agent(small=connection.provider == EMBEDDED, reachable=reachable)
+    return await _work(folder, None, task or "", connection, given, context)
 
 
 def warn_if_stale(path: Path, context: Context) -> None:
@@ -67,14 +68,13 @@ async def _work(
     folder: fmt.Folder,
     path: Path | None,
     task: str,
+    connection: Connection,
     given: parameters.WorkParameters,
     context: Context,
 ) -> Result | FirstRequest:
-    if not all(command.strip() for command in given.check):
-        raise SeatrialError("INVALID_ARGUMENT", "`--check` is empty, so it could never fail")
     if not all(command.strip() for command in given.advise):
         raise SeatrialError("INVALID_ARGUMENT", "`--advise` is empty")
-    job = folder_job(folder, path, tuple(map(fmt.Command, given.check)))
+    job = folder_job(folder, path, checks(given.check))
     job = replace(
         job,
         limits=limits(given, with_environment(job.limits)),
@@ -89,9 +89,8 @@ async def _work(
         images=read_images([Path(image).expanduser() for image in given.image]),
         dry_run=given.dry_run,
         settings=job.reads_settings,
-        permissions=permissions(given, given.on_ask),
+        permissions=permissions(given),
     )
-    connection = connect(given, folder.manifest.model, context)
     try:
         return await driven(partial(execute, job, task, connection), connection, options, context)
     except WouldSend as would:

@@ -12,6 +12,7 @@ from acp import schema as s
 from seatrial.core.consent import Question
 from seatrial.core.messages import Json, ToolCall
 from seatrial.core.text import printable, shorten
+from seatrial.frontends.steps import subject_of
 from seatrial.models.codecs.encoding import mended
 from seatrial.store.blobs import Blobs
 from seatrial.workspace.changes import Change, Entry, read_entry
@@ -26,7 +27,6 @@ _KINDS: dict[str, s.ToolKind] = {
     "Bash": "execute",
     "WebFetch": "fetch",
 }
-_SUBJECTS = ("command", "file_path", "pattern", "path", "url", "agent", "question", "name", "query")
 _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*$", re.MULTILINE)
 _MAX_DIFF_BYTES = 1 << 20  # of a file, since a diff carries both of its versions whole
 _MAX_DIFFS = 50  # of a call, since one command may write thousands of files
@@ -40,7 +40,7 @@ def arguments_of(call: ToolCall) -> dict[str, Json]:
 
 
 def card(id: str, tool: str, given: dict[str, Json], workspace: Path) -> s.ToolCallUpdate:
-    subject = next((str(given[key]) for key in _SUBJECTS if key in given), "")
+    subject = subject_of(given)
     paths = [given.get("file_path"), given.get("path")] if tool in _KINDS else []
     if tool == "Patch":
         paths = _PATCHED.findall(str(given.get("input")))

@@ -11,9 +11,9 @@ from seatrial.core import events as ev
 from seatrial.core.exits import Exit
 from seatrial.core.fold import fold
 from seatrial.core.messages import ToolCall
-from seatrial.core.text import encodable, shorten
+from seatrial.core.text import counted, encodable, shorten
 from seatrial.frontends.safety import safe
-from seatrial.frontends.steps import steps_in
+from seatrial.frontends.steps import steps_in, subject_of
 from seatrial.frontends.terminal.prose import Prose, console_on
 from seatrial.frontends.terminal.rendering import Terminal
 from seatrial.runtime.chat.conversation import Conversation
@@ -21,7 +21,6 @@ from seatrial.workspace.changes import changed_paths, changes_between
 from seatrial.workspace.diff import unified_diff
 
 _RESULT_LINES, _DIFF_LINES = 5, 40
-_SUBJECTS = ("command", "file_path", "pattern", "path", "url", "agent", "question", "name", "query")
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _GOING_ON = {
     Exit.WAITING: "Your version stays. The model gets it with your next message.",
@@ -122,7 +121,7 @@ class Transcript:
         result = event.result
         lines = result.text.strip("\n").split("\n")
         if self._call and self._call.name == "Read" and not result.failed:
-            lines = [f"{len(lines)} line{'s' * (len(lines) != 1)}"]
+            lines = [counted(len(lines), "line")]
         shown = enumerate(_first(lines, _RESULT_LINES))
         style = "red" if result.failed else "dim"
         self._print(*(_row(f"  {' ' if n else '└'} {line}", style) for n, line in shown))
@@ -175,5 +174,5 @@ def _first(lines: list[str], limit: int) -> list[str]:
 def _subject(call: ToolCall) -> str:
     with suppress(ValueError, RecursionError):
         if isinstance(given := json.loads(call.arguments), dict):
-            return next((shorten(str(given[key]), 200) for key in _SUBJECTS if key in given), "")
+            return shorten(subject_of(given), 200)
     return shorten(call.arguments, 200)

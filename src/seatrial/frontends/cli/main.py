@@ -16,7 +16,6 @@ from seatrial.frontends.calls import Answer, perform
 from seatrial.frontends.cli import completion
 from seatrial.frontends.cli.parser import Call, Wanted, grammar, guess_format, parse
 from seatrial.frontends.envelopes import Envelopes, echoed
-from seatrial.frontends.failures import as_failure
 from seatrial.frontends.inputs import read_stdin, require_line, require_text
 from seatrial.frontends.mode import Flags, Mode, is_terminal, resolve
 from seatrial.frontends.output import Output
@@ -50,6 +49,8 @@ def _run(arguments: list[str]) -> int:
     except (Exception, KeyboardInterrupt) as error:
         if os.environ.get("SEATRIAL_DEBUG"):
             sys.excepthook(type(error), error, error.__traceback__)
+        from seatrial.frontends.failures import as_failure
+
         failure = as_failure(error, tuple(arguments), name, flags.allowed)
     if signal.SIGTERM in signals.received and failure.status == 128 + signal.SIGINT:
         failure.status = 128 + signal.SIGTERM

@@ -2,10 +2,7 @@
 
 import json
 
-from seatrial.commands.runs.past import (
-    RunDetails,
-    RunRecord,
-)
+from seatrial.commands.runs.past import RunDetails, RunRecord
 from seatrial.core.consent import Question
 from seatrial.core.ledger import Account
 from seatrial.core.text import counted, shorten
@@ -51,7 +48,7 @@ def _rows(run: RunDetails) -> list[Row]:
         ("agent", run.agent),
         ("task", shorten(run.task, 400)),
         ("model", run.model),
-        ("fork of", run.parent),
+        ("parent", run.parent),
         ("spent", f"{counted(run.turns, 'turn')}, {run.seconds:.1f} s, {usd(run.cost)}"),
         ("accounts", map(account_line, run.accounts)),
         ("workspace", run.workspace),
