@@ -9,7 +9,7 @@ from support.scripted_model import call, catalogue
 
 # Each import of a library is paid by every program that uses Seatrial, so a new one is a decision.
 LIBRARIES_OF_A_RUN = {
-    *("h11", "httpx2", "idna", "jsonschema_rs", "msgspec", "pathspec", "platformdirs"),
+    *("h11", "httpx2", "idna", "jsonschema_rs", "msgspec", "pathspec"),
     *("seatrial", "tomli_w", "typing_extensions"),
     *("backports", "brotli", "brotlicffi"),  # httpx2 looks for these, and needs none
 }

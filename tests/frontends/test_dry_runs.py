@@ -63,6 +63,12 @@ def test_a_model_command_under_an_agent(cli, rehearse, server, monkeypatch, any_
     assert rehearse(*line.split(), *server.options).data["actions"]
 
 
+@pytest.mark.slow
+def test_doctor_says_that_a_local_models_file_is_absent(cli):
+    problems = cli("doctor", "--model", "local/absent.gguf").data["problems"]
+    assert problems[0]["code"] == "NOT_FOUND"
+
+
 def test_a_waiting_workflow(cli, rehearse, work):
     file = saved(work, flow({"rest": on(GO="end"), "end": FINAL}))
     run_id = cli("workflow", "run", file, "{}").error["run_id"]
@@ -135,6 +141,7 @@ def test_a_mistyped_model_does_not_pass_in_silence(cli, work, monkeypatch, any_b
     rows = "".join(f"mail {number},{'ab'[number % 2]}\n" for number in range(12))
     plant(work, {"cases.csv": f"mail,kind\n{rows}"})
     assert "no known provider" in cli(*words, "opnai/gpt-4.1", "--dry-run").error["message"]
+    assert cli(*words, "local/absent.gguf", "--dry-run").error["code"] == "NOT_FOUND"
     for name, warnings in (("openai/gpt-4.l", 1), ("openai/gpt-4.1-mini", 0)):
         done = cli(*words, name, "--dry-run")
         assert done.status == 0 and done.stderr.count("MODEL_UNVERIFIED") == warnings, done.stderr

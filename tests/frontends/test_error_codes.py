@@ -135,7 +135,7 @@ for code, reply in {"ROWS_FAILED": "", "ROWS_IN_ERROR": error(400)}.items():
 @provokes("INTERNAL_ERROR")
 def _(scene):
     """A library that is broken in a way that nobody foresaw."""
-    broken = plant(scene.work / "broken", {"platformdirs.py": "raise RuntimeError('broken')"})
+    broken = plant(scene.work / "broken", {"pathspec.py": "raise RuntimeError('broken')"})
     return scene.cli("runs", "list", env=os.environ | {"PYTHONPATH": f"{broken}:{SOURCE.parent}"})
 
 

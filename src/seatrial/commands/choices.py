@@ -23,14 +23,16 @@ from seatrial.runtime.rights.permissions import Permissions
 from seatrial.runtime.spending.caps import changed
 
 
-def connect(given: InWorkspace | Building, own: str | None, context: Context) -> Connection:
+def connect(
+    given: InWorkspace | Building, own: str | None, context: Context, *, on_workers: bool = False
+) -> Connection:
     """Naming the embedded model agrees to its download. A folder that names it does not."""
     folders = [Path(given.workspace), Path()]
     named = named_model(given.model, given.base_url)
     name = default_name(own, folders) if named is None else named
     model = _adjusted(Model(name, base_url=given.base_url), given)
     if getattr(given, "dry_run", False):
-        _look_over(model, context)
+        _look_over(model, context, on_workers)
     return Connection(model, folders, context.operator, agreed=given.yes or named is not None)
 
 
@@ -112,10 +114,14 @@ def duration(option: str, text: str) -> float:
         raise SeatrialError("INVALID_ARGUMENT", message) from None
 
 
-def _look_over(model: Model, context: Context) -> None:
+def _look_over(model: Model, context: Context, on_workers: bool = False) -> None:
     """A dry run asks no server about a name, so it warns of one that looks mistyped."""
     for each in (model, model.fallback):
         if isinstance(each, Model) and not each.base_url:
+            if each.name.startswith(f"{LOCAL}/") and not on_workers:  # whose files are their own
+                from seatrial.models.local import require_servable
+
+                require_servable(each.name)
             doubt = judge_name(each.name)
             if doubt and doubt.severity == "warning":  # `Connection` raises the errors
                 context.operator.note("warn", "MODEL_UNVERIFIED", doubt.message)

@@ -1,18 +1,19 @@
 """Where Seatrial keeps things."""
 
 import os
+import sys
 from pathlib import Path
-
-import platformdirs
 
 
 def state_folder() -> Path:
-    return chosen_folder("SEATRIAL_HOME") or platformdirs.user_state_path("seatrial").resolve()
+    usual = "~/Library/Application Support" if sys.platform == "darwin" else "~/.local/state"
+    return chosen_folder("SEATRIAL_HOME") or _own_under("XDG_STATE_HOME", usual).resolve()
 
 
 def cache_folder() -> Path:
     """Apart from the state, so that a fresh `SEATRIAL_HOME` costs no second download."""
-    return chosen_folder("SEATRIAL_CACHE") or platformdirs.user_cache_path("seatrial")
+    usual = "~/Library/Caches" if sys.platform == "darwin" else "~/.cache"
+    return chosen_folder("SEATRIAL_CACHE") or _own_under("XDG_CACHE_HOME", usual)
 
 
 def models_folder() -> Path:
@@ -22,3 +23,9 @@ def models_folder() -> Path:
 def chosen_folder(variable: str) -> Path | None:
     value = os.environ.get(variable, "").strip()
     return Path(value).expanduser().resolve() if value else None
+
+
+def _own_under(variable: str, usual: str) -> Path:
+    """The XDG specification ignores a path that is not absolute."""
+    named = os.environ.get(variable, "").strip()
+    return Path(named if os.path.isabs(named) else usual, "seatrial").expanduser()

@@ -37,7 +37,7 @@ async def batch(given: Batch, context: Context) -> Batched | DryRun:
     warn_if_stale(subject.path, context)
     if given.jobs is not None and not 0 < given.jobs <= MAX_WINDOW:
         raise SeatrialError("INVALID_ARGUMENT", f"`--jobs` must be from 1 to {MAX_WINDOW:,}")
-    model = connect(given, subject.folder.manifest.model, context).model
+    model = connect(given, subject.folder.manifest.model, context, on_workers=True).model
     shared = Setup(
         model=without_key(model),
         overriding=bool(given.model or chosen_by_environment()),

@@ -22,7 +22,7 @@ from seatrial.models.catalogue import Status
 from seatrial.models.connection import Connection
 from seatrial.models.failure import doctor_command
 from seatrial.models.keys import find_key, known_variables
-from seatrial.models.local import LocalStatus, status
+from seatrial.models.local import LocalStatus, require_servable, status
 from seatrial.models.local.extra import require_extra
 from seatrial.models.model import Model, default_name
 from seatrial.models.preflight import require_usable, unverified_warning
@@ -147,6 +147,7 @@ async def _examine(connection: Connection, call: bool, problems: list[Problem]) 
     verdict, called = None, None
     try:
         if connection.provider == EMBEDDED:
+            require_servable(connection.model.name)
             require_extra()
         if verdict := await connection.look_up(fresh=True):
             require_usable(connection.model, verdict)
