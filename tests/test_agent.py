@@ -291,6 +291,13 @@ def test_an_argument_of_another_type_is_named(name, make):
         make()
 
 
+def test_a_path_that_cannot_be_looked_at_is_reported_with_the_reason(work):
+    agent = Agent("x", model="openai/m", tools=["Read"])
+    for arguments in ({"workspace": "a" * 300}, {"images": ["a" * 300]}):
+        with pytest.raises(SeatrialError, match="name too long"):
+            agent.run_sync("go", **arguments)
+
+
 def test_the_form_of_the_answer_spells_out_each_definition_once(server):
     node = {"properties": {"n": {"type": "integer"}, "next": {"$ref": "#/$defs/node"}}}
     schema = {"properties": {"first": {"$ref": "#/$defs/node"}}, "$defs": {"node": node}}

@@ -9,14 +9,15 @@ from support.scripted_model import call, catalogue
 
 # Each import of a library is paid by every program that uses Seatrial, so a new one is a decision.
 LIBRARIES_OF_A_RUN = {
-    *("h11", "httpx2", "idna", "jsonschema_rs", "msgspec", "pathspec"),
+    *("h11", "httpx2", "idna", "jsonschema_rs", "msgspec"),
     *("seatrial", "tomli_w", "typing_extensions"),
     *("backports", "brotli", "brotlicffi"),  # httpx2 looks for these, and needs none
 }
 UNUSED_BY_A_RUN = (
     *("audit", "batch", "builder", "cluster", "commands", "flow", "frontends", "memory", "report"),
     *("trial", "workflow", "mcp_client.session", "models.adapter", "models.listed.package"),
-    *("models.codecs.anthropic", "models.local.serving", "skills.acquisition", "tools.web_fetch"),
+    *("models.codecs.anthropic", "models.local.serving", "skills", "tools.web_fetch"),
+    *("tools.bash", "tools.builtin"),
 )
 # 2,500 tokens. Of the tokenizers in docs/measurements.md, none takes under 3 bytes for a token.
 MAX_REQUEST_BYTES = 7500

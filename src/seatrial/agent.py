@@ -8,7 +8,7 @@ from collections.abc import AsyncGenerator, Callable, Iterable, Mapping, Sequenc
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from types import UnionType
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 import msgspec
 from msgspec.structs import replace
@@ -28,14 +28,13 @@ from seatrial.functions import Function, name_of_function
 from seatrial.models.connection import Connection
 from seatrial.models.model import Model, chosen_by_environment, default_name
 from seatrial.runtime import launch
-from seatrial.runtime.job import EDITING_TOOLS, Job, Options, folder_job, split_tools
+from seatrial.runtime.job import Job, Options, folder_job, split_tools
 from seatrial.runtime.past.reading import read_run
 from seatrial.runtime.prompting.images import read_images
 from seatrial.runtime.result import Result
 from seatrial.runtime.rights.permissions import Permissions
 from seatrial.runtime.spending.caps import with_environment
 from seatrial.store.runs import find_run
-from seatrial.tools.builtin import NAMES
 from seatrial.tools.function import FunctionTool
 
 FilePath = str | os.PathLike[str]
@@ -96,8 +95,8 @@ class Agent:
                 raise ValueError("a command in `advise` is empty")
             builtins, servers = split_tools([tool for tool in tools if isinstance(tool, str)])
             for name in builtins:
-                require_known("tool", name, NAMES, "")
-            edits_files = not EDITING_TOOLS.isdisjoint(builtins)
+                require_known("tool", name, get_args(fmt.ToolName), "")
+            edits_files = not fmt.EDITING_TOOLS.isdisjoint(builtins)
             checker = Checker(map(_as_check, checks), output, edits_files=edits_files)
             if vocabulary is not None:
                 check_vocabulary(declared := _declared(vocabulary), output, builtins)

@@ -213,6 +213,14 @@ def test_a_malformed_subagent_is_named_and_never_run(team, server, work, caplog,
     assert f"bad.md:{line}`" in caplog.text and "no subagent `bad`" in server.results[0]
 
 
+def test_a_folder_that_cannot_be_read_does_not_leave_a_laxer_namesake(team, server, work, caplog):
+    (work / ".claude").mkdir()
+    (work / ".claude/agents").symlink_to("agents")  # root could read a folder of any mode
+    team(go=(delegates("a"), "Done."), a=("Ok.",)).run_sync("go")
+    assert "agents` cannot be read" in caplog.text
+    assert "no subagent `general-purpose`" in server.results[0]
+
+
 def test_a_subagent_saved_on_windows_with_a_block_list_loads(team, server, work):
     text = "\ufeff---\nname: w\ndescription: d\nmodel: sonnet\ntools:\n  - Read\n---\nHi.\n"
     plant(work, {".claude/agents/any.md": text.replace("\n", "\r\n")})

@@ -121,11 +121,10 @@ def test_a_redirect_is_followed_only_to_a_host_that_is_allowed(web):
     assert "other.test" not in web.lookups
     arrived = f"[Redirected to {other}]\nthere"
     assert web.fetch(hosts=("docs.test", "other.test")) == arrived
-    assert web.fetch(hosts=("127.0.0.1",), approved="other.test".__eq__) == arrived
     with pytest.raises(Denied, match="private address"):
-        web.fetch(approved=lambda host: True)
+        web.fetch(hosts=("docs.test", "*.test"))
     with pytest.raises(Denied, match="denied host"):
-        web.fetch(hosts=("127.0.0.1",), denied=("other.test",), approved=lambda host: True)
+        web.fetch(hosts=("docs.test", "other.test"), denied=("other.test",))
     sent = {name for _, headers in web.requests for name in headers}
     assert sent == {"Host", "User-Agent", "Accept", "Accept-Encoding"}
 

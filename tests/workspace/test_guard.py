@@ -156,6 +156,15 @@ def test_plan_mode_undoes_every_change_until_it_is_left(open_site, work):
     assert (site.stage.settle(), changed(site.stage)) == ({}, ["a.py", "b.py"])
 
 
+@pytest.mark.skipif(os.geteuid() == 0, reason="root can list any folder")
+def test_an_exposed_folder_that_cannot_be_searched_for_denied_files_is_hidden(open_site, work):
+    folder = plant(work, {"node_modules/locked/a.pem": "SECRET"}) / "node_modules/locked"
+    folder.chmod(0o100)
+    stage = open_site(deny=HIDING).stage
+    assert folder in stage.guard.hidden(stage.exposed)
+    folder.chmod(0o700)
+
+
 def test_a_resume_does_not_bring_back_a_file_that_is_now_hidden(open_site):
     stage = open_site().stage
     plant(stage.root, {"sub/b.pem": "SECRET, edited"})

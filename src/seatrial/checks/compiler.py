@@ -14,7 +14,7 @@ from seatrial.core.text import encodable, names, printable, shorten
 from seatrial.folder import format as fmt
 from seatrial.functions import Function, call_function
 from seatrial.workspace import derived
-from seatrial.workspace.judge import globs
+from seatrial.workspace.patterns import globs
 from seatrial.workspace.scripts import why_unlaunchable
 from seatrial.workspace.site import Site
 

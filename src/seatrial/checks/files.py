@@ -11,7 +11,7 @@ from seatrial.core.problem import Problem, SeatrialError
 from seatrial.folder import format as fmt
 from seatrial.folder.file_formats import DATA_FORMATS, format_of, parse_file
 from seatrial.workspace.changes import MAX_FILE_BYTES, changed_paths
-from seatrial.workspace.judge import globs
+from seatrial.workspace.patterns import globs
 from seatrial.workspace.view import View
 
 

@@ -21,7 +21,6 @@ from seatrial.runtime.rights.governance import Governance
 from seatrial.runtime.rights.permissions import Permissions
 from seatrial.sandbox.requested import requested_hosts
 from seatrial.store.interface import StoredRun
-from seatrial.tools.builtin import READERS
 from seatrial.tools.function import FunctionTool
 from seatrial.workspace.changes import Change
 from seatrial.workspace.derived import fixed_part
@@ -30,7 +29,7 @@ from seatrial.workspace.site import Layout
 
 BUILDER = "builder/"  # starts the name of each job that is a question of the builder's
 SUBAGENT = "subagent/"
-EDITING_TOOLS = fmt.EDITING_TOOLS
+_READERS = {"Glob", "Grep", "List", "Read", "ReadResult"}  # whose results can be had again
 # A small model pays for every schema, so with one `do` has only these.
 GENERAL_TOOLS: tuple[fmt.ToolName, ...]
 GENERAL_TOOLS = ("Bash", "Edit", "Glob", "Grep", "List", "MakeDir", "Read", "Skill", "Write")
@@ -186,7 +185,7 @@ def split_tools(tools: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...]]
 
 
 def can_edit(builtins: Sequence[str], scripts: Sequence[fmt.ScriptTool]) -> bool:
-    return not (EDITING_TOOLS.isdisjoint(builtins) and all(tool.read_only for tool in scripts))
+    return not (fmt.EDITING_TOOLS.isdisjoint(builtins) and all(tool.read_only for tool in scripts))
 
 
 def rules_for(job: Job, options: Options, governance: Governance) -> Rules:
@@ -212,7 +211,7 @@ def rules_for(job: Job, options: Options, governance: Governance) -> Rules:
         stop_hook=governance.fires("SubagentStop" if options.parent else "Stop"),
         prose=checker.schema is None and not checker.judges_files,
         recall="Remember" in job.builtins and not is_wholly_denied(governance.policy, "Remember"),
-        rereadable=tuple(sorted(READERS - {tool.name for tool in job.functions})),
+        rereadable=tuple(sorted(_READERS - {tool.name for tool in job.functions})),
     )
 
 

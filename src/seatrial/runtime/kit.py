@@ -17,15 +17,12 @@ from seatrial.folder import format as fmt
 from seatrial.mcp_client.form import Elicit
 from seatrial.runtime.calls.dispatch import Dispatcher
 from seatrial.runtime.job import can_edit
-from seatrial.runtime.prompting.disclosure import Disclosure
 from seatrial.runtime.rights.governance import policy_now
 from seatrial.runtime.rights.redaction import Redactor
 from seatrial.runtime.setting import Setting
 from seatrial.runtime.spending.reservation import reserve
 from seatrial.sandbox import Access, Sandbox, choose_sandbox
 from seatrial.sandbox.unconfined import Unconfined
-from seatrial.tools.bash import Bash
-from seatrial.tools.builtin import builtin_tools
 from seatrial.tools.files import Files
 from seatrial.tools.saved import SavedResults
 from seatrial.tools.script import script_tools
@@ -35,10 +32,14 @@ from seatrial.workspace.site import Site
 
 if TYPE_CHECKING:
     from seatrial.memory.recall import Recaller
+    from seatrial.runtime.prompting.disclosure import Disclosure
 
 
 class Kit:
-    """Empty until it is assembled. `site` is set as soon as there is one to clear away."""
+    """Empty until it is assembled. `site` is set as soon as there is one to clear away.
+
+    The code of a part is imported only for a run that has that part.
+    """
 
     def __init__(self, setting: Setting) -> None:
         self._setting = setting
@@ -74,21 +75,7 @@ class Kit:
         if job.uses_workspace or self.sandbox:
             site = await self._stage(state)
             self.files = Files(site.view, state.seen)
-            # A rule for WebFetch opens no host to commands.
-            policy = governance.policy
-            web = Access(
-                hosts=tuple(allowed_hosts(policy)), denied_hosts=tuple(denied_hosts(policy))
-            )
-            others = [delegate] if delegate else []
-            if Bash.name in job.builtins:
-                others.append(Bash(site.shell, site.view, state.cwd))
-            if "WebFetch" in job.builtins:
-                from seatrial.tools.web_fetch import WebFetch
-
-                others.append(WebFetch(governance.access.merged(web)))
-            if "Remember" in job.builtins:
-                others.append(self._memory(self.files))
-            tools += builtin_tools(job.workspace_tools, self.files, others)
+            tools += self._builtins(site, self.files, state.cwd, delegate)
             if job.advise:
                 self.advisor = Advisor(
                     job.advise, site, setting.folder.blobs, setting.options.operator
@@ -98,16 +85,19 @@ class Kit:
         await setting.pool.start(governance.servers, setting.keys)
         outside: list[Tool[Any]] = [*setting.pool.tools(job.servers, elicit)]
         self.served = tuple(tool.name for tool in outside)
-        disclosure = self.disclosure = Disclosure(setting, self.site, window, now)
-        tools = sorted((*tools, *disclosure.tools(own, outside)), key=lambda tool: tool.name)
+        if outside or job.folder or job.skills or {"Skill", "ToolSearch"} & {*job.builtins}:
+            from seatrial.runtime.prompting.disclosure import Disclosure
+
+            self.disclosure = Disclosure(setting, self.site, window, now)
+            tools += self.disclosure.tools(own, outside)
+        tools.sort(key=lambda tool: tool.name)
+        deferred = self.disclosure.deferred if self.disclosure else ()
         readable = self.site.shared if self.site and "Read" in job.builtins else None
         self.saved = SavedResults(setting.folder.blobs, readable, state.saved)
         denied = partial(is_wholly_denied, governance.policy)
         here = self.site.stage.root.parent if self.site else None
         moves = setting.earlier.moves(here, setting.options.workspace, job.folder)
-        self.dispatcher = Dispatcher(
-            (*tools, *own, *outside), self.site, denied, disclosure.deferred, moves
-        )
+        self.dispatcher = Dispatcher((*tools, *own, *outside), self.site, denied, deferred, moves)
         self.verifier = Verifier(job.checker, setting.task(state), self.site)
         if self.verifier.compiler:
             await self.verifier.compiler.require_ready(job.checker.checks)
@@ -121,6 +111,27 @@ class Kit:
 
     def newly_seen(self) -> ev.Seen:
         return self.files.newly_seen() if self.files else {}
+
+    def _builtins(
+        self, site: Site, files: Files, cwd: str, delegate: Tool[Any] | None
+    ) -> list[Tool[Any]]:
+        from seatrial.tools.bash import Bash
+        from seatrial.tools.builtin import builtin_tools
+
+        job, governance = self._setting.job, self._setting.governance
+        others = [delegate] if delegate else []
+        if Bash.name in job.builtins:
+            others.append(Bash(site.shell, site.view, cwd))
+        if "WebFetch" in job.builtins:
+            from seatrial.tools.web_fetch import WebFetch
+
+            # A rule for WebFetch opens no host to commands.
+            allowed, denied = allowed_hosts(governance.policy), denied_hosts(governance.policy)
+            web = Access(hosts=tuple(allowed), denied_hosts=tuple(denied))
+            others.append(WebFetch(governance.access.merged(web)))
+        if "Remember" in job.builtins:
+            others.append(self._memory(files))
+        return builtin_tools(job.workspace_tools, files, others)
 
     def _memory(self, files: Files) -> Tool[Any]:
         from seatrial.memory.recall import Recaller

@@ -11,12 +11,13 @@ from seatrial.core.problem import SeatrialError
 from seatrial.core.state import State
 from seatrial.core.text import encodable, names
 from seatrial.core.version import VERSION
+from seatrial.folder.format import EDITING_TOOLS
 from seatrial.mcp_client.pool import Pool
 from seatrial.models.connection import Connection
 from seatrial.models.providers import EMBEDDED
 from seatrial.runtime.calls.moved import Places, places_in
 from seatrial.runtime.driver import drive
-from seatrial.runtime.job import EDITING_TOOLS, Job, Options, rules_for
+from seatrial.runtime.job import Job, Options, rules_for
 from seatrial.runtime.os_problem import reported
 from seatrial.runtime.past.reading import read_run
 from seatrial.runtime.past.recipe import recipe_for

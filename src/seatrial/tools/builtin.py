@@ -1,9 +1,8 @@
 """The built-in tools, by name."""
 
 from collections.abc import Collection
-from typing import Any, get_args
+from typing import Any
 
-from seatrial.folder.format import ToolName
 from seatrial.tools.ask_user import AskUserQuestion
 from seatrial.tools.edit import Edit
 from seatrial.tools.files import Files, FileTool
@@ -13,13 +12,9 @@ from seatrial.tools.list import List
 from seatrial.tools.make_dir import MakeDir
 from seatrial.tools.patch import Patch
 from seatrial.tools.read import Read
-from seatrial.tools.read_result import ReadResult
 from seatrial.tools.todo_write import TodoWrite
 from seatrial.tools.tool import Tool
 from seatrial.tools.write import Write
-
-NAMES: tuple[ToolName, ...] = get_args(ToolName)
-READERS = frozenset({Glob.name, Grep.name, List.name, Read.name, ReadResult.name})
 
 _FILE_TOOLS: dict[str, type[FileTool[Any]]] = {
     tool.name: tool for tool in (Edit, Glob, Grep, List, MakeDir, Patch, Read)

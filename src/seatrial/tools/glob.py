@@ -9,7 +9,7 @@ from msgspec import Struct
 from seatrial.core.problem import SeatrialError
 from seatrial.tools.files import Files, ReadingTool
 from seatrial.tools.tool import ToolError
-from seatrial.workspace.judge import globs
+from seatrial.workspace.patterns import globs
 from seatrial.workspace.view import Place
 
 MAX_PATHS = 500

@@ -3,7 +3,6 @@
 import asyncio
 import ssl
 import zlib
-from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
@@ -48,7 +47,7 @@ class Redirect(Struct, frozen=True):
 
 
 class WebFetch(Tool[Arguments]):
-    """The caller has decided on the first host. `approved` is asked about those of redirects."""
+    """The caller has decided on the first host. A redirect may lead only to a listed one."""
 
     name = "WebFetch"
     description = "Fetch an http or https URL as text."
@@ -58,13 +57,11 @@ class WebFetch(Tool[Arguments]):
     def __init__(
         self,
         access: Access,
-        approved: Callable[[str], bool] = lambda host: False,
         *,
         resolver: Resolver = system_resolver,
         timeout: float = TIMEOUT_S,
     ) -> None:
         self._rules = HostRules(access.hosts, access.denied_hosts, resolver)
-        self._approved = approved
         self._timeout = timeout
 
     def read_only(self, arguments: Arguments) -> bool:
@@ -112,9 +109,7 @@ class WebFetch(Tool[Arguments]):
                 raise ToolError(f"The page redirects to a URL that is refused. {error}") from None
             if self._rules.denies(host):
                 raise HostRefused(f"The page redirects to {host}, which is a denied host")
-            if not (
-                host.name == first.name or self._rules.lists(host) or self._approved(host.name)
-            ):
+            if not (host.name == first.name or self._rules.lists(host)):
                 return f"The page redirects to another host. To go on, fetch {url}"
         raise ToolError(f"The page redirects more than {MAX_REDIRECTS} times.")
 

@@ -74,8 +74,11 @@ class Guard:
         folders = [f"{self._workspace}/{path}" for path in sorted(exposed)]
         while folders:
             try:
-                items = list(os.scandir(folders.pop()))
-            except (NotADirectoryError, FileNotFoundError, PermissionError):
+                items = list(os.scandir(folder := folders.pop()))
+            except (NotADirectoryError, FileNotFoundError):
+                continue
+            except PermissionError:  # what it holds could still be opened by name
+                found += [Path(folder)] * os.access(folder, os.X_OK)
                 continue
             for item in items:
                 if item.is_symlink():

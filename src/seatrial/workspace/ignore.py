@@ -7,9 +7,8 @@ from collections.abc import Iterable
 from enum import Enum, auto
 from pathlib import Path, PurePosixPath
 
-from pathspec import GitIgnoreSpec
-
 from seatrial.workspace.guard import Guard
+from seatrial.workspace.patterns import Patterns, patterns_in
 
 # Tools rebuild these, and a stale or planted one could change what a check sees.
 _CACHES = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".coverage"}
@@ -52,7 +51,7 @@ class Roles:
                 self._kept.add(path)
                 path = path.rpartition("/")[0]
         self._outer = _outer_rules(workspace)
-        self._rules: dict[str, GitIgnoreSpec] = {}
+        self._rules: dict[str, Patterns] = {}
 
     def enter(self, folder: str) -> None:
         """Read the rules of an original folder, before asking about what it holds."""
@@ -112,23 +111,23 @@ def repository_of(workspace: Path) -> Path | None:
     return next((p for p in (workspace, *workspace.parents) if os.path.exists(p / ".git")), None)
 
 
-def _read_rules(file: Path) -> GitIgnoreSpec | None:
+def _read_rules(file: Path) -> "Patterns | None":
     try:
         lines = file.read_text(encoding="utf-8-sig", errors="surrogateescape").splitlines()
     except OSError:
         return None
-    return GitIgnoreSpec.from_lines(filter(_is_pattern, lines))
+    return patterns_in(filter(_is_pattern, lines))
 
 
 def _is_pattern(line: str) -> bool:
     try:
-        GitIgnoreSpec.from_lines([line])
+        patterns_in([line])
     except ValueError:
         return False  # git passes over such a line too
     return True
 
 
-def _outer_rules(workspace: Path) -> list[tuple[str, GitIgnoreSpec]]:
+def _outer_rules(workspace: Path) -> list[tuple[str, Patterns]]:
     """Rules from above the workspace, nearest first, each with the workspace's path from there."""
     if (top := repository_of(workspace)) is None:
         return []

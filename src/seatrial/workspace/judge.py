@@ -9,10 +9,8 @@ import tomllib
 from collections.abc import Collection, Iterable
 from pathlib import Path, PurePosixPath
 
-from pathspec import GitIgnoreSpec
-
-from seatrial.core.problem import SeatrialError
 from seatrial.workspace.commandline import read_command
+from seatrial.workspace.patterns import Patterns, globs
 
 # Protected where they exist at the start. The model may add tests of its own.
 _TESTS = (
@@ -128,7 +126,7 @@ class Judge:
         was_there = (self._workspace / path).exists() and path not in self._made
         return bool(named and _ASKS_FOR_A_FILE.search(task)) and not was_there
 
-    def _globs(self, patterns: Iterable[str]) -> GitIgnoreSpec:
+    def _globs(self, patterns: Iterable[str]) -> Patterns:
         """A pattern may also be an absolute path into the workspace."""
         full = ((p, os.path.realpath(p) if p.startswith("/") else "") for p in patterns)
         top = f"{self._workspace}/"
@@ -165,11 +163,3 @@ class Judge:
         return {
             str(p.relative_to(self._workspace)) for p in full if p.is_relative_to(self._workspace)
         }
-
-
-def globs(patterns: Iterable[str]) -> GitIgnoreSpec:
-    """Patterns in the syntax of `.gitignore`. A leading `./` means the workspace's top."""
-    try:
-        return GitIgnoreSpec.from_lines(p[1:] if p.startswith("./") else p for p in patterns)
-    except ValueError as error:
-        raise SeatrialError("INVALID_ARGUMENT", f"a glob is not valid: {error}") from None

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from seatrial.core.problem import SeatrialError
 from seatrial.core.text import shorten
 from seatrial.workspace.ignore import is_secret
-from seatrial.workspace.judge import globs
+from seatrial.workspace.patterns import globs
 
 _MOST_BYTES = 200  # below any file system's limit on one name
 # Git would read the first as settings, and the others are never staged.

@@ -171,7 +171,8 @@ class ToolCalls:
 
     def _skills(self, admitted: Admitted, files: Files) -> str:
         disclosure, paths = self._kit.disclosure, []
-        assert disclosure
+        if disclosure is None:
+            return ""
         for path in admitted.tool.paths(admitted.arguments):
             with suppress(ToolError):
                 paths += [place.shown] if (place := files.locate(path)).staged else []

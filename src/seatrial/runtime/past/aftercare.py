@@ -1,6 +1,7 @@
 """What an operator can do to a run from outside: apply, undo, cancel, fork or delete it."""
 
 import asyncio
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,6 +28,7 @@ from seatrial.workspace.changes import (
     changed_paths,
     changes_between,
     load_revision,
+    mode_of,
     read_entry,
     remove,
 )
@@ -177,7 +179,7 @@ def _overwritten(past: PastRun) -> Path:
 
 def _workspace(past: PastRun) -> Path:
     workspace = Path(str(past.started.workspace))
-    if not workspace.is_dir():
+    if not stat.S_ISDIR(mode_of(workspace)):
         raise SeatrialError("NOT_FOUND", f"the workspace `{workspace}` is gone")
     return workspace
 

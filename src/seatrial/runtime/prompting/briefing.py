@@ -11,7 +11,6 @@ from pathlib import PurePosixPath
 from seatrial.core.context import Context
 from seatrial.core.text import encodable
 from seatrial.prompts import prompt
-from seatrial.skills.skill import FILE
 from seatrial.tools.files import Files
 from seatrial.tools.text import Text
 from seatrial.workspace.view import Place
@@ -28,7 +27,7 @@ def briefing(files: Files, task: str, context: Context, findings: str = "") -> s
     clues = f"{task}\n{findings}"
     stage = files.view.stage
     found = list(islice(files.view.files(files.locate(".")), SEARCHED_FILES))
-    skills = tuple(f.shown.removesuffix(FILE) for f in found if f.shown.endswith(f"/{FILE}"))
+    skills = tuple(f.shown.removesuffix("SKILL.md") for f in found if f.shown.endswith("/SKILL.md"))
     found = [f for f in found if f.shown in task or not f.shown.startswith(skills)]
     sections = []
     if 0 < len(found) <= LISTED_FILES:

@@ -11,6 +11,7 @@ from seatrial.folder.text import read_text
 from seatrial.prompts import prompt
 from seatrial.tools.files import Files
 from seatrial.tools.tool import ToolError
+from seatrial.workspace.ignore import repository_of
 
 OVERRIDE = "AGENTS.override.md"
 MAX_BYTES = 32 << 10
@@ -25,7 +26,7 @@ def project_notes(
 ) -> tuple[str, tuple[str, ...]]:
     """The text for the system prompt, in about `room` bytes, and the files that it comes from."""
     line = (workspace, *workspace.parents)
-    top = next((folder for folder in line if (folder / ".git").exists()), workspace)
+    top = repository_of(workspace) or workspace
     texts: dict[Path, str] = {}
 
     def load(file: Path, hops: int) -> None:

@@ -1,6 +1,7 @@
 """Ask the model for its next turn. Its failure is an event too, for a ladder to act on."""
 
 from collections.abc import AsyncIterator
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -13,7 +14,9 @@ from seatrial.core.state import State
 from seatrial.models.connection import Connection, ModelFailure, Preview
 from seatrial.models.listening import listening
 from seatrial.runtime.job import Job, Options
-from seatrial.skills.steering import Due
+
+if TYPE_CHECKING:
+    from seatrial.skills.steering import Due
 
 # No text has this many bytes to a token, so a lower count means that some were never read.
 _IMPOSSIBLE_BYTES_PER_TOKEN = 10
@@ -37,7 +40,7 @@ class Asking:
         return (self._first.fallback if state.failed_over else None) or self._first
 
     async def turn(
-        self, state: State, tools: tuple[ToolSpec, ...], due: Due | None
+        self, state: State, tools: tuple[ToolSpec, ...], due: "Due | None"
     ) -> AsyncIterator[ev.Event]:
         """A model that cannot be trusted to choose is held to the call that is `due`."""
         connection = self.connection(state)

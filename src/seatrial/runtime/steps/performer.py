@@ -29,7 +29,7 @@ from seatrial.runtime.prompting.feedback import guidance_text
 from seatrial.runtime.rights.governance import policy_now
 from seatrial.runtime.run import Run
 from seatrial.runtime.setting import Setting
-from seatrial.runtime.spending.pricing import plan_estimate
+from seatrial.runtime.spending.estimate import plan_estimate
 from seatrial.runtime.steps.asking import Asking
 from seatrial.runtime.steps.compaction import Compactor
 from seatrial.runtime.steps.consulting import Consulting, plan_question
@@ -171,10 +171,10 @@ class Performer:
 
     def _standing(self, state: State) -> dict[str, str]:
         """Only what the conversation does not hold already."""
-        assert self._kit.disclosure
-        is_new = state.unheard or not state.prepared
-        texts = self._kit.disclosure.standing(self._setting.task(state) if is_new else None)
-        texts = {"subagents": self._delegation.roster(), **texts}
+        texts = {"subagents": self._delegation.roster()}
+        if disclosure := self._kit.disclosure:
+            is_new = state.unheard or not state.prepared
+            texts |= disclosure.standing(self._setting.task(state) if is_new else None)
         held = {label: state.history[place].text for label, place in state.standing.items()}
         redacted = {label: self._run.redactor.text(text) for label, text in texts.items()}
         return {

@@ -1,5 +1,6 @@
 """Subagents as data: the built-in ones, and Markdown files with frontmatter."""
 
+import os
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +12,7 @@ from seatrial.core.frontmatter import Frontmatter, read_frontmatter
 from seatrial.core.messages import Json
 from seatrial.core.permissions import Mode, parse_mode, parse_rule
 from seatrial.core.problem import Malformed, Problem, SeatrialError
+from seatrial.core.text import encodable
 from seatrial.folder.text import read_text
 from seatrial.hooks import Hook, HookEvent, parse_hooks
 from seatrial.prompts import prompt
@@ -63,7 +65,15 @@ def find_subagents(workspace: Path) -> tuple[dict[str, Subagent], list[Problem]]
     tops = dict.fromkeys((repository_of(workspace) or workspace, workspace))
     project = (top / name for top in tops for name in (".claude", ".seatrial"))
     for folder in dict.fromkeys((*reversed(user_folders()), *project)):
-        for file in sorted((folder / AGENTS).rglob("*.md")):
+        try:
+            files = _files_in(folder / AGENTS)
+        except OSError as error:
+            found.clear()  # it may hold a stricter namesake of any of them
+            place = encodable(str(error.filename))
+            message = f"`{place}` cannot be read, so only nearer subagents are used"
+            problems.append(Problem("INVALID_SUBAGENT", message, place, severity="warning"))
+            continue
+        for file in files:
             try:
                 subagent = _read(file)
                 found[subagent.name] = subagent
@@ -72,6 +82,17 @@ def find_subagents(workspace: Path) -> tuple[dict[str, Subagent], list[Problem]]
                 message = f"the subagent in `{file}:{error.line}` is left out: {error}"
                 problems.append(Problem("INVALID_SUBAGENT", message, str(file), severity="warning"))
     return found, problems
+
+
+def _files_in(top: Path) -> list[Path]:
+    """Raises `OSError` for a folder that is there but cannot be listed, which a glob would hide."""
+
+    def unless_absent(error: OSError) -> None:
+        if not isinstance(error, FileNotFoundError | NotADirectoryError):
+            raise error
+
+    walked = os.walk(top, onerror=unless_absent)
+    return sorted(Path(at, name) for at, _, names in walked for name in names if name[-3:] == ".md")
 
 
 def _name_in(broken: Path) -> str:
