@@ -298,6 +298,12 @@ def test_a_path_that_cannot_be_looked_at_is_reported_with_the_reason(work):
             agent.run_sync("go", **arguments)
 
 
+def test_a_restriction_with_a_misspelt_name_is_warned_of(server, caplog):
+    rules = Permissions(deny=["fecth", "Bash(rm *)", "Task", "mcp__mail", "f*"], ask=["fetch"])
+    Agent("x", model=server.model, tools=[fetch], permissions=rules).run_sync("go")
+    assert caplog.messages == ["UNUSED_RULE: the rule `fecth` names no tool of the agent"]
+
+
 def test_the_form_of_the_answer_spells_out_each_definition_once(server):
     node = {"properties": {"n": {"type": "integer"}, "next": {"$ref": "#/$defs/node"}}}
     schema = {"properties": {"first": {"$ref": "#/$defs/node"}}, "$defs": {"node": node}}

@@ -19,6 +19,7 @@ from seatrial.core.budget import Limits
 from seatrial.core.events import Event
 from seatrial.core.messages import Json
 from seatrial.core.operator import Level, Operator
+from seatrial.core.permissions.rules import canonical
 from seatrial.core.problem import SeatrialError
 from seatrial.folder import format as fmt
 from seatrial.folder.coherence import check_vocabulary
@@ -219,6 +220,7 @@ class Agent:
     async def _run(self, task: str, options: Options) -> Result:
         require_a(task, "task", str, "text")
         permissions = self._permissions or Permissions()
+        _warn_of_idle_rules(permissions, self._job, options.operator)
         options = replace(options, permissions=permissions, settings=self._job.reads_settings)
         folders = [options.workspace, Path()]
         model = self._model or Model(default_name(self._own_model, folders))
@@ -240,6 +242,15 @@ def _options(workspace: FilePath, apply: bool, images: Sequence[FilePath]) -> Op
     require_a(apply, "apply", bool, "`True` or `False`")
     shown = read_images([*map(Path, _listed(images, "images", str | os.PathLike, "paths"))])
     return Options(workspace=Path(workspace), apply=apply, images=shown, operator=Log())
+
+
+def _warn_of_idle_rules(permissions: Permissions, job: Job, operator: Operator) -> None:
+    """A misspelt name would restrict nothing. It is no error, since agents may share rules."""
+    known = {*job.tool_names, *map(canonical, get_args(fmt.ToolName))}
+    for rule in (*permissions.deny, *permissions.ask):
+        tool = canonical(rule.partition("(")[0].strip())
+        if not (tool in known or "*" in tool or tool.startswith("mcp__")):
+            operator.note("warn", "UNUSED_RULE", f"the rule `{rule}` names no tool of the agent")
 
 
 def _listed(given: object, name: str, kind: Any, items: str) -> tuple[Any, ...]:
