@@ -19,7 +19,7 @@ from seatrial.core.problem import SeatrialError
 from seatrial.models.local import serve, status
 from seatrial.models.local.obtain import obtain
 from seatrial.models.local.recipes import Repository
-from seatrial.models.local.server import run_server
+from seatrial.models.local.server import keeping_servers, run_server
 from seatrial.models.local.shelf import Shelf
 
 pytestmark = pytest.mark.slow
@@ -185,6 +185,54 @@ def test_a_file_at_a_relative_path_is_served_at_temperature_zero(
     props = using("local/warm.gguf", lambda served, client: client.get("/props").json())
     defaults = props["default_generation_settings"]["params"]
     assert (defaults["temperature"], defaults["seed"]) == (0, 0)
+
+
+def running(model):
+    return run_server(model, alias="tiny", template=None)
+
+
+def is_up(server):
+    try:
+        return httpx2.get(f"{server.address}/health").is_success
+    except httpx2.TransportError:
+        return False
+
+
+async def visit(model):
+    async with running(model) as server:
+        return server
+
+
+@needs_server
+def test_runs_that_overlap_share_a_server_across_threads(model):
+    async def main():
+        leaver = asyncio.create_task(visit(model))
+        await asyncio.sleep(0)
+        asyncio.get_running_loop().call_soon(leaver.cancel)  # while the model loads
+        async with running(model) as server:
+            assert await asyncio.to_thread(asyncio.run, visit(model)) == server
+            assert leaver.cancelled() and is_up(server)
+        assert not is_up(server)
+
+    asyncio.run(main())
+
+
+@needs_server
+@needs_proc
+def test_a_kept_server_serves_the_next_run_and_is_replaced_if_it_dies(model):
+    async def main():
+        others = set(descendants(os.getpid()))
+        async with keeping_servers():
+            first = await visit(model)
+            assert await visit(model) == first
+            watcher, server = [pid for pid in descendants(os.getpid()) if pid not in others]
+            os.kill(server, signal.SIGKILL)
+            assert until(lambda: gone([watcher]))
+            second = await visit(model)
+            assert second.key != first.key and is_up(second)
+        assert not is_up(second)
+
+    asyncio.run(main())
 
 
 @needs_server

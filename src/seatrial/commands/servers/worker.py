@@ -44,8 +44,9 @@ async def worker(given: Worker, context: Context) -> Served | DryRun:
     from seatrial.cluster.log import Log
     from seatrial.cluster.slice import Station
     from seatrial.cluster.worker import serve
+    from seatrial.models.local.server import keeping_servers
 
-    async with reached(given, given.queue, is_worker=True) as cluster:
+    async with reached(given, given.queue, is_worker=True) as cluster, keeping_servers():
         with tempfile.TemporaryDirectory(prefix="seatrial-worker-") as empty:
             station = Station(
                 batches=cluster.batches,
