@@ -115,6 +115,13 @@ def test_private_folders_are_fresh_and_removed(site, monkeypatch):
     assert list(site.home.iterdir()) == [kept]
 
 
+def test_a_private_folder_of_any_depth_is_removed(site, monkeypatch):
+    (temporary := site.root / "temporary").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(temporary))
+    assert site.sh('cd && mkdir -p "$1"', "d/" * 1500).status == 0
+    assert list(temporary.iterdir()) == []
+
+
 def test_resources_are_limited(site):
     lines = site.run("cat", "/proc/self/limits").output.splitlines()
     for name in ("file size", "data size", "core file size", "processes", "open files"):

@@ -22,6 +22,8 @@ import time
 GRACE_SECONDS = 0.5
 # How often to look for a dead Seatrial whose socket is held open by a fork of it.
 POLL_SECONDS = 0.5
+# How long the kernel gets to empty a PID namespace, before its processes are searched for.
+NAMESPACE_SECONDS = 0.1
 # How often a command that has caps is measured.
 MEASURE_SECONDS = 0.1
 
@@ -32,7 +34,7 @@ CAPABILITY_VERSION_3 = 0x20080522
 LANDLOCK_CREATE_RULESET, LANDLOCK_ADD_RULE, LANDLOCK_RESTRICT_SELF = 444, 445, 446
 LANDLOCK_RULE_PATH_BENEATH = 1
 
-# These tools cope with any depth and follow no link. A command may have locked its own folders.
+# Slow to start, but these tools cope with any depth, and with folders that a command has locked.
 REMOVE = 'exec 2>/dev/null; rm -rf -- "$0" || { chmod -R u+rwX -- "$0"; rm -rf -- "$0"; }'
 
 libc = ctypes.CDLL(None, use_errno=True)
@@ -253,16 +255,51 @@ class Family:
     def kill(self) -> None:
         if not self.orders.linux:
             send(-self.command, signal.SIGKILL)
+        # Once the outer wrapper has ended, the kernel is killing the rest. A search would read
+        # every process of the machine, and gain nothing.
+        dying = self.orders.wrappers and self.status is not None
+        search_from = time.monotonic() + (NAMESPACE_SECONDS if dying else 0)
         while self.reap():
-            family = descendants() if self.orders.linux else {self.command: self.command}
-            for process, group in family.items():
-                # A signal to a group also catches a member that is just forking. A group holds
-                # only descendants once the command has its own session.
-                if group > 1 and group != os.getpgrp():
-                    send(-group, signal.SIGKILL)
-                send(process, signal.SIGKILL)
+            if time.monotonic() >= search_from:
+                self.kill_each()
             if select.select([self.signals], [], [], 0.01)[0]:
                 os.read(self.signals, 4096)
+
+    def kill_each(self) -> None:
+        family = descendants() if self.orders.linux else {self.command: self.command}
+        for process, group in family.items():
+            # A signal to a group also catches a member that is just forking. A group holds
+            # only descendants once the command has its own session.
+            if group > 1 and group != os.getpgrp():
+                send(-group, signal.SIGKILL)
+            send(process, signal.SIGKILL)
+
+
+def remove_tree(name: str, parent: int | None = None) -> None:
+    """Follows no link. Raises for a tree that is locked or very deep."""
+    folder = os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
+    try:
+        for entry in list(os.scandir(folder)):
+            if entry.is_dir(follow_symlinks=False):
+                remove_tree(entry.name, folder)
+            else:
+                os.unlink(entry.name, dir_fd=folder)
+    finally:
+        os.close(folder)
+    os.rmdir(name, dir_fd=parent)
+
+
+def clear_away(orders: Orders) -> None:
+    for folder in orders.folders:
+        try:
+            os.rmdir(folder)
+        except OSError:
+            continue  # Seatrial tries again
+    try:
+        remove_tree(orders.scratch)
+    except (OSError, RecursionError):
+        remove = ["/bin/sh", "-c", REMOVE, orders.scratch]
+        os.waitpid(os.posix_spawn(remove[0], remove, {"PATH": orders.system_path}), 0)
 
 
 def main(fields: dict[str, object]) -> None:
@@ -281,13 +318,7 @@ def main(fields: dict[str, object]) -> None:
     finally:
         family.kill()
     excess = family.excess or alarm(orders)
-    for folder in orders.folders:
-        try:
-            os.rmdir(folder)
-        except OSError:
-            continue  # Seatrial tries again
-    remove = ["/bin/sh", "-c", REMOVE, orders.scratch]
-    os.waitpid(os.posix_spawn(remove[0], remove, {"PATH": orders.system_path}), 0)
+    clear_away(orders)
     report = f"{len(os.read(has_started, 1))} {timed_out:d} {family.status}\n{excess}"
     try:
         os.write(channel, report.encode())

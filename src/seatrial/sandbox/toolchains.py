@@ -3,9 +3,8 @@
 import os
 from collections.abc import Iterable
 from contextlib import suppress
-from glob import glob
 
-from seatrial.sandbox.paths import trace, within
+from seatrial.sandbox.paths import Tracer, matching, within
 
 # A file that marks an installation, and its parts beyond `bin`. Parts are named one by one since
 # the top of an installation is where credentials and settings are kept.
@@ -40,12 +39,15 @@ class Toolchains:
     installation elsewhere and to nothing else.
     """
 
-    def __init__(self, entries: Iterable[str], home: str, untrusted: tuple[str, ...]) -> None:
+    def __init__(
+        self, entries: Iterable[str], home: str, untrusted: tuple[str, ...], tracer: Tracer
+    ) -> None:
         self.paths: list[str] = []
         self.links: dict[str, str] = {}
         self.env = {name: os.environ[name] for name in VERSION_VARIABLES if name in os.environ}
         self.home_links: dict[str, str] = {}
         self._home = home
+        self._trace = tracer.trace
         self._untrusted = untrusted
         self._seen: set[str] = set()
         for entry in entries:
@@ -58,8 +60,8 @@ class Toolchains:
         if folder in DISTRIBUTION_BINS:
             return
         self._add_installation(os.path.dirname(folder))
-        if folder == os.path.realpath(f"{self._home}/.local/bin"):
-            self.paths += glob(f"{self._home}/.local/lib/python*")
+        if folder == self._trace(f"{self._home}/.local/bin")[0]:
+            self.paths += matching(self._home, ".local/lib/python*")
             self.home_links[".local/lib"] = f"{self._home}/.local/lib"
         with suppress(OSError), os.scandir(folder) as programs:
             for program in programs:
@@ -82,11 +84,11 @@ class Toolchains:
             self._add_installation(os.path.dirname(self._follow(base)[0]))
         if within(root, *self._untrusted):
             return
-        markers = [marker for marker in LAYOUTS if glob(marker, root_dir=root)]
+        markers = [marker for marker in LAYOUTS if matching(root, marker)]
         parts = {part for marker in markers for part in ("bin", *LAYOUTS[marker])}
-        if root in (self._home, os.path.realpath(f"{self._home}/.local")):
+        if root in (self._home, self._trace(f"{self._home}/.local")[0]):
             parts.discard("share")  # there it holds every application's data
-        self.paths += [f"{root}/{name}" for part in parts for name in glob(part, root_dir=root)]
+        self.paths += [path for part in parts for path in matching(root, part)]
         if "bin/rustup" in markers:
             self._add_rustup(root)
 
@@ -101,7 +103,7 @@ class Toolchains:
             self.home_links[".cargo/registry"] = registry
 
     def _follow(self, path: str) -> tuple[str, bool]:
-        real, links = trace(path)
+        real, links = self._trace(path)
         self.links |= links
         return real, not any(within(step, *self._untrusted) for step in (real, *links))
 

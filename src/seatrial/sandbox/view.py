@@ -4,12 +4,11 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from glob import glob
 from pathlib import Path
 
 from msgspec import Struct
 
-from seatrial.sandbox.paths import trace, within
+from seatrial.sandbox.paths import Tracer, matching, within
 from seatrial.sandbox.policy import Policy, invalid
 from seatrial.sandbox.toolchains import Toolchains
 
@@ -56,10 +55,11 @@ class View(Struct, frozen=True, kw_only=True):
 
 def resolve(policy: Policy, system: tuple[str, ...] = SYSTEM) -> View:
     access = policy.access
+    tracer = Tracer()
     links: dict[str, str] = {}
 
     def real(path: str | Path) -> str:
-        found, passed = trace(str(path if os.path.isabs(path) else Path.cwd() / path))
+        found, passed = tracer.trace(str(path if os.path.isabs(path) else Path.cwd() / path))
         links.update(passed)
         return found
 
@@ -71,7 +71,7 @@ def resolve(policy: Policy, system: tuple[str, ...] = SYSTEM) -> View:
     # A command may have planted any link in these.
     untrusted = (workspace, stage, *map(os.path.realpath, access.write))
     read, write = (
-        [real(path) for path in paths if _may_grant(path, untrusted, (workspace, stage, *hidden))]
+        [real(p) for p in paths if _may_grant(tracer, p, untrusted, (workspace, stage, *hidden))]
         for paths in (access.read, access.write)
     )
     denied = [os.path.realpath(path) for path in access.deny_read]
@@ -83,8 +83,8 @@ def resolve(policy: Policy, system: tuple[str, ...] = SYSTEM) -> View:
         for entry in policy.path
         if os.path.isabs(entry) and ":" not in entry
     )
-    toolchains = Toolchains(entries, homes[0], untrusted)
-    etc = [found for name in ETC for found in glob(f"/etc/{name}")]
+    toolchains = Toolchains(entries, homes[0], untrusted, tracer)
+    etc = [found for name in ETC for found in matching("/etc", name)]
     granted = [
         path
         for path in map(real, (*system, *etc))
@@ -120,7 +120,7 @@ def resolve(policy: Policy, system: tuple[str, ...] = SYSTEM) -> View:
         barriers = {*fixed, *(path for path, reads in wanted.items() if not reads)}
         # Replacing a link on the way to a denied path would move the denial.
         for given in (*access.deny_read, *access.deny_write, *map(str, policy.hidden), *OWN_CODE):
-            barriers.update(trace(os.path.abspath(given))[1])
+            barriers.update(tracer.trace(os.path.abspath(given))[1])
         for path in write:
             if wanted[path] and not within(path, *fixed):
                 writable += _clear_of(barriers, path)
@@ -136,8 +136,10 @@ def resolve(policy: Policy, system: tuple[str, ...] = SYSTEM) -> View:
     )
 
 
-def _may_grant(path: str, untrusted: tuple[str, ...], closed: tuple[str, ...]) -> bool:
-    real, links = trace(path)
+def _may_grant(
+    tracer: Tracer, path: str, untrusted: tuple[str, ...], closed: tuple[str, ...]
+) -> bool:
+    real, links = tracer.trace(path)
     planted = any(within(os.path.dirname(link), *untrusted) for link in links)
     return os.path.exists(real) and not planted and not within(real, *closed)
 
