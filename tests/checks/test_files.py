@@ -68,5 +68,12 @@ def test_a_conversion_that_drops_a_sign_lacks_a_value():
     table = {"in.csv": "name,balance\nBo,-5.50\n"}
     assert codes(check, table, {"out.json": '[{"name": "Bo", "balance": -5.5}]'}) == set()
     assert codes(check, table, {"out.json": '[{"name": "Bo", "balance": 5.5}]'}) == {
-        "VALUE_MISSING"
+        "NOT_GROUNDED",
+        "VALUE_MISSING",
     }
+
+
+@pytest.mark.parametrize(("price", "found"), [("150", set()), ("2150", {"NOT_GROUNDED"})])
+def test_the_cells_of_a_row_are_not_one_number(price, found):
+    check, written = fmt.GroundedFile("out.json", "in.csv"), f'[{{"n": 2, "price": {price}}}]'
+    assert codes(check, {"in.csv": "n,price\n2,150.00\n"}, {"out.json": written}) == found

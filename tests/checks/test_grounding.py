@@ -1,5 +1,6 @@
 import random
 from datetime import date, timedelta
+from itertools import combinations
 
 import pytest
 
@@ -24,6 +25,45 @@ from seatrial.checks.grounding import Source
         ("category", "cat", False),
         ("a, b", ",", False),
         ("anything", " ", False),
+        ("orders 1042,1043", "1043", True),
+        ("sizes 1,2,3", "2", True),
+        ("Bo,2,150.00", "150.00", True),
+        ("7,25,Leeds", "25", True),
+        ("Nails 2 150.00", "150.00", True),
+        ("ports 80 443", "443", True),
+        ("1\n480,50", "480,50", True),
+        ("1,480 or 480", "480", True),
+        ("fell to \u22125", "-5", True),
+        ("buy:\n-2 eggs", "2 eggs", True),
+        ("10%-20%", "20%", True),
+        ("open 9:00-17:00", "17:00", True),
+        ("pages 10\u201320", "20", True),
+        ("my order\u2014A-1042\u2014is late", "A-1042", True),
+        ("A-1042/A-1043", "A-1043", True),
+        ("x.io/orders/1042", "1042", True),
+        ("No.1042", "1042", True),
+        ("a 3-bedroom flat", "3", True),
+        ("Neil's flat", "Neil", True),
+        ("jo@acme.com", "Acme", True),
+        ("Ver\u00adtrag", "Vertrag", True),
+        ("Stra\u00dfe 12, \u0130zmir", "\u0130zmir", True),
+        ("1,480.50", "480.50", False),
+        ("1,480.50", ",480.50", False),
+        ("1 480 \u20ac", "480 \u20ac", False),
+        ("12 000 people", "12", False),
+        ("12,50 EUR", "50 EUR", False),
+        ("up .5", "5", False),
+        ("owes -$5.50", "$5.50", False),
+        ("at 10:30", "30", False),
+        ("ABC-123", "ABC", False),
+        ("A\u20131042", "1042", False),
+        ("INV/2026/001", "2026/001", False),
+        ("set user_name", "user", False),
+        ("O'Neil", "Neil", False),
+        ("I can't", "I can", False),
+        ("jim-bob@x.io", "bob@x.io", False),
+        ("\u0915\u092e\u0940", "\u0915\u092e", False),
+        ("\u0130zmir", "zmir", False),
     ],
 )
 def test_quotes(text, value, grounded):
@@ -56,13 +96,17 @@ def test_an_identifier_is_a_quote_without_words_around_it(value, is_bare):
         ("total $4.30.", [4.3], [430, 4, 30, -4.3]),
         ("1,480.50 EUR", [1480.5], [1, 480.5, 148050]),
         ("1.480,50 EUR", [1480.5], [1.48]),
-        ("1 480,50 or 1'200", [1480.5, 1200], [148050]),
+        ("1 480,50 or 1'200", [1480.5, 1200], [148050, 480.5, 1]),
+        ("ports 80 443", [80, 443, 80443], []),
+        ("Bo,1,1.50\nAl,2,150.00", [1, 1.5, 2, 150], [50]),
+        ("orders 1042,1043", [1042, 1043], []),
+        ("-2 eggs, 10%-20%, (7)", [2, 20, 7, -7], []),
         ("1.234", [1234, 1.234], [234]),
         ("1,00,000 rupees", [100000], [1]),
         ("£72k, or 1.2 million", [72000, 1200000], [7200]),
         ("serves four, for twenty-five minutes", [4, 25], [20, 5]),
         ("two hundred and ten", [210], [10]),
-        ("fell to -3.5; order A-17", [-3.5, 17], [-17]),
+        ("fell to -3.5; order A-17", [-3.5, 17], [3.5, -17]),
         ("sizes 1,2,3", [1, 2, 3], [123]),
     ],
 )
@@ -79,6 +123,68 @@ def test_any_amount_is_found_in_any_style_and_its_neighbour_is_not(seed):
         source = Source(f"Pay ${written.translate(str.maketrans(',.', marks))} now")
         assert source.fault(cents / 100, "number") is None
         assert source.fault((cents + 1) / 100, "number")
+
+
+FRAMES = [
+    "{}",
+    "Pay {}.",
+    "Is it {}, or not?",
+    "({})",
+    'He said "{}", twice',
+    "to: {}\nme",
+    "共{}元",
+]
+
+
+def an_amount(chance):
+    whole, cents = chance.randrange(10 ** chance.randint(1, 9)), chance.randrange(100)
+    marks = chance.choice([",.", ".,", " ,", "'.", "\u00a0.", "\u202f,"])
+    return f"{whole:,}.{cents:02}".translate(str.maketrans(",.", marks))
+
+
+def an_identifier(chance):
+    parts = ["".join(chance.choices("ABKZ0189", k=chance.randint(1, 4))) for _ in range(3)]
+    return chance.choice("-_").join([*parts[: chance.randint(1, 3)], "7"])
+
+
+def a_word(chance):
+    syllables = ["ka", "\u00df", "e\u0301", "q\u0323", "\u0130", "\u0436", "\u0915\u0940"]
+    return "".join(chance.choices(syllables, k=chance.randint(1, 5)))
+
+
+@pytest.mark.parametrize("make", [an_amount, an_identifier, a_word])
+def test_a_value_is_a_quote_and_no_part_of_it_is(make):
+    chance = random.Random(1)
+    for _ in range(150):
+        value = make(chance)
+        source = Source(chance.choice(FRAMES).format(value))
+        assert source.fault(value, "quote") is None, value
+        for start, end in combinations(range(len(value) + 1), 2):
+            assert end - start == len(value) or source.fault(value[start:end], "quote"), value
+
+
+def test_a_negative_amount_keeps_its_sign():
+    chance = random.Random(2)
+    for _ in range(150):
+        size = an_amount(chance)
+        value = chance.choice(["-", "\u2212", "-$"]) + size
+        source = Source(chance.choice(FRAMES[:-1]).format(value))
+        for match in ("quote", "number"):
+            assert source.fault(value, match) is None and source.fault(size, match), value
+
+
+def test_any_text_quotes_itself_and_what_stands_between_its_semicolons():
+    chance = random.Random(3)
+    marks = [
+        *"aB10-_.,:/'@$( \n\u00a0\u2013\u2212\u00df\u0130\u0301\u00bd\u00ad\u00b4",
+        "480",
+        "\u5317",
+    ]
+    for _ in range(500):
+        parts = ["k" + "".join(chance.choices(marks, k=chance.randrange(12))) for _ in range(3)]
+        source = Source(text := "; ".join(parts))
+        assert not any(source.fault(part, "quote") for part in (text, *parts)), text
+        assert source.fault(text, "numbers") is None, text
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -111,6 +217,9 @@ def test_numbers_in_free_text():
     [
         ("5 items", "-5", "number", False),
         ("fell to -5", "-5", "number", True),
+        ("fell to -5", "5", "number", False),
+        ("sales: -5%", "Sales fell by 5%", "numbers", True),
+        ("sizes 1 and 2", "Sizes 1,2,9", "numbers", False),
         ("5 items", "5 million", "number", False),
         ("5,000,000 items", "5 million", "number", True),
         ("5 million items", "5 million", "number", True),

@@ -74,7 +74,9 @@ def _holdings(view: View, path: str, as_found: bool = False) -> _Holdings | Prob
     data = _content(view, path, format, as_found) if format in DATA_FORMATS else None
     if problem := next((each for each in (text, data) if isinstance(each, Problem)), None):
         return problem
-    return _Holdings(data[1:] if data and format == "csv" else data, text)
+    if data and format == "csv":  # a cell a line, or the row `2,150.00` would be one number
+        return _Holdings(data[1:], "\n".join(cell for row in data for cell in row))
+    return _Holdings(data, text)
 
 
 def _content(view: View, path: str, format: fmt.FileFormat, as_found: bool = False) -> Json:
