@@ -89,6 +89,18 @@ def test_a_part_that_stays_unanswered_is_reported(new, server):
     assert "LEFT_OUT" in outcome.stderr
 
 
+def test_an_agent_that_only_sorts_runs_but_is_not_called_proven(new, cli, server):
+    plain = [{key: value for key, value in each.items() if key != "facts"} for each in CASES]
+    server.plays(ANSWER, contract(CHOICE), *plain, MEANINGS)
+    built = new("Tag a parcel note as lost or late")
+    assert (built.data["level"], "NOT_PROVEN" in built.stderr) == ("well-formed", True)
+    server.plays({"status": "late"})
+    ran = cli("run", "parcel-note", "Still not here", *server.options).data
+    assert (ran["output"], ran["unchecked"]) == ({"status": "late"}, ["status"])
+    tried = cli("trial", "parcel-note", "--no-plain", *server.options).data
+    assert (tried["level"], tried["scores"][0]["right"]["count"]) == ("well-formed", 1)
+
+
 def test_a_contract_that_stays_wrong_fails_with_the_reason(new, server, work):
     server.plays(ANSWER, contract(CHOICE, CHOICE, NUMBER))
     error = new().error

@@ -82,6 +82,33 @@ def test_a_checker_that_sees_only_form_is_not_called_proven(proof_of):
     assert proof.findings[0].code == "NOT_PROVEN"
 
 
+LABEL = HEAD + '[output]\nrequired = ["v"]\n[output.properties.v]\n'
+
+
+@pytest.mark.parametrize(
+    ("toml", "reference"),
+    [
+        (LABEL + 'enum = ["a", "b"]', {"output": {"v": "a"}}),
+        (LABEL + 'type = "boolean"', {"output": {"v": True}}),
+        (LABEL + 'type = "integer"\nminimum = 1\nmaximum = 5', {"output": {"v": 3}}),
+        (HEAD + '[[checks]]\nkind = "pattern"\nregex = "^(yes|no)$"', {"output": "yes"}),
+        (
+            HEAD + '[[checks]]\nkind = "file_exists"\npath = "a.json"\nformat = "json"',
+            {"files": {"a.json": '{"total": 12}'}},
+        ),
+    ],
+)
+def test_a_closed_list_or_a_parser_alone_proves_nothing(proof_of, toml, reference):
+    proof = proof_of({"agent.toml": toml, "cases/1.json": case(**reference)})
+    assert (proof.level, [each.code for each in proof.findings]) == ("well-formed", ["NOT_PROVEN"])
+
+
+def test_a_script_that_tells_labels_apart_is_proven(proof_of, any_backend):
+    toml = LABEL + 'enum = ["a", "b"]\n[[checks]]\nkind = "script"\npath = "checks/c.sh"'
+    files = {"agent.toml": toml, "checks/c.sh": """grep -q '"v":"a"' "$1" """}
+    assert proof_of(files | {"cases/1.json": case(output={"v": "a"})}).level == "checker proven"
+
+
 def test_a_rule_between_fields(proof_of):
     toml = HEAD + '[output]\nrequired = ["a", "b"]\nproperties = {a = {}, b = {}}\n'
     for field in "ab":

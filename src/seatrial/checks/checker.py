@@ -46,6 +46,17 @@ class Checker:
         return (SCHEMA,) * bool(self.validator) + tuple(map(describe, self.checks))
 
     @property
+    def names_of_form(self) -> set[str]:
+        """The checks that pass any work of the right shape, whatever the input says."""
+        of_form = (
+            check
+            for check in self.checks
+            if isinstance(check, fmt.NotEmpty | fmt.FileExists | fmt.Unchanged)
+            or (isinstance(check, fmt.Pattern) and check.path is None)
+        )
+        return {SCHEMA, *map(describe, of_form)}
+
+    @property
     def commands(self) -> list[str]:
         return [check.run for check in self.checks if isinstance(check, fmt.Command)]
 

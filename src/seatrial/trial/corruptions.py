@@ -24,6 +24,11 @@ CUT_SHORT = "file cut short"
 SWAPPED = "wrong but plausible value"
 INPUT_CHANGED = "input file changed"
 LEFT_OUT = "value left out"
+NUMBER_ADDED = "number added"
+RULE_BROKEN = "rule broken"
+WORD_CHANGED = "last word changed"
+OF_CONTENT = (KNOWN_WRONG, INVENTED, CUT_SHORT, SWAPPED, NUMBER_ADDED, RULE_BROKEN, WORD_CHANGED)
+"""The kinds that say something wrong, where the others only lack a field or a file."""
 
 _ALPHABETS = (string.ascii_lowercase, string.ascii_uppercase, string.digits)
 
@@ -77,13 +82,13 @@ def _of_answer(case: Case, checker: Checker) -> Iterator[tuple[str, str, Json, b
         if isinstance(value, str):
             yield "value emptied", field, _with(output, place, ""), True
             padded = f"{value} {_invented(1000, source)}"
-            yield "number added", field, _with(output, place, padded), False
+            yield NUMBER_ADDED, field, _with(output, place, padded), False
     for rule in (check for check in checker.checks if isinstance(check, Compare)):
         if rule.left in found and rule.right in found:
             (left, first), (right, second) = found[rule.left], found[rule.right]
             equal = _with(output, left, second)
             broken = equal if rule.op == "!=" else _with(equal, right, first)
-            yield "rule broken", rule.left, broken, False
+            yield RULE_BROKEN, rule.left, broken, False
 
 
 def _of_files(case: Case) -> Iterator[tuple[str, str, dict[str, str | None], bool]]:
@@ -100,7 +105,7 @@ def _of_files(case: Case) -> Iterator[tuple[str, str, dict[str, str | None], boo
                 word = words[-1]
                 invented = _invented(word[0], Source(" ".join(case.files.values())))
                 altered = content[: word.start()] + invented + content[word.end() :]
-                yield "last word changed", path, files | {path: altered}, False
+                yield WORD_CHANGED, path, files | {path: altered}, False
     for path in sorted(case.files.keys() - files.keys()):
         yield INPUT_CHANGED, path, files | {path: case.files[path] + "\n"}, False
 

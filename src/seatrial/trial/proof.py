@@ -7,7 +7,6 @@ from typing import Literal
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from seatrial.checks.checker import SCHEMA
 from seatrial.core.findings import in_a_line
 from seatrial.core.operator import Operator
 from seatrial.core.problem import Problem
@@ -21,6 +20,7 @@ from seatrial.trial.corruptions import (
     INPUT_CHANGED,
     INVENTED,
     KNOWN_WRONG,
+    OF_CONTENT,
     corruptions,
 )
 
@@ -63,7 +63,7 @@ class _Tally(Struct):
     survived: Counter[tuple[str, str]] = field(default_factory=Counter)
     forbidden: dict[tuple[str, str], str] = {}  # survivors that had to fail, each with a case
     rejecting: set[str | None] = set()
-    told_apart: bool = False  # more than the schema rejected a known-wrong answer
+    caught: set[str] = set()  # the kinds of corruption that more than a check of form rejected
     unchecked: list[str] = []
     findings: list[Problem] = []
 
@@ -91,14 +91,8 @@ async def prove(folder: fmt.Folder, path: Path | None, operator: Operator | None
             for name in job.checker.names
             if name not in tally.rejecting
         ]
-    # Telling whole work from none is not enough: some check must look at what the work says.
-    sees_content = any(
-        k[0] in (INVENTED, CUT_SHORT) and k not in tally.survived for k in tally.tried
-    )
-    if job.checker.vocabulary:
-        sees_content = tally.told_apart
     findings += [problem for each in folder.manifest.subagents for problem in await _of(each, path)]
-    if not (findings or sees_content):
+    if not (findings or _sees_content(job, tally)):
         findings.append(Problem("NOT_PROVEN", _why_unproven(job, folder), severity="warning"))
     return Proof(
         level="well-formed" if findings else "checker proven",
@@ -111,6 +105,15 @@ async def prove(folder: fmt.Folder, path: Path | None, operator: Operator | None
         unchecked=tuple(dict.fromkeys((*tally.unchecked, *folder.manifest.blind_spots))),
         findings=tuple(findings),
     )
+
+
+def _sees_content(job: Job, tally: _Tally) -> bool:
+    """A list of labels rejects an invented label, and a parser half a file. Neither is enough."""
+    if job.checker.vocabulary:
+        return KNOWN_WRONG in tally.caught
+    holds = (key for key in tally.tried if key not in tally.survived)
+    is_whole = any(kind in (INVENTED, CUT_SHORT) for kind, _ in holds)
+    return is_whole and not tally.caught.isdisjoint(OF_CONTENT)
 
 
 async def _of(subagent: fmt.Subagent, path: Path | None) -> list[Problem]:
@@ -153,7 +156,8 @@ async def _try_case(
             tally.operator.note("info", "SURVIVED" if verdict.passed else "REJECTED", told)
             sources = {each.source for each in verdict.findings if each.severity == "error"}
             tally.rejecting |= sources
-            tally.told_apart |= known and bool(sources - {SCHEMA})
+            if sources - job.checker.names_of_form:
+                tally.caught.add(key[0])
             if verdict.passed:
                 tally.survived[key] += 1
                 waived = corruption.target in blind_spots and key[0] not in (EMPTY, KNOWN_WRONG)
@@ -193,4 +197,4 @@ def _why_unproven(job: Job, folder: fmt.Folder) -> str:
         return f"there are no cases in `{fmt.CASES}/` to prove the checker on"
     if job.checker.vocabulary:
         return "no case has a `wrong` answer that fits the schema and is rejected"
-    return "the checker sees only the form of the work, so wrong content can pass"
+    return "the checker sees only the form of the work, so a wrong label or wrong content passes"
