@@ -4,9 +4,11 @@ import random
 import pytest
 from support.agent_folders import SUPPORT
 from support.files import plant, snapshot
+from support.scripted_model import Reply, error
 
 from seatrial.builder.improvement import divide
 from seatrial.folder.format import Case, Work
+from seatrial.store.home import state_folder
 
 RULE = "A crash is always a bug."
 CASES = {
@@ -55,6 +57,24 @@ def test_a_rule_that_helps_is_kept_and_scored_on_cases_that_nothing_saw(improve,
     cli("check", "a", "--record")
     later = cli("trial", "a", "--no-plain", *server.options).data
     assert [attempt["case"] for attempt in later["attempts"]] == data["parts"]["report"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("answered", [1, 3, 12])
+def test_what_was_cut_short_goes_on_and_pays_for_no_run_twice(improve, server, answered):
+    helpful = model(lambda has_rule, case: has_rule)
+
+    def paid(request):
+        return Reply(json.dumps(helpful(request)), usage=(100_000, 0))
+
+    server.plays(*[paid] * answered, error(401))
+    assert improve("--price", "1,1", "--jobs", "1").status == 8
+    server.plays(paid)
+    outcome = improve("--price", "1,1")
+    assert answered + len(server.requests) == 13
+    assert outcome.data["cost"]["usd"] == pytest.approx(1.3, abs=0.01)
+    assert outcome.data["after"]["right"]["count"] == 2 and "TRIAL_RESUMED" in outcome.stderr
+    assert not list((state_folder() / "trials").iterdir())
 
 
 def test_a_rule_that_harms_other_cases_is_dropped(improve, server, work):

@@ -9,11 +9,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from seatrial.builder.asker import Asker, Unanswered
+from seatrial.builder.shapes import record, several, text
 from seatrial.core.messages import Json
 from seatrial.core.text import head_and_tail
 from seatrial.folder import format as fmt
 from seatrial.prompts import prompt
 from seatrial.trial.evidence import case_digest
+from seatrial.trial.logbook import Logbook
 from seatrial.trial.proof import leaks
 from seatrial.trial.scores import Attempt
 
@@ -24,19 +26,7 @@ Take = Callable[[str, Cases], Awaitable[list[Attempt]]]
 _SHOWN_FAILURES = 4  # each is read at 30 tokens a second by the embedded model
 _SHOWN_CHARACTERS = 1500
 _HIDDEN = "a hidden test fails"  # what it printed would give it away
-_RULES: dict[str, Json] = {
-    "type": "object",
-    "required": ["rules"],
-    "additionalProperties": False,
-    "properties": {
-        "rules": {
-            "type": "array",
-            "minItems": 1,
-            "maxItems": 3,
-            "items": {"type": "string", "minLength": 10, "maxLength": 400},
-        }
-    },
-}
+_RULES = record({"rules": several(text(400) | {"minLength": 10}, 1, 3)})
 
 
 class Parts(Struct, frozen=True):
@@ -51,6 +41,13 @@ class Revision(Struct, frozen=True):
     rules: tuple[str, ...]
     kept: bool
     why: str
+
+
+class _Proposal(Struct, frozen=True):
+    """The model's rules for one round, or why there are none."""
+
+    rules: tuple[str, ...] = ()
+    fault: str = ""
 
 
 def divide(cases: Cases, seen: Sequence[str]) -> Parts | None:
@@ -72,10 +69,13 @@ def divide(cases: Cases, seen: Sequence[str]) -> Parts | None:
 
 @dataclass(frozen=True)
 class Improver:
+    """Its choices follow from attempts and rules alone, so it can retrace them from the `book`."""
+
     folder: fmt.Folder
     parts: Parts
     take: Take
     asker: Asker
+    book: Logbook
 
     async def revise(self, rounds: int) -> tuple[str, list[Revision]]:
         """The best instructions that were found, and each revision that was tried."""
@@ -85,10 +85,11 @@ class Improver:
         for number in range(rounds):
             if not (failures := [attempt for attempt in learnt if attempt.mark != "right"]):
                 break
-            try:
-                rules = await self._rules(best, failures, number)
-            except Unanswered as error:
-                revisions.append(Revision((), False, f"no usable rule was written: {error}"))
+            page = self.book.page(_Proposal, best, number)
+            if (proposal := next(iter(page.read()), None)) is None:
+                page.add(proposal := await self._propose(best, failures, number))
+            if not (rules := proposal.rules):
+                revisions.append(Revision((), False, proposal.fault))
                 continue
             revised = _with_rules(best, rules)
             relearnt = await self.take(revised, self.cases(self.parts.learn))
@@ -108,9 +109,7 @@ class Improver:
     def cases(self, names: Sequence[str]) -> Cases:
         return {name: self.folder.cases[name] for name in names}
 
-    async def _rules(
-        self, instructions: str, failures: list[Attempt], number: int
-    ) -> tuple[str, ...]:
+    async def _propose(self, instructions: str, failures: list[Attempt], number: int) -> _Proposal:
         def lint(reply: Json) -> list[str]:
             revised = replace(self.folder, instructions=_with_rules(instructions, reply["rules"]))
             return ["A rule quotes a case. Say it in general words."] * bool(leaks(revised))
@@ -121,8 +120,11 @@ class Improver:
             instructions=instructions,
             failures="\n\n".join(map(self._failure, failures[:_SHOWN_FAILURES])),
         )
-        reply = await self.asker.ask("improve", question, _RULES, lint, variation=number or None)
-        return tuple(dict.fromkeys(" ".join(rule.split()) for rule in reply["rules"]))
+        try:
+            reply = await self.asker.ask("improve", question, _RULES, lint, number or None)
+        except Unanswered as error:
+            return _Proposal(fault=f"no usable rule was written: {error}")
+        return _Proposal(tuple(dict.fromkeys(" ".join(rule.split()) for rule in reply["rules"])))
 
     def _failure(self, attempt: Attempt) -> str:
         case = self.folder.cases[attempt.case]

@@ -14,6 +14,7 @@ from seatrial.runtime.job import Job, Options
 from seatrial.runtime.result import Result
 from seatrial.runtime.spending.purse import Purse
 from seatrial.trial.arms import Contestant, Done
+from seatrial.trial.logbook import Page
 from seatrial.trial.marking import mark
 from seatrial.trial.scores import Arm, Attempt
 
@@ -34,20 +35,21 @@ class Course:
     judge: Job
     options: Options
     purse: Purse
-    jobs: int = 1
-    listeners: tuple[Callable[[Attempt], None], ...] = ()
+    jobs: int
+    tell: Callable[[Attempt], None]
 
     async def take(
         self,
         contestants: Sequence[Contestant],
         cases: Mapping[str, fmt.Case],
-        earlier: Sequence[Attempt] = (),
+        page: Page[Attempt],
     ) -> list[Attempt]:
         """Raises `Interrupted`, or `SeatrialError` once the purse is empty.
 
+        An attempt that is on the `page` is not made again, and each new one is added to it.
         One contestant takes all cases before the next, which keeps a server's prompt cache warm.
         """
-        known = {(each.model, each.arm, each.case): each for each in earlier}
+        known = {(each.model, each.arm, each.case): each for each in page.read()}
         order = {(c.connection.model.name, c.arm, name): c for c in contestants for name in cases}
         waiting = (key for key in order if key not in known)
         faults: list[Exception] = []
@@ -57,8 +59,8 @@ class Course:
             try:
                 while not faults and (key := next(keys, None)):
                     known[key] = await self._attempt(order[key], key[2], cases[key[2]])
-                    for listener in self.listeners:
-                        listener(known[key])
+                    page.add(known[key])
+                    self.tell(known[key])
             except Exception as error:
                 faults.append(error)
 

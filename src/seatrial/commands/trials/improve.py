@@ -48,7 +48,7 @@ async def improve(given: parameters.Improve, context: Context) -> Improved | Dry
         options=setup.options_for(given, subject, context),
         purse=purse,
         jobs=setup.jobs_for(given.jobs, [connection]),
-        listeners=(partial(setup.tell, context),),
+        tell=partial(setup.tell, context),
     )
     proof = await sound_proof(folder, subject.path, subject.command("check"))
     if given.dry_run:
@@ -56,11 +56,15 @@ async def improve(given: parameters.Improve, context: Context) -> Improved | Dry
 
     async def take(instructions: str, cases: Cases) -> list[Attempt]:
         revised = dataclasses.replace(subject, job=replace(subject.job, instructions=instructions))
-        return await course.take(revised.contestants(connection, plain=False), cases)
+        contestants = revised.contestants(connection, plain=False)
+        return await course.take(contestants, cases, book.page(Attempt, instructions))
 
     asker = Asker(connection, Limits(usd=None), purse, course.options)
-    improver = Improver(folder, parts, take, asker)
-    with setup.failing(subject, context):
+    with (
+        setup.failing(subject, context),
+        setup.logbook(subject, course, [connection], parts) as book,
+    ):
+        improver = Improver(folder, parts, take, asker, book)
         async with setup.alone(connection, context):
             best, revisions = await improver.revise(given.rounds)
             before = after = None

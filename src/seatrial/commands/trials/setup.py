@@ -15,7 +15,7 @@ from seatrial.commands.context import TOOL, Context, Failure
 from seatrial.commands.trials import parameters
 from seatrial.commands.workflows.offline import machine_from
 from seatrial.commands.workflows.parameters import WorkflowFile
-from seatrial.core.budget import Limits
+from seatrial.core.budget import Cost, Limits
 from seatrial.core.operator import Level, Operator
 from seatrial.core.problem import Problem, SeatrialError
 from seatrial.flow.definition import Flow, flow_at
@@ -27,8 +27,9 @@ from seatrial.runtime.rights.host_grant import Ungranted
 from seatrial.runtime.spending.caps import with_environment
 from seatrial.runtime.spending.purse import Purse
 from seatrial.trial.arms import Contestant, Loop, Machine, plain_job
-from seatrial.trial.course import Interrupted
-from seatrial.trial.evidence import seen_cases
+from seatrial.trial.course import Course, Interrupted
+from seatrial.trial.evidence import digest_of, seen_cases
+from seatrial.trial.logbook import Logbook
 from seatrial.trial.scores import Attempt
 from seatrial.workflow.findings import InvalidWorkflow
 
@@ -124,6 +125,23 @@ def jobs_for(given: int | None, connections: list[Connection]) -> int:
     if given is not None and not 0 < given <= MAX_JOBS:
         raise SeatrialError("INVALID_ARGUMENT", f"`--jobs` must be from 1 to {MAX_JOBS}")
     return given or (1 if any(map(is_local, connections)) else parameters.DEFAULT_JOBS)
+
+
+@contextmanager
+def logbook(
+    subject: Subject, course: Course, connections: Sequence[Connection], plan: object
+) -> Iterator[Logbook]:
+    """Go on from the same `plan`, if it was cut short. What it spent counts against the purse."""
+    models = [(each.author, each.model.reasoning) for each in connections]
+    rights = repr(course.options.permissions)
+    book = Logbook((digest_of(subject.path), subject.job.limits, models, rights, plan))
+    if book.is_begun():
+        message = "going on from the runs of the same command, which was cut short"
+        course.options.operator.note("warn", "TRIAL_RESUMED", message)
+    course.purse.spent += sum(book.payments.read(), Cost())
+    course.purse.on_payment = book.payments.add
+    yield book
+    book.close()
 
 
 @asynccontextmanager

@@ -1,7 +1,6 @@
 """`trial`: score an agent on its unseen cases, beside the plain harness."""
 
 import asyncio
-import dataclasses
 import re
 from collections.abc import Sequence
 from fractions import Fraction
@@ -23,7 +22,6 @@ from seatrial.runtime.job import Options
 from seatrial.runtime.spending.purse import Purse
 from seatrial.trial.course import Course
 from seatrial.trial.evidence import digest_of, read_evidence, record_evidence
-from seatrial.trial.logbook import Logbook
 from seatrial.trial.proof import Proof
 from seatrial.trial.scores import Attempt, Score, Trial, level_of, scores_of
 
@@ -41,6 +39,7 @@ async def trial(given: parameters.Trial, context: Context) -> Trial | DryRun:
         options=setup.options_for(given, subject, context),
         purse=purse,
         jobs=setup.jobs_for(given.jobs, connections),
+        tell=partial(setup.tell, context),
     )
     proof = await sound_proof(subject.folder, subject.path, subject.command("check"))
     if given.dry_run:
@@ -76,6 +75,7 @@ async def first_trial(
         options=Options(operator=setup.Unattended(context.operator)),
         purse=purse,
         jobs=setup.jobs_for(None, [connection]),
+        tell=partial(setup.tell, context),
     )
     try:
         attempts = await _sit(course, subject, subject.unseen, [connection], True, context)
@@ -98,23 +98,15 @@ async def _sit(
     plain: bool,
     context: Context,
 ) -> list[Attempt]:
-    """Go on from the attempts of the same trial, if one was cut short."""
-    models = [(each.author, each.model.reasoning) for each in connections]
-    rights = repr(course.options.permissions)
-    book = Logbook((digest_of(subject.path), subject.job.limits, models, rights, list(cases)))
-    if earlier := book.read():
-        message = f"going on after {len(earlier)} attempts of a trial that was cut short"
-        context.operator.note("warn", "TRIAL_RESUMED", message)
-    course.purse.spent += book.spent()
-    course.purse.on_payment = book.pay
-    course = dataclasses.replace(course, listeners=(book.add, partial(setup.tell, context)))
     attempts = []
-    with setup.failing(subject, context):
+    with (
+        setup.failing(subject, context),
+        setup.logbook(subject, course, connections, list(cases)) as book,
+    ):
         for connection in connections:
             async with setup.alone(connection, context):  # only one embedded model is in memory
                 contestants = subject.contestants(connection, plain=plain)
-                attempts += await course.take(contestants, cases, earlier)
-    book.close()
+                attempts += await course.take(contestants, cases, book.page(Attempt))
     return attempts
 
 
