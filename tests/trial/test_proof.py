@@ -99,7 +99,8 @@ LABEL = HEAD + '[output]\nrequired = ["v"]\n[output.properties.v]\n'
     ],
 )
 def test_a_closed_list_or_a_parser_alone_proves_nothing(proof_of, toml, reference):
-    proof = proof_of({"agent.toml": toml, "cases/1.json": case(**reference)})
+    written = json.dumps({"input": "go", "reference": reference})
+    proof = proof_of({"agent.toml": toml, "cases/1.json": written})
     assert (proof.level, [each.code for each in proof.findings]) == ("well-formed", ["NOT_PROVEN"])
 
 
@@ -174,6 +175,21 @@ def test_check_exits_6_with_findings(cli, work):
     error = cli("check", "a", "--record").error
     assert (error["exit_code"], error["findings"][0]["path"]) == (6, "order")
     assert not (work / "a/evidence.json").exists()
+
+
+def test_a_hole_is_told_once_with_the_work_that_passed_and_its_remedy(cli, work):
+    wrong = '"wrong": [{"output": {"label": "bug", "order": null}}], "input"'
+    plant(work / "a", altered('"input"', wrong, "cases/1.json"))
+    said = cli("check", "a", "--format", "text").stderr
+    assert said.count("passes wrong work") == 1
+    assert 'the answer {"label": "bug", "order": null}' in said and "tighten a check" in said
+
+
+def test_a_hole_in_a_file_job_shows_the_file(proof_of):
+    toml = HEAD + '[[checks]]\nkind = "file_exists"\npath = "a.txt"'
+    written = {"input": "go", "reference": {"files": {"a.txt": "one two"}}}
+    proof = proof_of({"agent.toml": toml, "cases/1.json": json.dumps(written)})
+    assert 'It passed `a.txt` as "one"' in proof.errors[0].details
 
 
 def test_an_edit_makes_the_evidence_stale(cli, server, work):

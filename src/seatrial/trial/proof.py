@@ -23,10 +23,10 @@ from seatrial.trial.corruptions import (
     OF_CONTENT,
     corruptions,
 )
+from seatrial.trial.holes import hole
 
 Level = Literal["well-formed", "checker proven"]
 
-ACCEPTS_WRONG = "ACCEPTS_WRONG_WORK"
 _LEAK_CHARACTERS = 40  # a shorter input could stand in the instructions by chance
 
 
@@ -61,7 +61,7 @@ class _Tally(Struct):
     passed: int = 0
     tried: Counter[tuple[str, str]] = field(default_factory=Counter)
     survived: Counter[tuple[str, str]] = field(default_factory=Counter)
-    forbidden: dict[tuple[str, str], str] = {}  # survivors that had to fail, each with a case
+    holes: dict[tuple[str, str], Problem] = {}  # the first of each survivor that had to fail
     rejecting: set[str | None] = set()
     caught: set[str] = set()  # the kinds of corruption that more than a check of form rejected
     unchecked: list[str] = []
@@ -79,18 +79,9 @@ async def prove(folder: fmt.Folder, path: Path | None, operator: Operator | None
         elif case.truth:  # a trial marks by it, with or without a checker
             async with open_bench(job, case) as bench:
                 tally.findings += await _unfit(where, case, bench)
-    findings = [*tally.findings, *leaks(folder)]
-    for (kind, target), where in tally.forbidden.items():
-        subject = "" if kind in (EMPTY, KNOWN_WRONG) else f" in `{target}`"
-        advice = None if not subject else f"Add a check, or list `{target}` in `blind_spots`."
-        message = f"the checker passes wrong work: {kind}{subject} (`{where}`)"
-        findings.append(Problem(ACCEPTS_WRONG, message, target, details=advice))
+    findings = [*tally.findings, *leaks(folder), *tally.holes.values()]
     if tally.passed:
-        findings += [
-            Problem("REJECTS_NOTHING", f"the check `{name}` rejected nothing", fmt.MANIFEST)
-            for name in job.checker.names
-            if name not in tally.rejecting
-        ]
+        findings += [_idle(name) for name in job.checker.names if name not in tally.rejecting]
     findings += [problem for each in folder.manifest.subagents for problem in await _of(each, path)]
     if not (findings or _sees_content(job, tally)):
         findings.append(Problem("NOT_PROVEN", _why_unproven(job, folder), severity="warning"))
@@ -105,6 +96,12 @@ async def prove(folder: fmt.Folder, path: Path | None, operator: Operator | None
         unchecked=tuple(dict.fromkeys((*tally.unchecked, *folder.manifest.blind_spots))),
         findings=tuple(findings),
     )
+
+
+def _idle(check: str) -> Problem:
+    remedy = "Give a case a `wrong` entry that it rejects, or remove it."
+    message = f"the check `{check}` rejected nothing"
+    return Problem("REJECTS_NOTHING", message, fmt.MANIFEST, details=remedy)
 
 
 def _sees_content(job: Job, tally: _Tally) -> bool:
@@ -162,7 +159,7 @@ async def _try_case(
                 tally.survived[key] += 1
                 waived = corruption.target in blind_spots and key[0] not in (EMPTY, KNOWN_WRONG)
                 if corruption.must_fail and not (waived or free):
-                    tally.forbidden.setdefault(key, where)
+                    tally.holes.setdefault(key, hole(corruption, case, where))
 
 
 async def _unfit(where: str, case: fmt.Case, bench: Bench) -> list[Problem]:

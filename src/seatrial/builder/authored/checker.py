@@ -26,10 +26,10 @@ from seatrial.folder import format as fmt
 from seatrial.runtime.job import Job, folder_job
 from seatrial.trial.bench import open_bench
 from seatrial.trial.corruptions import SWAPPED
-from seatrial.trial.proof import ACCEPTS_WRONG, Proof, prove
+from seatrial.trial.holes import ACCEPTS_WRONG
+from seatrial.trial.proof import Proof, prove
 
 MOST_DISPUTED = 2  # a model's own case may be miscalculated, but most must stand
-_UNREADABLE = "exited with 2"  # the status that the prompt asks for on inputs that cannot be read
 
 
 class CheckerWriter:
@@ -152,7 +152,7 @@ class CheckerWriter:
         if not findings and not contract.commands:
             self._warnings.append(("ALREADY_PASSES", "the checker passes your workspace as it is"))
         # The task is a case's, which need not fit this workspace.
-        if any(_UNREADABLE in each.message for each in findings) and not contract.input:
+        if _cannot_read(findings) and not contract.input:
             if not self._told_of_workspace:
                 self._told_of_workspace = True
                 advice = "Read such input too. If it is truly unusable, send the same script again"
@@ -241,10 +241,15 @@ async def _on_resaved(job: Job, case: fmt.Case) -> list[tuple[str, str]]:
         return []
     async with open_bench(job, replace(case, files=case.files | resaved)) as bench:
         findings = (await bench.judge(case.reference)).findings
-    if not (_broke(findings) or any(_UNREADABLE in each.message for each in findings)):
+    if not (_broke(findings) or _cannot_read(findings)):
         return []
     veiled = "the script cannot read a table that has a byte-order mark and CRLF line ends"
     return [(f"{veiled}:\n{told(findings)}", veiled)]
+
+
+def _cannot_read(findings: Sequence[Problem]) -> bool:
+    """The prompt asks for this status on inputs that cannot be read."""
+    return any(each.message.endswith("exited with 2") for each in findings)
 
 
 def _broke(findings: Sequence[Problem]) -> bool:

@@ -9,7 +9,7 @@ from seatrial.commands.workflows.check import check_workflow
 from seatrial.commands.workflows.parameters import WorkflowCheck
 from seatrial.core.operator import Operator
 from seatrial.core.problem import Problem, SeatrialError
-from seatrial.core.text import names
+from seatrial.core.text import counted, names
 from seatrial.folder import format as fmt
 from seatrial.folder.digest import folder_digest
 from seatrial.folder.load import load_folder
@@ -52,7 +52,7 @@ async def sound_proof(
 ) -> Proof:
     proof = await prove(folder, path, operator)
     if errors := proof.errors:
-        more = f", and {len(errors) - 1} more" if len(errors) > 1 else ""
-        problem = Problem("CHECK_FAILED", errors[0].message + more, hint=hint)
+        message = f"`{path}` fails its proof, with {counted(len(errors), 'finding')}"
+        problem = Problem("CHECK_FAILED", message, hint=hint)
         raise Failure(problem, findings=proof.findings)
     return proof
