@@ -100,6 +100,13 @@ def test_an_edit_made_meanwhile_is_not_overwritten(improve, server, work):
     assert (failed["code"], (work / "a/instructions.md").read_text()) == ("CONFLICT", "Mine.")
 
 
+def test_damaged_evidence_does_not_make_seen_cases_unseen(improve, cli, server, work):
+    damaged = plant(work / "a", {"evidence.json": "<<<<<<< HEAD\n{}"}) / "evidence.json"
+    for outcome in (improve(), cli("trial", "a", *server.options), cli("check", "a", "--record")):
+        assert outcome.error["code"] == "INVALID_AGENT"
+    assert damaged.read_text().startswith("<") and not server.requests
+
+
 def test_too_few_cases_are_refused_before_any_call(cli, server, work):
     plant(work / "a", SUPPORT)
     assert "three different cases" in cli("improve", "a", *server.options).error["message"]

@@ -196,6 +196,7 @@ def test_an_edit_makes_the_evidence_stale(cli, server, work):
     plant(work / "a", SUPPORT)
     server.plays({"label": "bug", "order": None})
     assert cli("check", "a", "--record").data["level"] == "checker proven"
+    plant(work / "a", {"checks/.DS_Store": "", "checks/__pycache__/a.pyc": ""})
     assert cli("run", "a", "x", *server.options).stderr == ""
     plant(work / "a", {"instructions.md": "Guess."})
     assert "EVIDENCE_STALE" in cli("run", "a", "x", *server.options).stderr

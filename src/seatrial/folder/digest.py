@@ -12,6 +12,8 @@ from seatrial.folder import format as fmt
 from seatrial.folder.load import has_workflow, load_folder, load_subagent
 from seatrial.folder.text import decode_text
 
+_CLUTTER = ("__pycache__", ".DS_Store", "Thumbs.db")  # they appear without anybody's edit
+
 
 def folder_digest(folder: fmt.Folder, path: Path) -> str:
     """A digest of what the folder means, so that comments and line ends do not change it."""
@@ -32,11 +34,11 @@ def folder_digest(folder: fmt.Folder, path: Path) -> str:
 
 def _files_under(folder: Path, visited: set[str]) -> Iterator[Path]:
     """Links are followed, as a run follows them."""
-    if folder.name == "__pycache__" or not os.path.isdir(folder):
+    if not os.path.isdir(folder):
         return
     if (real := os.path.realpath(folder)) not in visited:
         visited.add(real)
-        for entry in sorted(folder.iterdir()):
+        for entry in sorted(each for each in folder.iterdir() if each.name not in _CLUTTER):
             yield from [entry] if os.path.isfile(entry) else _files_under(entry, visited)
 
 

@@ -1,7 +1,6 @@
 """What a trial compares: the agent, and the plain harness with the same model and tools."""
 
 import dataclasses
-import tempfile
 import time
 from abc import ABC, abstractmethod
 from pathlib import Path
@@ -21,8 +20,8 @@ from seatrial.runtime.job import Job, Options
 from seatrial.runtime.past.reading import read_run
 from seatrial.runtime.result import Result
 from seatrial.store.runs import find_run
-from seatrial.trial.bench import plant
 from seatrial.trial.scores import Arm
+from seatrial.trial.scratch import planted
 from seatrial.workspace.changes import read_entry
 
 
@@ -41,9 +40,7 @@ class Contestant(ABC):
 
     async def attempt(self, case: fmt.Case, limits: Limits, options: Options) -> Done:
         """In a workspace of its own, which holds the case's files and is gone afterwards."""
-        with tempfile.TemporaryDirectory(prefix="seatrial-") as name:
-            workspace = Path(name).resolve()
-            plant(workspace, dict(case.files))
+        with planted(case.files) as workspace:
             options = replace(options, workspace=workspace, apply=True)
             began = time.monotonic()
             result = await self._run(replace(self.job, limits=limits), case.input, options)

@@ -2,10 +2,8 @@
 
 import json
 import shlex
-import tempfile
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
-from pathlib import Path
+from contextlib import asynccontextmanager
 
 from seatrial.checks.verifier import Verifier
 from seatrial.core.events import UNCHANGED, Verified
@@ -13,8 +11,7 @@ from seatrial.core.findings import in_a_line
 from seatrial.folder.format import Case, Truth, Work
 from seatrial.runtime.job import Job
 from seatrial.sandbox import choose_sandbox
-from seatrial.store.blobs import FileBlobs
-from seatrial.workspace.changes import remove
+from seatrial.trial.scratch import plant, planted, temporary_site
 from seatrial.workspace.site import Site
 
 
@@ -75,30 +72,7 @@ async def open_bench(job: Job, case: Case) -> AsyncIterator[Bench]:
         yield Bench(job, case, None)
         return
     sandbox = await choose_sandbox() if runs_code else None
-    with tempfile.TemporaryDirectory(prefix="seatrial-") as name:
-        top = Path(name).resolve()
-        (workspace := top / "workspace").mkdir()
-        plant(workspace, dict(case.files))
+    with planted(case.files) as workspace:
         layout = job.layout(workspace, case.input, hold_unchanged=False)
-        site = Site(layout, top / "work", FileBlobs(top / "blobs"), sandbox)
-        try:
-            await site.fill()
+        async with temporary_site(layout, sandbox) as site:
             yield Bench(job, case, site)
-        finally:
-            site.close(keep=False)
-
-
-def plant(folder: Path, files: dict[str, str | None]) -> None:
-    for path, content in files.items():
-        if content is None:
-            with suppress(NotADirectoryError):  # its folder has become a file
-                remove(folder / path)
-            continue
-        for parent in Path(path).parents[:-1]:  # the work may have put a file where a folder was
-            if (folder / parent).is_file():
-                remove(folder / parent)
-        remove(folder / path)
-        (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (folder / path).write_bytes(content.encode(errors="surrogateescape"))
-        if content.startswith("#!"):
-            (folder / path).chmod(0o755)

@@ -1,6 +1,7 @@
 """`evidence.json`: what was shown about an agent folder, bound to a digest of the rest of it."""
 
 import hashlib
+import shlex
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -39,10 +40,20 @@ def digest_of(path: Path) -> str:
 
 
 def read_evidence(path: Path) -> Evidence | None:
+    """A damaged file is an error, or the cases that it lists as `seen` would pass for unseen."""
+    file = path / fmt.EVIDENCE
     try:
-        return msgspec.json.decode(read_text(path / fmt.EVIDENCE), type=Evidence)
-    except _UNREADABLE:
+        return msgspec.json.decode(read_text(file), type=Evidence)
+    except FileNotFoundError:
         return None
+    except _UNREADABLE as error:
+        raise SeatrialError(
+            "INVALID_AGENT",
+            f"`{file}` cannot be read: {getattr(error, 'strerror', None) or error}",
+            details="Restore it, or delete it and lose its record of the cases that were seen.",
+            hint=f"seatrial check {shlex.quote(str(path))} --record",
+            path=str(file),
+        ) from None
 
 
 def record_evidence(

@@ -1,8 +1,6 @@
 """Have the model write the agent: its instructions, and tools that are tried in the sandbox."""
 
 import json
-import tempfile
-from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -22,11 +20,9 @@ from seatrial.functions import Function
 from seatrial.prompts import prompt
 from seatrial.runtime.job import folder_job
 from seatrial.sandbox import choose_sandbox
-from seatrial.store.blobs import FileBlobs
 from seatrial.tools.script import script_tools
 from seatrial.tools.tool import ToolError
-from seatrial.trial.bench import plant
-from seatrial.workspace.site import Site
+from seatrial.trial.scratch import planted, temporary_site
 
 
 class WrittenAgent(Struct, frozen=True):
@@ -93,7 +89,7 @@ async def _exercise(
     """Call the tool as a run would, on its example. Returns what went wrong."""
     files = {file["path"]: file["content"] for file in example["files"]}
     manifest = replace(contract.ready_made(), checks=(), script_tools=(tool,))
-    with on_disk(scripts) as agent, tempfile.TemporaryDirectory(prefix="seatrial-") as name:
+    with on_disk(scripts) as agent:
         if faults := path_faults(files) or null_faults(tool.input, "input"):
             return faults[0]
         try:
@@ -103,20 +99,15 @@ async def _exercise(
             return str(error)
         if fault := next(compile_schema(tool.input).iter_errors(example["arguments"]), None):
             return f"the example's arguments do not fit `input`: {shorten(fault.message, 200)}"
-        top = Path(name).resolve()
-        (workspace := top / "workspace").mkdir()
-        plant(workspace, files)
         job = folder_job(fmt.Folder(manifest=manifest, instructions=""), agent)
-        layout = job.layout(workspace, contract.sentence)
-        site = Site(layout, top / "work", FileBlobs(top / "blobs"), await choose_sandbox())
-        try:
-            await site.fill()
-            [script] = await script_tools([tool], agent, site)
-            result = await script.value(example["arguments"])
-        except ToolError as error:
-            return str(error)
-        finally:
-            site.close(keep=False)
+        with planted(files) as workspace:
+            layout = job.layout(workspace, contract.sentence)
+            async with temporary_site(layout, await choose_sandbox()) as site:
+                try:
+                    [script] = await script_tools([tool], agent, site)
+                    result = await script.value(example["arguments"])
+                except ToolError as error:
+                    return str(error)
     if result != example["result"]:
         shown = shorten(json.dumps(result, ensure_ascii=False), 1500)
         return f"on its example it returned {shown}, which is not the example's `result`"

@@ -5,7 +5,6 @@ leave out the user's examples, on which the agent is to be scored.
 """
 
 import os
-import tempfile
 from collections import deque
 from collections.abc import Iterable
 from pathlib import Path
@@ -22,11 +21,10 @@ from seatrial.runtime.job import Job
 from seatrial.runtime.rights.governance import govern
 from seatrial.runtime.rights.permissions import Permissions
 from seatrial.sandbox import choose_sandbox
-from seatrial.store.blobs import FileBlobs
 from seatrial.store.home import state_folder
+from seatrial.trial.scratch import temporary_site
 from seatrial.workspace.guard import Guard
 from seatrial.workspace.ignore import Role, Roles
-from seatrial.workspace.site import Site
 
 MOST_ENTRIES = 5000  # looked at, since `new` may be started in a home folder
 MOST_LISTED, MOST_QUOTED, MOST_OF_A_PATTERN = 80, 6, 2
@@ -66,14 +64,8 @@ class OwnWorkspace:
             hidden=(*layout.hidden, *self._unreadable),
             policy=self._governance.policy,
         )
-        with tempfile.TemporaryDirectory(prefix="seatrial-") as name:
-            top = Path(name).resolve()
-            site = Site(layout, top / "work", FileBlobs(top / "blobs"), await choose_sandbox())
-            try:
-                await site.fill()
-                return (await Verifier(job.checker, task, site).verify(None)).findings
-            finally:
-                site.close(keep=False)
+        async with temporary_site(layout, await choose_sandbox()) as site:
+            return (await Verifier(job.checker, task, site).verify(None)).findings
 
     def _walk(self) -> list[str]:
         """Shallow files first. Links, dot folders and other agents' folders are passed over."""
