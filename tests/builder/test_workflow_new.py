@@ -129,6 +129,12 @@ def test_new_keeps_to_an_agent_where_one_answer_or_files_will_do():
         "Write a SQL migration, then write its rollback",
         "Classify each note in notes/ as work or home, then move it",
         "Extract the name, email and order number from a complaint",
+        "Extract the total from an invoice, and say whether it is paid",
+        "Classify a ticket as bug or question, and say which team it should go to",
+        "Extract the parcel number and the address it is sent to",
+        "Extract the employee, pay period and net pay from a payslip",
+        "Extract the title, author, publish date and page count of a book",
+        "Extract the requester and the approval status from an email",
     ]
     assert [s for s in (*(e["sentence"] for e in entries), *others) if calls_for_workflow(s)] == []
 

@@ -33,6 +33,11 @@ _ATTRIBUTE = re.compile(
     r"\S+(?:$| (?:number|id|date|address|amount|type|name|code|status|reason|value|total|time"
     r"|from|of)s?\b)"
 )
+# Fields that read like steps, as "pay period" and "the address it is sent to" do.
+_FIELD = re.compile(
+    r"\S+ (?:date|period|year|count|duration|price|limit|reference|size|method)s?"
+    r"(?:$| (?:of|from|in)\b)|(?:the|its) (?:\w+ ){1,3}(?:it|they) (?:is|are|was|were|go|goes)\b"
+)
 _ELSE = re.compile(r"(?:otherwise|else|if not(?=$| (?:\w+ (?:it|the|an?)\b)))\b ?", _I)
 _TRAILING = re.compile(rf" (?={_IF})", _I)
 _ASKING = re.compile(r"\b(?:check|see|decide|say|determine|tell|detect|out|note|judge|ask)$", _I)
@@ -159,12 +164,14 @@ def _starts_step(joint: str, piece: str, before: str, rest: list[str]) -> bool:
         return True
     if verbs.asks_approval(before) and re.fullmatch(r"approves?(?: or reject)?(?: it)?", piece):
         return False
+    lists = verbs.kinds_of(before, False) not in (["act"], ["approve"], ["write"], ["stop"])
+    if lists and _FIELD.match(piece) and not verbs.asks_approval(piece):
+        return False
     if verbs.asks_approval(piece) or _FINITE.search(piece):
         return not re.match("whether|how|what|who|which", piece)
     if _OBJECT.match(piece) and (verb in verbs.VERBS or read.is_telling(verb)):
         return verb not in ("including", "using")
     options = re.match(r"(?:\S+(?: \S+)?, )*(?:\S+ ){0,2}or \S+", ", ".join(rest))
-    lists = verbs.kinds_of(before, False) not in (["act"], ["approve"], ["write"], ["stop"])
     is_thing = verb in verbs.NOUNS and _ATTRIBUTE.match(piece)
     return verb in verbs.VERBS and not (lists and (options or is_thing))
 

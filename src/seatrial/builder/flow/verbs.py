@@ -68,10 +68,16 @@ _APPROVAL = re.compile(
 _UNASKED = re.compile(
     r"\b(?:without|no|skip) (?:\w+ ){0,2}(?:approval|review|sign-?off)|auto-approv"
     r"|\bautomatically approv|\bapprov\w+ (?:\w+ ){0,3}automatically"
-    r"|\b(?:an|the) approval (?:letter|email|message|notice|date|number|code)|\bwhether\b"
+    r"|\b(?:an|the) approval (?:letter|email|message|notice|date|number|code|status)"
+    r"|\bwhether\b"
 )
 _MAYBE_APPROVAL = re.compile(
     r"\b(?:review|confirm|accept|agree|decide|check|look)|^(?:ask|let) |\bdoes\b"
+)
+# "Say whether it is paid" asks for a fact, whatever its other words. "Tell me if" may be an alert.
+_ASKS_A_FACT = re.compile(
+    r"(?:(?:say|state|note|report|tell me) (?:whether|which|who|where|how|what)"
+    r"|(?:say|state|note|check|see|work out|find out) (?:if|whether|when))\b"
 )
 _RECORD = re.compile(
     r"^\w+ an? (?:\S+ ){0,2}(?:ticket|task|issue|event|account|case|order|payment)\b"
@@ -101,6 +107,8 @@ def asks_revision(text: str) -> bool:
 
 def kinds_of(clause: str, is_first: bool) -> list[Kind]:
     verb, text = verb_of(clause), clause.casefold()
+    if _ASKS_A_FACT.match(text) and not asks_approval(text):
+        return ["extract", "label"]
     if asks_approval(text) and verb not in _WRITING - {"revise", "redraft", "rewrite"} | READING:
         return ["approve"]
     if verb == "wait":
@@ -111,7 +119,7 @@ def kinds_of(clause: str, is_first: bool) -> list[Kind]:
         return ["stop"]
     if verb in _WRITING | REPLYING:
         return ["write"]
-    if verb in READING or re.match(r"(?:check|see|work out|find out) (?:if|whether)\b", text):
+    if verb in READING:
         return ["extract", "label"]
     if verb in _ACTING or (len(text.split()) == 1 and not is_first):
         return ["act"]
