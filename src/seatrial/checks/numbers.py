@@ -20,7 +20,7 @@ MINUS = rf"(?<![^\s(\[=,;|\"{_CURRENCY}])(?!^-\d+ [^\W\d])[-\u2212][{_CURRENCY}]
 """A sign beyond doubt, unlike the hyphen of `A-17`, `10%-20%`, or a line that lists `-2 eggs`."""
 
 _DIGITS = r"\d{1,40}(?:[.,'\u2019]\d{1,40}){0,12}|(?<![\w.])\.\d{1,40}"
-_GROUPS = r"\d{1,3}(?:[ \u00a0\u2009\u202f]\d{3}){1,12}(?:[.,]\d{1,40})?(?!\d)"
+_GROUPS = r"(?<!\d)(?<!\d[.,])\d{1,3}(?:[ \u00a0\u2009\u202f]\d{3}){1,12}(?:[.,]\d{1,40})?(?!\d)"
 _AROUND = (
     rf"(?:(?P<minus>{MINUS})|(?P<maybe>(?<!\w)[-\u2013\u2212(][{_CURRENCY}]?))?"
     rf"(?<!\d)(?P<digits>@)(?: ?(?P<scale>{'|'.join(_SUFFIXES)})\b)?"
@@ -28,7 +28,7 @@ _AROUND = (
 _PLAIN, _SPACED = (
     re.compile(_AROUND.replace("@", form), re.MULTILINE) for form in (_DIGITS, _GROUPS)
 )
-_WITH_SPACES = re.compile(rf"(?<![\d.,]){_GROUPS}")
+_WITH_SPACES = re.compile(_GROUPS)
 _WITH_COMMAS = re.compile(r"(?<![\d.'])[\d.']*\d(?:,\d[\d.']*+)+")
 _WORD = "|".join((*_WORDS, *_SCALES))
 _SPELLED = re.compile(rf"\b(?:{_WORD})\b(?:(?:[ -]| and )(?:{_WORD})\b){{0,12}}")
@@ -68,9 +68,8 @@ def _joined(found: re.Match[str]) -> str:
 def _parted(found: re.Match[str]) -> str:
     """Commas part the numbers of `1,2,3`, of `1042,1043`, and of a table's row: `Bo,2,150.00`."""
     text, (start, end) = found.string, found.span()
-    in_a_row = re.fullmatch(r"\S,", text[max(start - 2, 0) : start]) or re.fullmatch(
-        r",[^\s\"'\u201d]", text[end : end + 2]
-    )
+    before, after = text[max(start - 2, 0) : start], text[end : end + 2]
+    in_a_row = re.fullmatch(r"\S,", before) or re.fullmatch(r",[^\s\"'\u201d]", after)
     is_list = re.search(r"\d{4},\d{4}", found[0]) or not _values(found[0].strip(".'"))
     return found[0].replace(",", ";") if in_a_row or is_list else found[0]
 
