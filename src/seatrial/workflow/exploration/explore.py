@@ -15,15 +15,8 @@ from msgspec import Struct
 from seatrial.core.messages import Json
 from seatrial.workflow import MAX_STATES
 from seatrial.workflow import machine as m
-from seatrial.workflow.exploration.forking import (
-    AT_REST,
-    BITS_A_PROPERTY,
-    FIRST,
-    LATE,
-    THERE,
-    Forker,
-    Point,
-)
+from seatrial.workflow.exploration.compiling import BITS_A_PROPERTY, FIRST, LATE, THERE
+from seatrial.workflow.exploration.forking import AT_REST, Forker, Point
 from seatrial.workflow.exploration.graph import Edge, Graph, Trail
 from seatrial.workflow.exploration.witness import Step, Tracer, Witness
 

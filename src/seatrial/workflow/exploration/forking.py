@@ -5,7 +5,6 @@ The step is simply taken again for each side, with the answers so far as its scr
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import reduce
 from operator import or_
 from typing import NamedTuple
@@ -14,15 +13,11 @@ from seatrial.core.problem import Problem, SeatrialError
 from seatrial.workflow import machine as m
 from seatrial.workflow.chart import Chart, Chosen, Configuration, Move, Plan, is_taken
 from seatrial.workflow.exploration.cells import Cells, Patch
+from seatrial.workflow.exploration.compiling import FIRST, LATE, THERE, Compiled, Compiler, shared
 from seatrial.workflow.exploration.liveness import live_cells, read_by
 from seatrial.workflow.exploration.stimuli import Stimuli, Stimulus
 
 AT_REST, STIRRED, CALM = 0, 1, 2  # when calm, eventless transitions wait for the next event
-
-# Three bits for each property. A step is `LATE` if it is `THERE` without being `FIRST` before.
-FIRST, THERE, LATE = 1, 2, 4
-BITS_A_PROPERTY = 3
-MAX_SPLITS = 4  # in one step, each of which doubles it. Further copies may disagree, which is safe
 
 
 class Point(NamedTuple):
@@ -44,46 +39,20 @@ class Outcome(NamedTuple):
     plan: Plan | None
 
 
-@dataclass(slots=True)
-class _Entering:
-    watchers: tuple[tuple[int, m.Guard | None], ...]
-    first: int
-    patch: Patch
-    finishes: tuple[tuple[str, Patch], ...]
-
-
-@dataclass(slots=True)
-class _Compiled:
-    """A move on cells. `splits` are values that it copies, so that the copies must agree."""
-
-    splits: tuple[int, ...]
-    exits: tuple[Patch, ...]
-    patches: tuple[Patch, ...]
-    entries: tuple[_Entering, ...]
-    stops: int
-    starts: int
-    clashes: int
-    disarms: int
-    arms: int
-
-
 class Forker:
     def __init__(self, machine: m.Machine, properties: Sequence[m.Property]) -> None:
         self.chart = Chart(machine)
         self.cells = cells = Cells(machine, (each.when for each in properties))
         self.stimuli = Stimuli(machine, cells)
-        self._firsts: dict[m.State | str, int] = {}
-        self._watchers: dict[m.State, list[tuple[int, m.Guard | None]]] = {}
-        for index, each in enumerate(properties):
-            self._watch(each, index * BITS_A_PROPERTY)
-        whens = {s: [when for _, when in listed if when] for s, listed in self._watchers.items()}
+        self._compiler = compiler = Compiler(cells, self.stimuli, properties)
+        whens = {s: [when for _, when in listed if when] for s, listed in compiler.watchers.items()}
         self._live_by_state = live_cells(machine, cells, whens)
         lasting = (each.when for each in properties if isinstance(each.claim, m.Finishes))
         self._always_live = read_by(cells, lasting)
         if self.chart.has_gaps:  # a state that fills one reads without having been entered
             self._always_live |= cells.mask_of(cells.offsets) & ~cells.events
         self._live: dict[Configuration, int] = {}
-        self.compiled: dict[tuple[Move, int], _Compiled] = {}
+        self.compiled: dict[tuple[Move, int], Compiled] = {}
         self._data, self._script, self._answers = 0, tuple[bool, ...](), tuple[bool, ...]()
         self._untried: list[tuple[bool, ...]] = []
 
@@ -114,7 +83,7 @@ class Forker:
             assert invoke
             message = f"`{invoke.src}` fails in `{invoke.state.path}`, and nothing handles that"
             return self._fail(point, Problem("machine-error", message, invoke.state.path))
-        marks = self._firsts.get(stimulus.trigger.type, 0)
+        marks = self._compiler.firsts.get(stimulus.trigger.type, 0)
         return self._follow(point, chosen, marks, stimulus.ends, stimulus.fires)
 
     def may_hold(self, guard: m.Guard | None, data: int) -> bool:
@@ -134,19 +103,9 @@ class Forker:
     def guessed(self, name: str, answer: bool) -> None:
         """A fork has just answered a named guard of the machine's."""
 
-    def _watch(self, watched: m.Property, shift: int) -> None:
-        match watched.claim:
-            case m.Before(first, state):
-                self._firsts[first] = self._firsts.get(first, 0) | FIRST << shift
-            case m.Never(state) | m.Reachable(state):
-                pass
-            case _:
-                return
-        self._watchers.setdefault(state, []).append((shift, watched.when))
-
     def _open(self) -> Outcome:
         patch, plan = self.cells.opening(), self.chart.opening
-        self._split(self._shared([patch], ~self.cells.events))
+        self._split(shared([patch], ~self.cells.events))
         self._apply(patch, self._data)
         return self._take(Point(plan.after, 0, 0, 0, (), STIRRED), plan, 0, 0, 0, True)
 
@@ -176,7 +135,7 @@ class Forker:
         """In the order of `interpreter._Step.take`."""
         key = plan.move, self._live_in(plan.after)
         if (work := self.compiled.get(key)) is None:
-            work = self.compiled[key] = self._compile(*key)
+            work = self.compiled[key] = self._compiler.compile(*key)
         if work.splits:
             self._split(work.splits)
         old, queue, running = self._data, point.queue, point.running & ~work.stops
@@ -281,45 +240,3 @@ class Forker:
         for offset in offsets:
             for kinds in self.cells.distinctions(offset):
                 self._test(offset, kinds)
-
-    def _shared(self, patches: Sequence[Patch], live: int) -> tuple[int, ...]:
-        """The cells whose value will stand in two places that are both read later."""
-        copies = (copy for patch in patches for copy in patch.copies)
-        sources = [source for to, source, _ in copies if to != source and live >> to & 1]
-        twice = (s for s in sources if live >> s & 1 or sources.count(s) > 1)
-        return tuple(dict.fromkeys(twice))[:MAX_SPLITS]
-
-    def _compile(self, move: Move, live: int) -> _Compiled:
-        cells, invokes, timers = self.cells, self.stimuli.invokes, self.stimuli.timers
-        entered = [entry.state for entry in move.entries]
-        exits = tuple(p for s in move.exits if (p := cells.patch_of(s.exit)) != Patch())
-        patches = tuple(p for t in move.transitions if (p := cells.patch_of(t.actions)) != Patch())
-        entries = [
-            _Entering(
-                tuple(self._watchers.get(entry.state, ())),
-                self._firsts.get(entry.state, 0),
-                cells.patch_of(entry.state.entry),
-                tuple(
-                    (s.id, cells.finishing(s, finals)) for s, finals in entry.finishes if s.parent
-                ),
-            )
-            for entry in move.entries
-        ]
-        every = [*exits, *patches, *(entry.patch for entry in entries)]
-        every += (patch for entry in entries for _, patch in entry.finishes)
-        started = [invoke.id for state in entered for invoke in state.invokes]
-        stopped = {invoke.id for state in move.exits for invoke in state.invokes}
-        twice = len(set(started)) < len(started)  # then it clashes whatever is running
-        return _Compiled(
-            splits=self._shared(every, live),
-            exits=exits,
-            patches=patches,
-            entries=tuple(e for e in entries if e != _Entering((), 0, Patch(), ())),
-            stops=sum(bit for invoke, bit in invokes.items() if invoke.id in stopped),
-            starts=sum(invokes[invoke] for state in entered for invoke in state.invokes),
-            clashes=-1
-            if twice
-            else sum(b for invoke, b in invokes.items() if invoke.id in started),
-            disarms=sum(timers[timer] for state in move.exits for timer in state.timers),
-            arms=sum(timers[timer] for state in entered for timer in state.timers),
-        )
