@@ -81,12 +81,12 @@ def _prompting(link: socket.socket) -> Iterator[None]:
         yield
     except BaseException:
         process.kill()
-        process.wait()
-        with suppress(termios.error, OSError):  # the terminal has closed
-            termios.tcsetattr(sys.stdin, termios.TCSANOW, modes)
-            print("" if os.environ.get("TERM") == "dumb" else _TIDY_UP, end="", flush=True)
         raise
-    process.wait()
+    finally:
+        if process.wait():
+            with suppress(termios.error, OSError):  # the terminal has closed
+                termios.tcsetattr(sys.stdin, termios.TCSANOW, modes)
+                print("\n" if os.environ.get("TERM") == "dumb" else _TIDY_UP, end="", flush=True)
 
 
 @contextmanager

@@ -36,13 +36,14 @@ from seatrial.commands.workflows.draw import Drawing
 from seatrial.commands.working.chat import Chatted
 from seatrial.core.consent import Question
 from seatrial.core.operator import Level
-from seatrial.core.text import counted, names, shorten
+from seatrial.core.text import counted, names
 from seatrial.frontends.amounts import usd
 from seatrial.frontends.screens import (
     audits,
     building,
     citations,
     doctor,
+    memory,
     runs,
     scaffolds,
     skill_review,
@@ -50,7 +51,7 @@ from seatrial.frontends.screens import (
     trials,
     workflows,
 )
-from seatrial.frontends.screens.layout import Line, Row, diff_lines, labelled, problem_lines
+from seatrial.frontends.screens.layout import Line, diff_lines, labelled, problem_lines
 from seatrial.runtime.result import Result
 from seatrial.runtime.rights.governance import Grants
 from seatrial.runtime.steps.performer import Proposal
@@ -67,13 +68,7 @@ def screen(data: object) -> list[Line]:
     match data:
         case Result():
             return [(runs.output_text(data), None)]
-        case Declaration():
-            return labelled(_declaration(data))
-        case NewAgent():
-            rows = [*_declaration(data.declaration), *_proof(data.proof, data.level)]
-            scores = [("", None), *trials.table(data.scores)] if data.scores else []
-            return [*labelled([*rows, ("next", data.next)]), *scores]
-        case CopiedAgent():
+        case Declaration() | NewAgent() | NewWorkflow() | CopiedAgent() | Proof():
             return building.lines(data)
         case Reported():
             return [(data.output, None)]
@@ -85,13 +80,6 @@ def screen(data: object) -> list[Line]:
             return citations.lines(data)
         case Scaffolded() | ScaffoldPreview():
             return scaffolds.lines(data)
-        case NewWorkflow():
-            proved = [verdict.claim for verdict in data.proof.verdicts]
-            return labelled(
-                [*_declaration(data.declaration), ("proved", proved), ("next", data.next)]
-            )
-        case Proof():
-            return labelled(_proof(data, data.level)) + problem_lines(data.findings)
         case Trial() | Improved():
             return trials.lines(data)
         case Proposal() | RunDiff():
@@ -113,11 +101,9 @@ def screen(data: object) -> list[Line]:
         case Pruned():
             return [(run_id, None) for run_id in data.deleted]
         case Memories():
-            return _memories(data)
+            return memory.listing(data)
         case MemoryDetails():
-            rows = [("name", f"{data.scope}/{data.name}"), ("type", data.type), ("saved", data.age)]
-            rows += [("description", data.description), ("path", data.path)]
-            return [*labelled(rows), ("", None), (data.content, None)]
+            return memory.details(data)
         case SkillRecords():
             return skills.listing(data)
         case NewSkill():
@@ -262,47 +248,3 @@ def failure_lines(failure: Failure) -> list[Line]:
 
 def _batched(data: Batched) -> str:
     return f"{data.rows.in_words()} ({usd(data.cost)})"
-
-
-def _declaration(declared: Declaration) -> list[Row]:
-    return [
-        ("purpose", declared.purpose),
-        ("input", declared.input),
-        ("steps", declared.steps),
-        ("output", declared.output),
-        ("rules", declared.rules),
-        ("action space", declared.action_space),
-        ("verifier", f"{declared.verifier}: {', '.join(declared.checks)}"),
-        ("tools", ", ".join(declared.tools) or "none"),
-        ("to connect", declared.to_connect),
-        ("skills", ", ".join(declared.skills) or "none"),
-        ("could add", [f"{s.name} ({s.publisher}): {s.command}" for s in declared.proposed_skills]),
-        ("delegation", declared.delegation),
-        ("access", declared.access),
-        ("model", declared.model),
-        ("limits", f"{declared.limits.turns} turns and ${declared.limits.usd:g} a run"),
-        ("assumptions", declared.assumptions),
-        ("left out", declared.left_out),
-    ]
-
-
-def _proof(proof: Proof, level: str) -> list[Row]:
-    authors = f", written by {names(proof.case_authors)}" if proof.cases else ""
-    blind: dict[str, list[str]] = {}
-    for survivor in proof.survivors:
-        blind.setdefault(survivor.target, []).append(survivor.corruption)
-    return [
-        ("level", level),
-        ("cases", f"{proof.cases}{authors}; {proof.references_passed} references pass"),
-        ("wrong work", f"{proof.rejected} of {proof.corruptions} corruptions rejected"),
-        ("cannot see", [f"`{target}`: {', '.join(kinds)}" for target, kinds in blind.items()]),
-    ]
-
-
-def _memories(data: Memories) -> list[Line]:
-    keyed = {f"{each.scope}/{each.name}": each for each in data}
-    width = max(map(len, keyed), default=0)
-    return [
-        (f"{key:<{width}}  {each.type:<9}  {each.age:<19}  {shorten(each.description, 60)}", None)
-        for key, each in keyed.items()
-    ]
