@@ -96,10 +96,10 @@ def _schema(record: type, parameters: dict[str, inspect.Parameter]) -> dict[str,
     def of_other_class(kind: type) -> dict[str, Json]:
         if issubclass(kind, PurePath):
             return {"type": "string"}
-        if not hasattr(kind, "model_json_schema"):
+        if (describe := getattr(kind, "model_json_schema", None)) is None:
             refused.append(kind.__name__)
             return {"type": "null"}
-        schema: dict[str, Json] = kind.model_json_schema()
+        schema: dict[str, Json] = describe()
         inner.update(schema.pop("$defs", {}))
         return schema
 
