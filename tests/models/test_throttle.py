@@ -2,7 +2,9 @@ import asyncio
 import threading
 
 import pytest
+from support.scripted_model import call, error
 
+from seatrial import Agent, Limits
 from seatrial.core.operator import Operator
 from seatrial.models.failure import CodedFault, is_rate_limit
 from seatrial.models.throttle import PAUSES, Throttle, Throttles
@@ -74,3 +76,38 @@ def test_a_limit_that_never_lifts_fails_every_call(seconds, attempts):
 def test_each_model_has_a_throttle_of_its_own():
     throttles = Throttles(Operator())
     assert throttles.of("a") is throttles.of("a") is not throttles.of("b")
+
+
+def throttled(server, seconds, **more):
+    async def main():
+        with Throttles(Operator()).shared():
+            return await Agent("x", model=server.model, limits=limits, **more).run("go")
+
+    limits = Limits(seconds=seconds)
+    return asyncio.run(main())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("delegated", [False, True])
+def test_a_shared_pause_uses_none_of_a_runs_time(server, delegated):
+    before = [call("Delegate", task="look")] * delegated
+    server.plays(*before, error(429, **{"Retry-After": "4"}), "Done.")
+    assert throttled(server, 3.5, tools=["Delegate"] * delegated).exit == "completed"
+
+
+@pytest.mark.slow
+def test_the_time_limit_holds_again_after_a_shared_pause(server):
+    async def hang() -> None:
+        await asyncio.Event().wait()
+
+    server.plays(error(429, **{"Retry-After": "0.05"}), call("hang"))
+    assert throttled(server, 1, tools=[hang]).exit == "time_limit"
+
+
+@pytest.mark.slow
+def test_a_run_whose_clock_stands_still_ends_under_an_endless_limit(server):
+    server.plays(error(429, **{"Retry-After": "0.01"}))
+    assert (throttled(server, 60).problem.code, len(server.requests)) == (
+        "RATE_LIMITED",
+        PAUSES + 1,
+    )

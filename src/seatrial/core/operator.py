@@ -15,7 +15,7 @@ Level = Literal["info", "ok", "warn"]
 PAUSE: ContextVar[Callable[[], AbstractContextManager[None]]] = ContextVar(
     "pause", default=nullcontext
 )
-"""Stops the current run's clock, for a question that comes in the midst of a step."""
+"""Stops the current run's clock in the midst of a step, for a person or a shared rate limit."""
 
 
 class Operator:

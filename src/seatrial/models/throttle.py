@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
-from seatrial.core.operator import Operator
+from seatrial.core.operator import PAUSE, Operator
 from seatrial.models.failure import CodedFault, is_rate_limit
 from seatrial.models.wire import Fault
 
@@ -69,7 +69,8 @@ class Throttle:
             turn: Future[None] = Future()
             self._waiting.append(turn)
         try:
-            await asyncio.wrap_future(turn)
+            with PAUSE.get()():  # or the other runs' calls would use up this one's time
+                await asyncio.wrap_future(turn)
         except asyncio.CancelledError:
             with self._lock:
                 if not (turn.cancel() or turn.exception()):

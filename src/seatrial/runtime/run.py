@@ -21,22 +21,29 @@ class Run:
         self.watchers: list[Callable[[ev.Event], None]] = []
         self._journal = journal
         self._origin = time.monotonic() - state.elapsed
-        self._paused: float | None = None
+        self._pauses, self._paused_at = 0, 0.0
 
     @property
     def elapsed(self) -> float:
         """Seconds for which the run has been driven, in this process and in earlier ones."""
-        return (self._paused or time.monotonic()) - self._origin
+        return (self._paused_at if self._pauses else time.monotonic()) - self._origin
+
+    @property
+    def is_paused(self) -> bool:
+        return self._pauses > 0
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        """The time that a person takes is not the run's."""
-        self._paused = since = time.monotonic()
+        """The clock stands while any such block is open."""
+        if not self._pauses:
+            self._paused_at = time.monotonic()
+        self._pauses += 1
         try:
             yield
         finally:
-            self._paused = None
-            self._origin += time.monotonic() - since
+            self._pauses -= 1
+            if not self._pauses:
+                self._origin += time.monotonic() - self._paused_at
 
     def record(self, event: ev.Event) -> None:
         """Raises if the event cannot be stored, unless the run is at its end anyway."""
