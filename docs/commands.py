@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from seatrial.commands.global_options import GLOBAL_OPTIONS
-from seatrial.commands.options import CallParameters, Declared, declarations
+from seatrial.commands.options import CallParameters, Declared, Permitted, declarations
 from seatrial.commands.table import COMMANDS, Command
 
 PAGE = Path(__file__).with_suffix(".md")
@@ -14,6 +14,8 @@ HEAD = """# Commands
 [The command line](cli.md) has the envelopes and the exit codes.
 [Schemas](schema.md) explains the traits."""
 MODEL_OPTIONS = declarations(CallParameters)
+PERMISSION_OPTIONS = [each for each in declarations(Permitted) if each not in MODEL_OPTIONS]
+SHARED = {CallParameters: ("model", MODEL_OPTIONS), Permitted: ("permission", PERMISSION_OPTIONS)}
 
 
 def page() -> str:
@@ -27,17 +29,19 @@ def page() -> str:
     )
     blocks = [HEAD, _table(("Command", "Does", "Traits"), index)]
     blocks += ["## Options of every command", _table(("Option", "Meaning"), everywhere)]
-    blocks += ["## Model options", _parameters(MODEL_OPTIONS)]
+    for name, options in SHARED.values():
+        blocks += [f"## {name.capitalize()} options", _parameters(options)]
     blocks += (block for command in COMMANDS for block in _section(command))
     return "\n\n".join(blocks) + "\n"
 
 
 def _section(command: Command) -> Iterator[str]:
-    own = declarations(command.parameters)
-    calls = issubclass(command.parameters, CallParameters)
+    groups = dict(group for base, group in SHARED.items() if issubclass(command.parameters, base))
+    links = " and ".join(f"[{name} options](#{name}-options)" for name in groups)
+    shared = [each for options in groups.values() for each in options]
     yield f"## {command.name}"
-    yield command.description + " It takes the [model options](#model-options)." * calls
-    if own := [each for each in own if not (calls and each in MODEL_OPTIONS)]:
+    yield command.description + f" It takes the {links}." * bool(groups)
+    if own := [each for each in declarations(command.parameters) if each not in shared]:
         yield _parameters(sorted(own, key=lambda each: not each.is_argument))
     lines = (f"# {about}\nseatrial {line}\n" for line, about in command.examples.items())
     yield f"```sh\n{''.join(lines)}```"
