@@ -47,6 +47,16 @@ from seatrial.checks.grounding import Source
         ("jo@acme.com", "Acme", True),
         ("Ver\u00adtrag", "Vertrag", True),
         ("Stra\u00dfe 12, \u0130zmir", "\u0130zmir", True),
+        ("A-1042,150", "A-1042", True),
+        ("42,2026-03-04", "2026-03-04", True),
+        ("2026-03-04 150,00 \u20ac", "2026-03-04", True),
+        ("id,amount\nINV1042,15", "INV1042", True),
+        ("due 2026-03-04T10:00:00Z", "2026-03-04", True),
+        ("pays 45,000-55,000", "45,000", True),
+        ("Name____Jo Bloggs", "Jo Bloggs", True),
+        ("Acme\u2122 Ltd", "Acme", True),
+        ("\u21161042 or N\u00ba7", "1042", True),
+        ("set user__name", "name", False),
         ("1,480.50", "480.50", False),
         ("1,480.50", ",480.50", False),
         ("1 480 \u20ac", "480 \u20ac", False),
@@ -109,6 +119,16 @@ def test_an_identifier_is_a_quote_without_words_around_it(value, is_bare):
         ("two hundred and ten", [210], [10]),
         ("fell to -3.5; order A-17", [-3.5, 17], [3.5, -17]),
         ("sizes 1,2,3", [1, 2, 3], [123]),
+        ("id,amount\r\n7,150.00\r\n8,75\r\nSum 1,480,50", [7, 150, 8, 75], []),
+        ('id,amount\n7,"1,480.50"\n\nOwed: 2,300', [1480.5, 2300], [480.5, 300]),
+        ("Hi Jo,\nit is 12,50", [12.5], [50]),
+        ("Well, Jo\nit is 12,50", [12.5], [50]),
+        ("04/03/2026,150 and A-104,250.00", [150, 250], []),
+        ("04/03/26 150,00 \u20ac\nINV-001 250,00\n10:30 1 480,50", [150, 250, 1480.5], [480.5]),
+        ("2026-03-04,2,150.00", [2, 150], []),
+        ("Widget 2 100 $200", [2, 100, 200], []),
+        ("Paid $1,480,thanks", [1480], [480]),
+        ("Buy:\n  -3 apples\n-2x pears\nat -4 degrees", [3, 2, -4], [4]),
     ],
 )
 def test_numbers(text, stated, not_stated):
@@ -172,6 +192,29 @@ def test_a_negative_amount_keeps_its_sign():
         source = Source(chance.choice(FRAMES[:-1]).format(value))
         for match in ("quote", "number"):
             assert source.fault(value, match) is None and source.fault(size, match), value
+
+
+def test_a_number_without_its_minus_is_told_so():
+    assert "minus" in Source("Discount -$15.00").fault(15, "number")
+    assert "minus" not in Source("Total $15.00").fault(-15, "number")
+
+
+def test_each_cell_of_a_pasted_table_is_a_quote_and_each_amount_a_number():
+    chance = random.Random(4)
+    makers = [
+        an_identifier,
+        lambda chance: chance.randrange(10 ** chance.randint(1, 5)),
+        lambda chance: chance.randrange(-(10**5), 10**5) / 100,
+        lambda chance: (date(2020, 1, 1) + timedelta(chance.randrange(3000))).isoformat(),
+    ]
+    for _ in range(150):
+        columns = chance.choices(makers, k=chance.randint(2, 4))
+        rows = [[make(chance) for make in columns] for _ in range(3)]
+        lines = [",".join(map(str, row)) for row in ("abcd"[: len(columns)], *rows)]
+        source = Source(text := "See this:\n" + chance.choice(["\n", "\r\n"]).join(lines))
+        for cell in (cell for row in rows for cell in row):
+            assert source.fault(cell, "quote") is None, (text, cell)
+            assert isinstance(cell, str) or source.fault(cell, "number") is None, (text, cell)
 
 
 def test_any_text_quotes_itself_and_what_stands_between_its_semicolons():

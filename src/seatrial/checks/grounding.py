@@ -30,8 +30,11 @@ class Source:
                 return "has words around the identifier. Give the identifier alone"
             return None
         if is_number:
-            stated = Decimal(str(value)) in self._numbers
-            return None if stated else "is not a number that the input states"
+            if (number := Decimal(str(value))) in self._numbers:
+                return None
+            if number in self._sizes:
+                return "lacks the minus that the input gives it"
+            return "is not a number that the input states"
         written = list(written_numbers(str(value), whole=match == "number"))
         if match == "number" and not written:
             return "is not a number"

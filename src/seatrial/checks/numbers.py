@@ -4,6 +4,9 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from decimal import Decimal
+from functools import partial
+
+from seatrial.checks.separators import separated
 
 _UNITS = (
     *("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"),
@@ -16,7 +19,8 @@ _SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "bi
 _SUFFIXES = _SCALES | {"k": 10**3, "m": 10**6, "mn": 10**6, "bn": 10**9}
 
 _CURRENCY = "$€£¥₹"
-MINUS = rf"(?<![^\s(\[=,;|\"{_CURRENCY}])(?!^-\d+ [^\W\d])[-\u2212][{_CURRENCY}]?(?=\.?\d)"
+_BULLET = r"(?:^|(?<=^[ \t])|(?<=^  )|(?<=^    ))-\d+x? [^\W\d]"
+MINUS = rf"(?<![^\s(\[=,;|\"{_CURRENCY}])(?!{_BULLET})[-\u2212][{_CURRENCY}]?(?=\.?\d)"
 """A sign beyond doubt, unlike the hyphen of `A-17`, `10%-20%`, or a line that lists `-2 eggs`."""
 
 _DIGITS = r"\d{1,40}(?:[.,'\u2019]\d{1,40}){0,12}|(?<![\w.])\.\d{1,40}"
@@ -29,6 +33,7 @@ _PLAIN, _SPACED = (
     re.compile(_AROUND.replace("@", form), re.MULTILINE) for form in (_DIGITS, _GROUPS)
 )
 _WITH_SPACES = re.compile(_GROUPS)
+_SIGN_AFTER = re.compile(rf"\s?[{_CURRENCY}](?!\d)")  # in `2 100 $200` it is the next number's
 _WITH_COMMAS = re.compile(r"(?<![\d.'])[\d.']*\d(?:,\d[\d.']*+)+")
 _WORD = "|".join((*_WORDS, *_SCALES))
 _SPELLED = re.compile(rf"\b(?:{_WORD})\b(?:(?:[ -]| and )(?:{_WORD})\b){{0,12}}")
@@ -52,24 +57,26 @@ def written_numbers(text: str, *, whole: bool = False) -> Iterator[set[Decimal]]
 
 
 def regrouped(text: str) -> str:
-    """At the same length, with `'` for a space inside a number and `;` for a comma between two."""
-    return _WITH_COMMAS.sub(_parted, _WITH_SPACES.sub(_joined, text))
+    """At the same length, with `'` for a space inside a number and `;` for a mark between two."""
+    return _WITH_COMMAS.sub(partial(_parted, text), _WITH_SPACES.sub(_joined, separated(text)))
 
 
 def _joined(found: re.Match[str]) -> str:
     """`80 443` may be two numbers, but not `1 480,50`, `1 480 €`, `12 000` or a no-break space."""
     text, (start, end) = found.string, found.span()
-    beside = text[max(start - 1, 0) : start] + text[end : end + 2].lstrip()[:1]
-    is_money = "." not in found[0] and any(sign in beside for sign in _CURRENCY)
+    has_sign = text.endswith(tuple(_CURRENCY), 0, start) or _SIGN_AFTER.match(text, end)
+    is_money = has_sign and "." not in found[0]
     is_one = is_money or re.search(r",\d\d?$| 0|[\u00a0\u2009\u202f]", found[0])
     return re.sub(r"\s", "'", found[0]) if is_one else found[0]
 
 
-def _parted(found: re.Match[str]) -> str:
+def _parted(text: str, found: re.Match[str]) -> str:
     """Commas part the numbers of `1,2,3`, of `1042,1043`, and of a table's row: `Bo,2,150.00`."""
-    text, (start, end) = found.string, found.span()
+    start, end = found.span()
     before, after = text[max(start - 2, 0) : start], text[end : end + 2]
     in_a_row = re.fullmatch(r"\S,", before) or re.fullmatch(r",[^\s\"'\u201d]", after)
+    if re.fullmatch(rf"\s[{_CURRENCY}]", before):  # prose that lacks a space: `paid $1,480,thanks`
+        in_a_row = None
     is_list = re.search(r"\d{4},\d{4}", found[0]) or not _values(found[0].strip(".'"))
     return found[0].replace(",", ";") if in_a_row or is_list else found[0]
 

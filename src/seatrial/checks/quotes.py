@@ -13,6 +13,8 @@ from itertools import takewhile
 from seatrial.checks.numbers import MINUS, regrouped
 
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2212", "''\"\"--")
+# NFKC would spell these as letters, which join the word or the number beside them.
+_SIGNS = str.maketrans({"™": "®", "℠": "®", "№": "N°", "º": "°"})
 _DASHES = str.maketrans("\u2013\u2014", "--")
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u2060\ufeff"))
 _UNSPACED = "\u0e00-\u0e7f\u2e80-\ud7af\uf900-\ufaff"  # scripts with no spaces between words
@@ -22,7 +24,7 @@ _INSIDE = re.compile(rf"(?<={_LETTER}){_LETTER}")
 _JOINS = re.compile(
     "|".join(
         (
-            rf"(?<={_LETTER})_++(?={_LETTER})",  # order_id
+            rf"(?<={_LETTER})__?(?={_LETTER})",  # order_id, but not a form's Name____Jo
             r"(?<=\d)[.,:/'\u2044](?=\d)",  # 1,480.50, 10:30, 1/2
             r"(?<![\w.])\.(?=\d)",  # .5
             MINUS,
@@ -32,7 +34,16 @@ _JOINS = re.compile(
     ),
     re.MULTILINE,
 )
-_RANGE = re.compile(r"(?<=\d)\u2013(?=\d)|(?<=\d:\d\d)-(?=\d\d?:\d\d)|(?<=\d[ap]m)-(?=\d)")
+_PARTS = re.compile(
+    "|".join(
+        (
+            r"(?<=\d)\u2013(?=\d)",
+            r"(?<=\d:\d\d)-(?=\d\d?:\d\d)|(?<=\d[ap]m)-(?=\d)",  # 9:00-17:00, 9am-5pm
+            r"(?<=\d,\d{3})-(?=\d+,\d{3})",  # 45,000-55,000
+            r"(?<=\d{4}-\d\d-\d\d)T(?=\d\d:\d\d)",  # 2026-03-04T10:00
+        )
+    )
+)
 _HYPHENATED = re.compile(rf"(?<!{_LETTER}){_LETTER}++(?:[-\u2013]{_LETTER}++)+")
 _WORDS = re.compile(r"\D+|\d{1,3}(?:-[a-z]{3,})+")  # Leeds-based and 3-bedroom are no identifiers
 _AFTER_A_LETTER = re.compile(rf"(?<={_LETTER})[^\w\s\x00-\x7f]+")
@@ -61,7 +72,7 @@ class Quotable:
 
 
 def _plain(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
+    return unicodedata.normalize("NFKC", text.translate(_SIGNS)).translate(_TYPOGRAPHY)
 
 
 def _folded(text: str) -> str:
@@ -69,8 +80,8 @@ def _folded(text: str) -> str:
 
 
 def _welded(text: str) -> str:
-    """An em dash joins nothing, so one takes the place of a range's dash."""
-    text = _RANGE.sub("\u2014", _plain(regrouped(text)))
+    """An em dash joins nothing, so one takes the place of a mark that parts two values."""
+    text = _PARTS.sub("\u2014", _plain(regrouped(text)))
     text = _JOINS.sub(_weld, _HYPHENATED.sub(_weld_identifier, text))
     return _AFTER_A_LETTER.sub(_weld_accents, _folded(text))
 
