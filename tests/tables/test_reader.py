@@ -163,6 +163,7 @@ def test_layouts(content, cells):
         ("1,Charged twice\n2,Crash; again\n3,Hi | there\n", ("1", "charged_twice")),
         ("1;Charged, sadly\n2;Crash, again\n3;Hi\n", ("1", "charged_sadly")),
         ("1\tCharged, twice\tbill\n2\tCrash, again\tbug\n", ("1", "charged_twice", "bill")),
+        ("Last, First;Town;Zip\nBo, Al;Leeds;1\nAl, Jo;York\n", ("last_first", "town", "zip")),
         ("2023,2024,name\n1,2,a; b\n3,4,c\n", ("2023", "2024", "name")),
         ("Charged twice\nCrash, again\nHi\nOh, no, no\n", ("charged_twice",)),
     ],

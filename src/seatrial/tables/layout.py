@@ -60,8 +60,8 @@ def _layout(
         if header := _header(rows, known):
             line, cells = header
             fitting = sum(1 < len(each) <= len(cells) for at, each in rows if at >= line)
-            even = all(len(each) == len(cells) for _, each in rows)
-            score = _has(cells, known), even, _are_names(cells), fitting, -line, len(cells)
+            all_fit = fitting == len(rows)
+            score = _has(cells, known), all_fit, _are_names(cells), fitting, -line, len(cells)
             scored.append((score, separator, line))
     best = max(scored, key=lambda each: each[0], default=None)
     if best and best[0][0]:
