@@ -5,7 +5,7 @@ import json
 
 import pytest
 from support.files import plant
-from support.scripted_model import call, catalogue, error
+from support.scripted_model import Reply, call, catalogue, error
 
 from seatrial import Agent, Model
 
@@ -81,3 +81,22 @@ def test_an_image_that_is_too_large_is_only_described(reading, server, work):
     plant(work, {"png": IMAGES["png"] + bytes(5 << 20)})
     agent.run_sync("go")
     assert "up to 5 MiB" in server.results[0] and "image/png;" not in json.dumps(server.requests)
+
+
+@pytest.mark.parametrize(
+    "limit",
+    [error(429, "Too many images a minute"), error(503, "rate limit reached")],
+    ids=["429", "in-words"],
+)
+def test_a_rate_limit_is_not_blamed_on_an_image(reading, limit, caplog):
+    result = reading(lambda request: shown(request) and limit).run_sync("go")
+    assert result.problem.code == "RATE_LIMITED" and "IMAGE_REFUSED" not in caplog.text
+
+
+def test_images_that_were_withheld_do_not_look_like_dropped_messages(server, work, caplog):
+    plant(work, IMAGES)
+    reads = (call("Read", file_path=kind) for kind in IMAGES)
+    server.plays(*reads, Reply("ok", usage=(1100, 5)))
+    model = Model("deepseek/scripted", base_url=server.url, api_key="none")
+    assert Agent("x", model=model, tools=["Read"]).run_sync("go").exit == "completed"
+    assert "CONTEXT_TRUNCATED" not in caplog.text

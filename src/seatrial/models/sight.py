@@ -11,6 +11,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from seatrial.core.messages import Image, Message, Request, ToolResult
+from seatrial.models.failure import is_rate_limit
 from seatrial.models.negotiation import Notices
 from seatrial.models.wire import Fault
 from seatrial.prompts import prompt
@@ -55,11 +56,13 @@ class Sight:
 
 def _may_be_an_image(fault: Fault, any_new: bool) -> bool:
     """Servers refuse one as a bad request, a missing route, a body too large or their own error."""
+    if is_rate_limit(fault):
+        return False
     if fault.kind == "overflow":
         return any_new and not (fault.window or fault.tokens)
     if fault.kind == "rejected" or _ABOUT_IMAGES.search(str(fault)):
         return True
-    return any_new and fault.kind == "transient" and not str(fault).startswith("HTTP 429")
+    return any_new and fault.kind == "transient"
 
 
 def _without(request: Request, withheld: Set[Image]) -> Request:

@@ -105,9 +105,9 @@ class Asking:
 
     def _notice_truncation(self, counted: int, state: State) -> None:
         size = state.context.prefix + state.context.size
-        pictured = any(getattr(message, "images", ()) for message in state.history[:1])
+        # An image may count for few tokens, or have been withheld.
         if _SMALLEST_SERVER_WINDOW <= counted < size / _IMPOSSIBLE_BYTES_PER_TOKEN and not (
-            self._warned or pictured
+            self._warned or any(getattr(message, "images", ()) for message in state.history)
         ):
             self._warned = True
             self._options.operator.note(
