@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from support.files import plant
+from support.mcp_servers import Mock, configure, echo
 from support.memory_entries import many
 from support.scripted_model import call, error
 
@@ -157,3 +158,11 @@ def test_a_program_sends_its_spans_as_it_exits(server, collected):
     program = f"from seatrial import *; Agent('x', model=Model('scripted', base_url={url!r}))"
     subprocess.run([sys.executable, "-c", f"{program}.run_sync('go')"], check=True)
     assert collected[-1].name == "invoke_agent library"
+
+
+def test_a_tool_of_an_mcp_server_is_traced_by_its_name(cli, server, work, collected, any_backend):
+    configure(work, m=Mock())
+    cli("do", "go", "--trust", "--allow", "mcp__m", *server.plays(echo(a=1), "Done.").options)
+    (span,) = (span for span in collected if span.name.startswith("execute_tool"))
+    assert span.name == "execute_tool mcp__m__echo"
+    assert attributes(span)["gen_ai.tool.name"] == "mcp__m__echo"

@@ -67,7 +67,7 @@ class _Spans(Trace):
         self._tracer, self._started, self._connection = tracer, started, connection
         self._content = setting(CONTENT) in ("true", "span_only", "span_and_event")
         self._step: Span = trace.INVALID_SPAN
-        self._step_began = 0
+        self._step_began, self._called = 0, ""
 
     @contextmanager
     def span(
@@ -91,6 +91,7 @@ class _Spans(Trace):
     @contextmanager
     def step(self, step: steps.Step, state: State) -> Iterator[None]:
         self._step_began = time.time_ns()
+        self._called = step.call.name if isinstance(step, steps.RunCall) else ""
         if (described := self._describe(step, state)) is None:
             yield
             return
@@ -116,6 +117,9 @@ class _Spans(Trace):
                     _set_error(span, "summary_failed")
             case ev.Recalled() if event.model:
                 self._recall(event)
+            case ev.CallStarted():  # so the tool is real, though it may be an MCP server's
+                span.update_name(f"execute_tool {self._called}")
+                span.set_attribute("gen_ai.tool.name", self._called)
             case ev.CallFinished():
                 if event.result.failed:
                     _set_error(span, f"rejected_{event.rejected}" if event.rejected else "failed")
