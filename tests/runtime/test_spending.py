@@ -8,15 +8,20 @@ from dataclasses import replace
 
 import pytest
 from support.api_responses import DIALECTS
+from support.connections import connect
 from support.journals import events_of
 from support.model_scripts import answer
 from support.scripted_model import Reply, bash, call, error, write
 from support.terminal import Seat
 
 from seatrial import Agent, Limits, Price, SeatrialError, reserve
+from seatrial.checks.checker import Checker
 from seatrial.core import events as ev
 from seatrial.core.budget import Usage
 from seatrial.core.replay import first_difference
+from seatrial.runtime.job import Job, Options
+from seatrial.runtime.launch import execute
+from seatrial.runtime.spending.purse import Purse
 from seatrial.store.runs import find_run
 
 pytestmark = pytest.mark.slow
@@ -200,3 +205,14 @@ def test_an_axis_without_a_cap_is_the_operators_mistake(server):
 def test_bad_limits_are_refused(caps):
     with pytest.raises(SeatrialError):
         Limits(**caps)
+
+
+def test_a_shared_deadline_ends_a_run_as_its_own_would(server):
+    job = Job(name="a", instructions="x", checker=Checker(()))
+    options = Purse(None, seconds=0).paying(Options())
+
+    async def main():
+        async with connect(server.model) as connection:
+            return await execute(job, "go", connection, options)
+
+    assert (asyncio.run(main()).exit, server.requests) == ("time_limit", [])

@@ -59,7 +59,7 @@ def _failure(error: SeatrialError | OSError, step: steps.Step, state: State) -> 
     problem = error.problem if isinstance(error, SeatrialError) else os_problem(error)
     if isinstance(step, steps.Promote) and problem.code == "CONFLICT":
         exit = Exit.WAITING
-    elif problem.code in ("COST_LIMIT", "HOOK_STOPPED"):
+    elif problem.code in ("COST_LIMIT", "TIME_LIMIT", "HOOK_STOPPED"):
         exit = Exit(problem.code.lower())
     elif state.turns and state.ready:
         exit = Exit.AUTHORLESS_FAILURE
