@@ -189,3 +189,9 @@ def test_nothing_planted_stands_in_for_a_folder_that_cannot_be_reached(project):
     project.write("node_modules/planted.js", None, staged=PLANTED)
     project.exposed.add("node_modules")
     assert project.output("cat node_modules/* 2>/dev/null; echo end") == "end"
+
+
+def test_a_loop_of_links_above_an_exposed_folder_denies_the_call(project):
+    (project.stage / "web").symlink_to("web")
+    project.exposed.add("web/node_modules")
+    assert "could not be launched" in project.fire("PreToolUse", "true").block

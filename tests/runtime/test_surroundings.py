@@ -4,12 +4,13 @@ import json
 import os
 import py_compile
 
+import pytest
 from support.files import BUGGY, FIXED, plant, snapshot
 from support.model_scripts import answer
 from support.project_settings import settings, subagent
 from support.scripted_model import Reply, bash, call, error, write
 
-from seatrial import Agent
+from seatrial import Agent, SeatrialError
 from seatrial.store.runs import all_runs
 
 NAMES = ("pear", "fig", "plum", "lime", "date")
@@ -65,3 +66,10 @@ def test_a_calls_id_is_never_a_path(server, isolated, any_backend):
     assert ["Shortened" in text for text in server.results] == [True] * 3 + [False] * 3
     assert "escaped" not in "".join(server.results) and len(all_runs()) == 4
     assert list(isolated.rglob("*escaped*")) == []
+
+
+@pytest.mark.parametrize("workspace", ["loop", "~no-such-user/work"])
+def test_a_workspace_that_leads_nowhere_is_the_callers_error(server, work, workspace):
+    (work / "loop").symlink_to("loop")
+    with pytest.raises(SeatrialError, match=workspace):
+        Agent("x", model=server.model, tools=["Read"]).run_sync("go", workspace=workspace)

@@ -22,7 +22,7 @@ def prepare(stage: Path, workspace: Path, exposed: Collection[str]) -> None:
 
 def _expose(here: Path, original: Path) -> None:
     """A placeholder stays a folder, for the sandbox to mount on, and is filled with links."""
-    if here.parent.resolve() != here.parent:
+    if Path(os.path.realpath(here.parent)) != here.parent:
         raise OSError(f"`{here.parent}` was replaced by a link")
     if here.is_symlink() or not here.exists() or (here.is_dir() and not os.path.isdir(original)):
         here.parent.mkdir(parents=True, exist_ok=True)
