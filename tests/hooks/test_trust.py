@@ -107,3 +107,12 @@ def test_trust_covers_a_package_beside_a_script_however_it_is_imported(work, tex
     plant(work, {"guard.py": text, "lib/rules.py": "", "test/test_a.py": ""})
     found = importable_beside([work / "guard.py"])
     assert [file for file in found if file.exists()] == [work / "lib/rules.py"]
+
+
+def test_your_own_hooks_run_unremarked_in_a_repository_whose_top_is_your_home(work, monkeypatch):
+    plant(work, {".git/HEAD": "", "project/a": ""})
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(work / ".claude"))
+    settings(work, hooks=hooks(PreToolUse="exit 2"))
+    for workspace in (work / "project", work):
+        governance = governed(workspace, heard := Heard())
+        assert (len(governance.hooks), heard.notes) == (1, {})

@@ -41,6 +41,7 @@ def load_settings(workspace: Path | None, *, trusted: bool) -> Settings:
 class _Loader:
     def __init__(self, workspace: Path | None, files: list[Section]) -> None:
         self._workspace, self._files = workspace, files
+        self._trusted_files = {file.file for file in files if file.trusted}
         self._warnings: list[Problem] = []
         self._withheld: list[str] = []
         self._only_managed = False
@@ -166,7 +167,8 @@ class _Loader:
         return any(_flag(file.at(key), key) for file in self._files if file.scope == "managed")
 
     def _granted(self, section: Section, where: str, what: str) -> bool:
-        if not section.trusted:
+        """A project's file may be the user's own too. Its grants then hold as the user's."""
+        if not (section.trusted or section.file in self._trusted_files):
             line = f"{what} ({where.removeprefix(f'{self._workspace}/')})"
             self._withheld.append(printable(line))
         return section.trusted
