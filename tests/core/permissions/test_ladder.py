@@ -50,7 +50,7 @@ def test_no_mode_and_no_allow_rule_gets_past_the_first_steps(act, settings, expe
 def test_what_is_left_is_allowed_by_mode_rule_or_containment_or_else_asked_about():
     assert verdict(bash("make"), mode="bypassPermissions") == ("allow", "2a")
     assert verdict(bash("make"), allow=["Bash(make)"]) == ("allow", "2b")
-    assert verdict(bash("make", contained=True, staged=False)) == ("allow", "2c")
+    assert verdict(bash("make", contained=True)) == ("allow", "2c")
     assert verdict(read("/w/.claude/settings.json")) == ("allow", "2c")
     assert verdict(read("/w/link", "/etc/hosts")) == ("ask", "3")
     assert verdict(bash("make")) == ("ask", "3")

@@ -82,8 +82,7 @@ def _leave(policy: Policy, act: Act) -> Decision:
         cited = " and ".join(rule.cited for rule in rules)
         return _by(rules[0], "2b", f"The call is allowed by {cited}.")
     if act.contained:
-        place = "the stage" if act.staged else "the workspace"
-        return Decision("allow", "2c", reason=f"The call can change nothing outside {place}.")
+        return Decision("allow", "2c", reason="The call can change nothing outside the stage.")
     if _reads_the_workspace(policy, act):
         return Decision("allow", "2c", reason="The call only reads the workspace.")
     accepts = policy.mode == "acceptEdits" and not act.destructive

@@ -57,8 +57,7 @@ class Target(Struct, frozen=True):
 class Act(Struct, frozen=True):
     """One call. With a `command`, the command itself says whether the call is read-only.
 
-    `contained` says that the call can have no effect outside the stage, and `staged` that the
-    stage's changes wait for the checks before they reach the workspace.
+    `contained` says that the call can have no effect outside the stage.
     """
 
     tool: str
@@ -73,7 +72,6 @@ class Act(Struct, frozen=True):
     destructive: bool = False
     needs_human: bool = False
     contained: bool = False
-    staged: bool = True
 
 
 class Decision(Struct, frozen=True):
