@@ -294,3 +294,8 @@ def test_a_sandbox_setting_without_effect_is_named_and_asks_for_no_trust(cli, se
     settings(work, sandbox={"excludedCommands": ["docker"]})
     warnings = cli("do", "x", "--dry-run", *server.options).stderr
     assert "`sandbox.excludedCommands` has no effect" in warnings and "UNTRUSTED" not in warnings
+
+
+def test_a_name_too_long_for_a_file_fails_its_call_and_not_the_run(run):
+    result = run(write("n" * 300, "1"), ask=["Write"], on_ask="wait")
+    assert result.exit in ("waiting", "completed")

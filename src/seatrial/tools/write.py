@@ -34,7 +34,7 @@ class Write(FileTool[Arguments]):
         place = self.files.locate(arguments.file_path)
         try:
             old = self.files.peek(place.shown).text if place.real.exists() else ""
-        except ToolError:
+        except (ToolError, OSError):  # the call itself will say what is wrong
             return None
         return text_diff(encodable(old), arguments.content, place.shown)
 
