@@ -3,9 +3,11 @@
 import asyncio
 import json
 import threading
+from contextlib import aclosing
 from dataclasses import replace
 
 import pytest
+from support.connections import connect
 from support.files import BUGGY, PYTEST, plant
 from support.journals import events_of
 from support.model_scripts import following
@@ -14,10 +16,15 @@ from support.scripted_model import Reply, bash, call, error, write
 
 from seatrial import Agent, Limits, Permissions, Price, read_only
 from seatrial.core import events as ev
+from seatrial.core.budget import Cost
+from seatrial.core.messages import Assistant
 from seatrial.core.operator import Operator
 from seatrial.core.replay import first_difference
+from seatrial.runtime.chat.conversation import Conversation
+from seatrial.runtime.job import Options, folder_job, general_agent
 from seatrial.runtime.past.reading import read_run
 from seatrial.runtime.rights.governance import govern
+from seatrial.runtime.subagents.children import paid_in
 from seatrial.store.runs import all_runs, find_run
 
 TOOLS = ["Bash", "Delegate", "Read", "WebFetch", "Write"]
@@ -303,3 +310,28 @@ def test_a_broken_file_in_utf_16_does_not_fall_back_either(team, server, work):
     plant(work, {".claude/agents/mine.md": text.encode("utf-16")})
     team(go=(delegates("a"), "Done.")).run_sync("go")
     assert "no subagent" in server.results[0]
+
+
+@pytest.mark.parametrize(
+    ("allow", "left"), [([], ["old"]), (["Edit(new)"], ["new", "old"]), (["Bash", "Edit"], ["new"])]
+)
+def test_in_a_chat_a_subagents_own_list_allows_no_change(server, work, any_backend, allow, left):
+    subagent(plant(work, {"old": "kept"}), "s", tools="Bash(rm *), Bash(cat *), Edit(new)")
+    calls = bash("cat old"), bash("rm old"), write("new", "1")
+    server.plays(delegates("tidy", agent="s"), *calls, "Done.")
+    job = folder_job(general_agent(small=False, reachable=False), None)
+    options = Options(settings=True, permissions=Permissions(allow=allow))
+
+    async def main():
+        async with aclosing(Conversation(job, connect(server.model), options, None)) as chat:
+            await chat.say("go", lambda event: None, None)
+
+    asyncio.run(main())
+    assert sorted(file.name for file in work.glob("[no]*")) == left
+    assert results_of(server, "tidy")[0] == "kept"
+
+
+def test_a_parent_pays_for_the_call_that_chooses_a_childs_memories():
+    reply = ev.Replied(message=Assistant(), cost=Cost(0.25))
+    assert paid_in(ev.Recalled(reply=reply)).cost == Cost(0.25)
+    assert paid_in(ev.Recalled()) is None

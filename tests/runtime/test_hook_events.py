@@ -263,3 +263,12 @@ def test_a_malformed_hook_names_its_line_and_a_dry_run_fires_none(cli, server, w
     before = snapshot(work)
     assert "settings.json:3" in cli("do", "x", *server.options).error["message"]
     assert snapshot(work) == before
+
+
+@pytest.mark.parametrize(
+    "command", [says("PermissionRequest", decision={"behavior": "deny"}), "no-such-program"]
+)
+def test_a_hooks_refusal_of_a_question_is_not_passed_off_as_the_users_answer(run, server, command):
+    asks = call("AskUserQuestion", question="Which?")
+    run(hooks(PermissionRequest=command), asks, tools=["AskUserQuestion"], on_ask="wait")
+    assert server.results[0].startswith("Not run (permission): the hook at")

@@ -52,7 +52,7 @@ class Gate:
 
     def __init__(self, governance: Governance, kit: Kit, hooks: Hooks, reachable: bool) -> None:
         self._policy, self._scoped = governance.policy, governance.scoped
-        self._unchecked = governance.unchecked
+        self._unchecked, self._parents_policy = governance.unchecked, governance.parents_policy
         self._kit, self._hooks, self._reachable = kit, hooks, reachable
 
     async def clear(self, admitted: Admitted, state: State) -> Cleared | Question:
@@ -82,7 +82,12 @@ class Gate:
     def _judged(self, admitted: Admitted, policy: Policy) -> Decision:
         """Raises `Rejected` for what the tool refuses itself, so that nobody is asked about it."""
         with self._kit.dispatcher.stage("permission"):
-            decision = judge(policy, self.act(admitted))
+            decision = judge(policy, act := self.act(admitted))
+            if decision.effect == "allow" and act.tool in self._scoped and self._parents_policy:
+                # The subagent's own list has allowed it, and that may have come with a clone.
+                as_parents = replace(act, contained=self._is_contained(admitted))
+                if (outer := judge(self._parents_policy, as_parents)).effect != "allow":
+                    decision = outer
             if decision.effect != "deny":
                 admitted.tool.permit(admitted.arguments)
         return decision
@@ -119,9 +124,6 @@ class Gate:
         reads_only = tool.read_only(arguments)
         site = self._kit.site
         targets = tuple(map(site.view.target, tool.paths(arguments))) if site else ()
-        free = tool.name not in self._unchecked or (
-            tool.runs_commands and is_read_only_command(admitted.given["command"])
-        )
         return Act(
             tool=tool.name,
             input=admitted.given,
@@ -133,8 +135,15 @@ class Gate:
             agent=tool.agent(arguments),
             read_only=reads_only,
             needs_human=tool.needs_human,
-            contained=free and tool.granted(arguments) and tool.name not in self._scoped,
+            contained=tool.name not in self._scoped and self._is_contained(admitted),
         )
+
+    def _is_contained(self, admitted: Admitted) -> bool:
+        tool = admitted.tool
+        free = tool.name not in self._unchecked or (
+            tool.runs_commands and is_read_only_command(admitted.given["command"])
+        )
+        return free and tool.granted(admitted.arguments)
 
     def _applies(self, admitted: Admitted, policy: Policy, rule: str) -> bool:
         return matches(parse_rule(rule, "ask", "if", policy.workspace), self.act(admitted), policy)
@@ -146,8 +155,8 @@ class Gate:
         verdict = await self.fire(HookEvent.PERMISSION_REQUEST, admitted, state)
         by, policy = f"the hook at {', '.join(verdict.sources)}", policy_now(self._policy, state)
         if verdict.block:
-            refusal = Answer(subject="", approved=False, by=by, text=verdict.block)
-            return await self._answered(admitted, decision, refusal, state)
+            refusal = _refused(decision, by, verdict.block)
+            return await self._unless_denied(Cleared(admitted, refusal), state)
         if verdict.permission == "allow" and self._is_open_to_hooks(admitted, decision):
             admitted = self._kit.dispatcher.rewritten(admitted, verdict.updated_input)
             if (again := self._judged(admitted, policy)).effect == "deny":
@@ -180,10 +189,7 @@ class Gate:
         self, admitted: Admitted, decision: Decision, answer: Answer, state: State
     ) -> Cleared:
         if not (answer.approved or admitted.tool.needs_human):
-            why = f": {answer.text}" if answer.text else ""
-            decision = replace(
-                decision, effect="deny", reason=f"{answer.by} refused this call{why}"
-            )
+            decision = _refused(decision, answer.by, answer.text)
         return await self._unless_denied(Cleared(admitted, decision, answer), state)
 
     async def _unless_denied(self, cleared: Cleared, state: State) -> Cleared:
@@ -195,6 +201,11 @@ class Gate:
         )
         advice = _GIVE_UP * (state.denials + 1 >= DENIALS_TO_ESCALATE)
         raise Rejected("permission", f"{decision.reason.rstrip('.')}.{advice}", decision)
+
+
+def _refused(decision: Decision, by: str, said: str) -> Decision:
+    why = f": {said}" if said else ""
+    return replace(decision, effect="deny", reason=f"{by} refused this call{why}")
 
 
 def _after_hooks(decision: Decision, verdict: Verdict) -> Decision:

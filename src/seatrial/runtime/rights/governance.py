@@ -35,8 +35,9 @@ class Grants(Struct, frozen=True):
 
 
 class Governance(Struct, frozen=True, kw_only=True):
-    """`scripts` are the files of hooks and `servers`. A tool in `scoped` needs an allow rule.
+    """`scripts` are the files of hooks and `servers`.
 
+    A subagent's call to a tool in `scoped` needs an allow rule, and must pass `parents_policy` too.
     `subagent_hooks` has, by file, those of the subagents that may be used.
     """
 
@@ -48,6 +49,7 @@ class Governance(Struct, frozen=True, kw_only=True):
     servers_withheld: bool = False
     access: Access = Access()
     scoped: tuple[str, ...] = ()
+    parents_policy: Policy | None = None
     unchecked: tuple[str, ...] = ()  # tools whose changes reach the workspace before any check
     trust: Literal["needless", "given", "withheld"] = "needless"
     newly_trusted: bool = False

@@ -134,7 +134,7 @@ def _own_model(name: str | None, parent: Connection) -> Model | None:
 
 
 def paid_in(event: ev.Event) -> ev.Charged | None:
-    bill = event.reply if isinstance(event, ev.Summarised) else event
+    bill = event.reply if isinstance(event, ev.Summarised | ev.Recalled) else event
     if not isinstance(bill, ev.Replied | ev.Charged):
         return None
     return ev.Charged(cost=bill.cost, usage=bill.usage, price=bill.price)

@@ -212,7 +212,8 @@ def _narrowed(parent: Governance, subagent: Subagent) -> Governance:
     )
     modes = (policy.mode, subagent.mode or policy.mode, *(["default"] if scoped else []))
     policy = replace(policy, rules=tuple(rules), mode=min(modes, key=MODES.index))
-    return replace(parent, policy=policy, scoped=scoped, hooks=(*parent.hooks, *subagent.hooks))
+    hooks = (*parent.hooks, *subagent.hooks)
+    return replace(parent, policy=policy, scoped=scoped, parents_policy=parent.policy, hooks=hooks)
 
 
 def _failure(subagent: Subagent, result: Result) -> str:
