@@ -116,3 +116,14 @@ def test_your_own_hooks_run_unremarked_in_a_repository_whose_top_is_your_home(wo
     for workspace in (work / "project", work):
         governance = governed(workspace, heard := Heard())
         assert (len(governance.hooks), heard.notes) == (1, {})
+
+
+def test_a_folder_between_the_top_and_the_workspace_restricts_it_too(work):
+    plant(work, {"repo/.git/HEAD": "", "repo/pkg/src/a": ""})
+    settings(work, permissions={"deny": ["Read"]})
+    settings(work / "repo", permissions={"deny": ["WebFetch"]})
+    rules = {"deny": ["Bash"], "allow": ["Edit"]}
+    settings(work / "repo/pkg", permissions=rules, hooks=hooks(Stop="exit 2"))
+    governance = governed(work / "repo/pkg/src", heard := Heard(), trust=True)
+    assert {rule.text for rule in governance.policy.rules} == {"Bash", "WebFetch"}
+    assert governance.hooks == () and "hooks on Stop" in heard.notes["OUTER_SETTINGS"]

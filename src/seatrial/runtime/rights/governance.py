@@ -24,7 +24,7 @@ from seatrial.runtime.rights.permissions import Permissions
 from seatrial.runtime.subagents.definitions import AGENTS, find_subagents
 from seatrial.sandbox import Access, parse_access
 from seatrial.settings import Settings, load_settings, trust
-from seatrial.settings.files import user_folders
+from seatrial.settings.files import read_project, user_folders
 from seatrial.workspace.ignore import repository_of
 
 
@@ -163,15 +163,22 @@ def _scripts(hooks: tuple[Hook, ...], workspace: Path) -> tuple[Path, ...]:
 def _with_outer_restrictions(
     settings: Settings, workspace: Path, operator: Operator
 ) -> tuple[Settings, Access]:
-    """A workspace may be one folder of a repository, whose restrictions still bind.
+    """A workspace may be one folder of a repository, where the restrictions above it still bind.
 
-    Its hooks cannot: they expect the whole repository, and the stage holds only this folder.
+    Those hooks cannot: they expect their whole folder, and the stage holds only this one.
     """
-    if (top := repository_of(workspace)) is None or top == workspace:
-        return settings, Access()
-    outer = load_settings(top, trusted=False)
+    access, top = Access(), repository_of(workspace) or workspace
+    for folder in workspace.parents:
+        if folder.is_relative_to(top) and read_project(folder, trusted=False):
+            settings, more = _restricted_by(folder, settings, operator)
+            access = access.merged(more)
+    return settings, access
+
+
+def _restricted_by(folder: Path, settings: Settings, operator: Operator) -> tuple[Settings, Access]:
+    outer = load_settings(folder, trusted=False)
     if outer.withheld:
-        message = f"these apply only if the workspace is `{top}`: {'; '.join(outer.withheld)}"
+        message = f"these apply only if the workspace is `{folder}`: {'; '.join(outer.withheld)}"
         operator.note("warn", "OUTER_SETTINGS", message)
     more = (rule for rule in outer.rules if rule.restricts and rule not in settings.rules)
     no_bypass = outer.bypass_disabled
@@ -184,7 +191,7 @@ def _with_outer_restrictions(
     )
     # The user's and the managed files are trusted, and have been read for the workspace.
     own = tuple(section for section in outer.sandbox if not section.trusted)
-    return settings, _access(replace(outer, sandbox=own), top, Operator())
+    return settings, _access(replace(outer, sandbox=own), folder, Operator())
 
 
 def _policy(workspace: Path, given: Permissions, settings: Settings | None) -> Policy:
