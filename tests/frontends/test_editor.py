@@ -113,3 +113,12 @@ def test_a_signal_at_the_prompt_leaves_no_process_and_the_terminal_as_it_was(sit
         assert seat.raw.rfind(b"\x1b[?2004l") > seat.raw.rfind(b"\x1b[?2004h")
         with pytest.raises(ProcessLookupError):
             os.killpg(seat.process.pid, 0)
+
+
+def test_a_history_that_the_locale_cannot_spell_does_not_end_the_chat(sit, server, monkeypatch):
+    with sit() as seat:
+        sent(seat, server, "日本語\r")
+    monkeypatch.setenv("LC_ALL", "C")
+    with sit() as seat:
+        assert sent(seat, server, "héllo\r").startswith("héllo")
+        assert sent(seat, server, UP, "\r") == "héllo"

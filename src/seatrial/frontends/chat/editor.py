@@ -1,7 +1,9 @@
 """Where a chat's messages are typed, and the history of those typed before."""
 
 import asyncio
+import codecs
 import json
+import locale
 import os
 import signal
 import socket
@@ -70,6 +72,8 @@ def _prompting(link: socket.socket) -> Iterator[None]:
     # Its folder and site-packages stay off its path, and it reads no key beyond the message.
     command = [sys.executable, "-P", "-S", "-u", prompt.__file__, str(link.fileno())]
     environment = os.environ | {"PYTHONIOENCODING": f"{sys.stdin.encoding}:replace"}
+    if codecs.lookup(locale.getencoding()).name == "ascii":  # so readline takes UTF-8 too
+        environment["LC_ALL"] = "C.UTF-8"
     # It inherits the mask, and so has no traceback for a Ctrl-C that comes while it starts.
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:

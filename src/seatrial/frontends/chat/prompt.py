@@ -88,7 +88,8 @@ def _set_up(history: list[str], commands: list[str]) -> bool:
     readline.set_completer(complete)
     readline.set_auto_history(False)
     for message in history:
-        readline.add_history(message)
+        with suppress(UnicodeError):  # it was typed under another locale
+            readline.add_history(message)
 
     def remember_the_terminal() -> None:
         modes = termios.tcgetattr(0)
