@@ -192,13 +192,14 @@ def test_a_hole_in_a_file_job_shows_the_file(proof_of):
     assert 'It passed `a.txt` as "one"' in proof.errors[0].details
 
 
-def test_an_edit_makes_the_evidence_stale(cli, server, work):
+@pytest.mark.parametrize("edit", [{"instructions.md": "Guess."}, {".mcp.json": "{}"}])
+def test_an_edit_makes_the_evidence_stale(cli, server, work, edit):
     plant(work / "a", SUPPORT)
     server.plays({"label": "bug", "order": None})
     assert cli("check", "a", "--record").data["level"] == "checker proven"
     plant(work / "a", {"checks/.DS_Store": "", "checks/__pycache__/a.pyc": ""})
     assert cli("run", "a", "x", *server.options).stderr == ""
-    plant(work / "a", {"instructions.md": "Guess."})
+    plant(work / "a", edit)
     assert "EVIDENCE_STALE" in cli("run", "a", "x", *server.options).stderr
 
 

@@ -19,7 +19,8 @@ def folder_digest(folder: fmt.Folder, path: Path) -> str:
     """A digest of what the folder means, so that comments and line ends do not change it."""
     digest = hashlib.sha256(msgspec.json.encode(folder, order="sorted"))
     parts = [fmt.CHECKS, fmt.SKILLS] + [fmt.TOOLS] * bool(folder.manifest.script_tools)
-    for file in sorted(file for part in parts for file in _files_under(path / part, set())):
+    files = [file for part in parts for file in _files_under(path / part, set())]
+    for file in sorted((*files, *filter(os.path.isfile, [path / fmt.SERVERS]))):
         digest.update(os.fsencode(file.relative_to(path)) + b"\0")
         digest.update(hashlib.sha256(file.read_bytes().replace(b"\r\n", b"\n")).digest())
     if (workflow := path / fmt.WORKFLOW).is_file():

@@ -18,6 +18,7 @@ TOOLS = "tools"
 SKILLS = "skills"
 AGENTS = "agents"
 WORKFLOW = "workflow.json"
+SERVERS = ".mcp.json"
 EVIDENCE = "evidence.json"
 
 CHECK_TIMEOUT_S = 300  # a test suite's worth; a hung check must not hang the run

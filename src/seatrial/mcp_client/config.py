@@ -13,6 +13,7 @@ from seatrial.core import strict_json
 from seatrial.core.messages import Json
 from seatrial.core.problem import Problem
 from seatrial.core.text import nearest, printable, shorten
+from seatrial.folder import format as fmt
 from seatrial.folder.text import decode_text
 from seatrial.mcp_client.entry import Entry, Scope, Transport
 from seatrial.mcp_client.names import label_of
@@ -20,7 +21,7 @@ from seatrial.settings.files import read_all, user_folders
 
 T = TypeVar("T")
 
-FILE = ".mcp.json"
+FILE = fmt.SERVERS
 _CLAUDES = ".claude.json"
 _MAX_BYTES = 64 << 20  # Claude Code keeps its history in the same file
 _TRANSPORTS: dict[str, Transport]
