@@ -67,6 +67,30 @@ def test_only_a_lost_guard_with_nobody_there_stops_a_run(work, event, trusted, i
         require_guards(governance)
 
 
+def test_a_subagents_lost_guard_stops_a_run_too(work):
+    def define(command):
+        head = f"name: a\ndescription: d\nhooks: {json.dumps(hooks(PreToolUse=command))}"
+        plant(work, {".claude/agents/a.md": f"---\n{head}\n---\nHelp."})
+
+    define("true")
+    assert governed(work).unguarded == governed(work, trust=True).unguarded == ()
+    define("false")
+    assert governed(work).unguarded == ("PreToolUse",)
+
+
+def test_trust_covers_a_folder_that_is_linked_into_that_of_hooks(work, tmp_path):
+    plant(work, {".claude/hooks/guard.sh": ". lib/rules.sh", "shared/rules.sh": "exit 2"})
+    plant(tmp_path / "elsewhere", {"other.sh": ""})
+    (work / ".claude/hooks/lib").symlink_to("../../shared")
+    (work / ".claude/hooks/far").symlink_to(tmp_path / "elsewhere")
+    (work / "shared/again").symlink_to(".")
+    settings(work, hooks=hooks(PreToolUse="sh .claude/hooks/guard.sh"))
+    scripts = governed(work, trust=True).scripts
+    assert scripts == (work / ".claude/hooks/guard.sh", work / "shared/rules.sh")
+    plant(work, {"shared/rules.sh": "exit 0"})
+    assert governed(work).trust == "withheld"
+
+
 def test_a_subfolder_gets_the_repositorys_restrictions_and_hears_of_its_hooks(work):
     plant(work, {".git/HEAD": "", "pkg/a": ""})
     sandbox = {

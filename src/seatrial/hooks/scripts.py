@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 from seatrial.hooks.hook import Command, Hook
@@ -42,7 +43,7 @@ def scripts_of(hooks: Iterable[Hook], workspace: Path) -> tuple[Path, ...]:
     """
     workspace = Path(os.path.abspath(workspace))
     handlers = [hook.handler for hook in hooks if isinstance(hook.handler, Command)]
-    found = set(_files_in(workspace / _HOOKS_FOLDER)) if handlers else set()
+    found = set(_hook_files(workspace)) if handlers else set()
     return tuple(sorted(filter(os.path.isfile, found.union(scripts_run_by(handlers, workspace)))))
 
 
@@ -141,8 +142,16 @@ def _relative(folder: str, name: str) -> str | None:
     return path.removeprefix(f"{_ROOT}/") if path.startswith(f"{_ROOT}/") else None
 
 
-def _files_in(folder: Path) -> Iterator[Path]:
-    """Without what running the hooks leaves there, which would void the trust in them."""
-    for parent, folders, files in os.walk(folder):
+def _hook_files(workspace: Path) -> Iterator[Path]:
+    """Without what running the hooks leaves there, which would void the trust in them.
+
+    A linked folder counts if it lies in the workspace, where a pull or a run could change it.
+    """
+    top, tops = os.path.realpath(workspace), [workspace / _HOOKS_FOLDER]
+    for parent, folders, files in chain.from_iterable(map(os.walk, tops)):
         folders[:] = [name for name in folders if name not in ("__pycache__", ".git")]
         yield from (Path(parent, name) for name in files if not name.endswith((".log", ".jsonl")))
+        for link in filter(os.path.islink, (Path(parent, name) for name in folders)):
+            real = Path(os.path.realpath(link))
+            if real.is_relative_to(top) and (own := workspace / real.relative_to(top)) not in tops:
+                tops.append(own)
