@@ -10,7 +10,7 @@ from support.model_scripts import answer
 from support.project_settings import settings, subagent
 from support.scripted_model import Reply, bash, call, error, write
 
-from seatrial import Agent, SeatrialError
+from seatrial import Agent, SeatrialError, Workflow
 from seatrial.store.runs import all_runs
 
 NAMES = ("pear", "fig", "plum", "lime", "date")
@@ -73,3 +73,10 @@ def test_a_workspace_that_leads_nowhere_is_the_callers_error(server, work, works
     (work / "loop").symlink_to("loop")
     with pytest.raises(SeatrialError, match=workspace):
         Agent("x", model=server.model, tools=["Read"]).run_sync("go", workspace=workspace)
+    manifest = 'format = 1\nname = "a"\npurpose = "p"\ntools = ["Read"]'
+    plant(work / "a", {"agent.toml": manifest, "instructions.md": "x"})
+    invoke = {"src": "a", "input": "go", "onDone": {"target": "end"}, "onError": {"target": "end"}}
+    states = {"work": {"invoke": invoke}, "end": {"type": "final"}}
+    document = {"id": "w", "initial": "work", "actors": {"a": {"agent": "a"}}, "states": states}
+    with pytest.raises(SeatrialError, match=workspace):
+        Workflow(document, model=server.model).run_sync(workspace=workspace)

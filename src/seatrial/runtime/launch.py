@@ -1,6 +1,5 @@
 """The ways in which a run comes to be driven: new, resumed, or only rehearsed."""
 
-import os
 import tempfile
 from contextlib import aclosing, closing, nullcontext
 from pathlib import Path
@@ -39,10 +38,10 @@ from seatrial.store.clock import timestamp
 from seatrial.store.files import RunFolder
 from seatrial.store.interface import StoredRun, StoreLost
 from seatrial.store.runs import create_run
-from seatrial.workspace.changes import copy_revision, mode_of, remove
+from seatrial.workspace.changes import copy_revision, remove
 from seatrial.workspace.guard import Guard
 from seatrial.workspace.ignore import is_secret
-from seatrial.workspace.survey import require_workspace
+from seatrial.workspace.survey import real_path, require_workspace
 
 
 class WouldResume(Exception):
@@ -119,10 +118,8 @@ async def resume(folder: StoredRun, job: Job, connection: Connection, options: O
 @reported()
 def checked(job: Job, task: str, options: Options) -> Options:
     """With the workspace resolved, and the governance worked out."""
-    # Unlike these, pathlib raises `RuntimeError` for an unknown `~user` or a loop of links.
-    workspace = Path(os.path.realpath(os.path.expanduser(options.workspace)))
+    workspace = real_path(options.workspace)
     if job.uses_workspace:
-        mode_of(workspace)  # which raises `OSError` for the loop
         workspace = require_workspace(workspace)
         job.layout(workspace, task)  # a bad glob is the caller's mistake, not an ending
     governance = options.governance or govern(

@@ -25,9 +25,14 @@ class Survey(Struct):
     exposed: set[str] = set()
 
 
+def real_path(given: Path) -> Path:
+    """Unlike this, pathlib raises `RuntimeError` for an unknown `~user` or a loop of links."""
+    return Path(os.path.realpath(os.path.expanduser(given)))
+
+
 def require_workspace(given: Path) -> Path:
     """The real path of a folder that is fit to be staged."""
-    workspace = given.expanduser().resolve()
+    workspace = real_path(given)
     if not stat.S_ISDIR(mode_of(workspace)):
         raise SeatrialError("NOT_FOUND", f"the workspace `{given}` is not a folder")
     if encodable(str(workspace)) != str(workspace):
