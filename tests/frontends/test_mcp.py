@@ -133,6 +133,7 @@ def test_the_compact_mode_reaches_every_command(server, work, mode, revision):
             listed = (await client.call_tool("describe")).structured_content["commands"]
             sensible = [each.tool_name for each in COMMANDS if not (each.needs or each.bare)]
             sensible.remove("batch")  # it requires an option that is closed to MCP callers
+            sensible.remove("worker")
             assert [each["command"] for each in listed] == sensible
             for name in sensible:
                 shown = await client.call_tool("schema", {"command": name, "output": True})

@@ -37,7 +37,8 @@ def settled(decision: Decision, mode: Mode, someone_to_ask: bool) -> Decision:
     if decision.effect != "ask" or (someone_to_ask and mode != "dontAsk"):
         return decision
     why = "This run asks no questions" if mode == "dontAsk" else "Nobody is there to ask"
-    return replace(decision, effect="deny", reason=f"{decision.reason} {why}, so it is denied.")
+    asked = decision.reason + "." * decision.reason[-1:].isalnum()  # a hook may give a bare phrase
+    return replace(decision, effect="deny", reason=f"{asked} {why}, so it is denied.")
 
 
 def _denial(policy: Policy, act: Act) -> Decision | None:

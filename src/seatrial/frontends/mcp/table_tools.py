@@ -37,7 +37,7 @@ _READS = {"readOnlyHint": True, "openWorldHint": False}
 SERVED = {
     command.tool_name: command
     for command in COMMANDS
-    if not (command.needs or command.bare)
+    if not (command.needs or command.bare or command.name == "worker")  # which never returns
     and all(is_open(command, key) for key in parameters_schema(command).get("required", ()))
 }
 
