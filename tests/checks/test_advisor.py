@@ -122,9 +122,12 @@ def test_a_linter_that_cannot_be_launched_costs_nothing(server, isolated, any_ba
     assert server.requests == []
 
 
-@pytest.mark.parametrize("given", ["ruff", [" "], [len]])
-def test_advise_takes_only_a_list_of_commands(given):
-    with pytest.raises(SeatrialError, match="list of commands"):
+@pytest.mark.parametrize(
+    ("given", "said"),
+    [("ruff", "list of commands"), ([" "], "is empty"), ([len], "list of commands")],
+)
+def test_advise_takes_only_a_list_of_commands(given, said):
+    with pytest.raises(SeatrialError, match=said):
         Agent("x", advise=given)
 
 

@@ -135,7 +135,7 @@ for code, reply in {"ROWS_FAILED": "", "ROWS_IN_ERROR": error(400)}.items():
 @provokes("INTERNAL_ERROR")
 def _(scene):
     """A library that is broken in a way that nobody foresaw."""
-    broken = plant(scene.work / "broken", {"pathspec.py": "raise RuntimeError('broken')"})
+    broken = plant(scene.work / "broken", {"asyncio.py": "raise RuntimeError('broken')"})
     return scene.cli("runs", "list", env=os.environ | {"PYTHONPATH": f"{broken}:{SOURCE.parent}"})
 
 
@@ -356,7 +356,7 @@ def raised_codes():
                 case ast.Call(ast.Name("CodedFault"), [_, given, *_]):
                     pass
                 case ast.Assign([ast.Name("problem")], ast.Call(ast.Name("Problem"), [given, *_])):
-                    if file.parent.name != "commands":
+                    if "commands" not in file.relative_to(SOURCE).parts:
                         continue
                 case ast.Call(
                     ast.Name("Failure"), [ast.Call(ast.Name("Problem"), [given, *_]), *_]
