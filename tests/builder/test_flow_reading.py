@@ -13,11 +13,12 @@ from seatrial.builder.flow.choice import calls_for_workflow
 from seatrial.builder.flow.clauses import occasion
 from seatrial.builder.flow.compiler import compile_outline
 from seatrial.builder.flow.conditions import stated
-from seatrial.builder.flow.declaration import condition_text
+from seatrial.builder.flow.declaration import condition_text, declare
 from seatrial.builder.flow.drafting import ask_outline
 from seatrial.builder.flow.gates import pass_gates
-from seatrial.builder.flow.omissions import omissions
+from seatrial.builder.flow.omissions import contradictions, omissions
 from seatrial.builder.flow.verbs import verb_of
+from seatrial.folder.format import Manifest
 
 
 class Model:
@@ -83,13 +84,28 @@ def brief(step):
         " => Read, Stop if message_spam, archive unless message_spam",
         "Extract the name, email and order number, write a reply in under 50 words, wait 3 days,"
         " then send it => Read, Write, Wait, send",
+        "Draft a reply and send it after 3 days => Write, Wait, send",
+        "Draft a reply, and after 2 days send it => Write, Wait, send",
+        "Draft a reply, never mention prices, and send it => Write, send",
+        "Publish it if the editor and the lawyer approve => Approve, publish",
+        "Pay it if it is under 9, but get approval first => Read, Approve if n < 9, pay if n < 9",
+        "If it is over 9, pay it, but get approval first => Read, Approve if n > 9, pay if n > 9",
+        "Draft a contract, get approval, then send it back to the client => Write, Approve, send",
+        "Draft a post, get approval, then summarise the background => Write, Approve, Write",
+        "Draft a post, get approval, and if she wants changes go back to the draft; then send it"
+        " => Write, Approve [revise None], send",
+        "Draft a note and send it to Ann, not Bob => Write, send",
+        "Draft a post, get approval, then post it twice => Write, Approve, post",
+        "Draft a post, get approval; if rejected, send it back => Write, Approve [revise None]",
+        "Get approval, then pay it; if rejected or nobody answers in 2 days, notify Ann"
+        " => Approve [P2D] [rejected notify] [expired notify], pay",
     ],
 )
 def test_a_sentence_is_read_as_its_steps(case):
     sentence, steps = case.split(" => ")
     outline = asyncio.run(ask_outline(sentence, Model()))
     assert ", ".join(map(brief, outline.steps)) == steps
-    assert outline.faults() + omissions(outline) == []
+    assert outline.faults() + omissions(outline) + contradictions(outline) == []
 
 
 @pytest.mark.parametrize(
@@ -108,6 +124,10 @@ def test_a_sentence_is_read_as_its_steps(case):
         ("over two hundred and fifty", []),
         ("over 2 billion", []),
         ("over 5 000", []),
+        ("over 2.500", []),
+        ("over 0.250", [(">", 0.25)]),
+        ("greater than or equal to 7", [(">=", 7)]),
+        ("equal to or under 7", [("<=", 7)]),
     ],
 )
 def test_a_threshold_is_read_exactly_or_not_at_all(text, bounds):
@@ -244,3 +264,89 @@ def test_a_multiple_is_not_taken_for_its_count(amount):
 def test_a_denial_in_the_step_itself_is_read():
     steps = steps_of("Extract the sum, and pay claims that are not priced over 9")
     assert condition_text(steps[-1].when) == "if n <= 9"
+
+
+@pytest.mark.parametrize(
+    ("sentence", "meant"),
+    [
+        (
+            "If it is over 90 escalate it, else if it is over 9 notify Ann, otherwise pay it",
+            {5: ["pay"], 50: ["notify"], 95: ["escalate"]},
+        ),
+        (
+            "If it is under 9, pay it; otherwise, if it is under 90, notify Ann",
+            {5: ["pay"], 50: ["notify"], 95: []},
+        ),
+        (
+            "Pay it unless it is over 9; otherwise escalate it if it is over 90; otherwise log it",
+            {5: ["pay"], 50: ["log"], 95: ["escalate"]},
+        ),
+        ("Pay it, except when it is over 9", {9: ["pay"], 10: []}),
+        ("Pay it, but not if it is over 9", {9: ["pay"], 10: []}),
+        ("Pay all claims except those over 9", {9: ["pay"], 10: []}),
+        ("Pay it if it is neither over 90 nor under 9", {5: [], 50: ["pay"], 95: []}),
+    ],
+)
+def test_each_amount_sets_off_only_its_own_action(sentence, meant):
+    acts = [step for step in steps_of(sentence) if isinstance(step, o.Act)]
+    done = {n: [verb_of(act.text) for act in acts if act.when.holds({"n": n})] for n in meant}
+    assert done == meant
+
+
+@pytest.mark.parametrize(
+    ("sentence", "reason"),
+    [
+        ("Pay it if it is under 9 and a manager approves", "mixes an approval"),
+        ("Get approval; if approved and it is urgent, page Ann", "mixes an approval"),
+        ("Get approval; if approved, pay it; else if it is over 9, page Ann", "follows a refusal"),
+        ("Pay it, but never without approval", "must not happen"),
+        ("Extract the sum; claims over 9 cannot be paid without approval", "must not happen"),
+        ("Pay claims under 9 that are not duplicates", "denies is unclear"),
+    ],
+)
+def test_a_condition_that_would_be_lost_is_refused(sentence, reason):
+    with pytest.raises(Unanswered, match=reason):
+        steps_of(sentence)
+
+
+@pytest.mark.parametrize(
+    ("sentence", "fault"),
+    [
+        ("Refund it, but never refund claims over 9", "in spite of"),
+        ("Pay it, but do not pay it if it is over 9", "in spite of"),
+        ("Pay it if it is under 90, but get approval first if it is over 9", "twice"),
+    ],
+)
+def test_an_action_against_the_sentence_is_a_fault(sentence, fault):
+    [found] = contradictions(o.Outline(sentence, "text", steps_of(sentence)))
+    assert fault in found
+
+
+@pytest.mark.parametrize(
+    ("sentence", "words"),
+    [
+        ("Draft a reply, check if it is polite, and revise until it is", "until it is"),
+        ("Draft a note and send it every 3 days", "every 3 days"),
+        ("Draft a note and send it in 2 days", "in 2 days"),
+        ("Get approval from legal and finance, then pay", "Get approval from legal and finance"),
+    ],
+)
+def test_what_a_workflow_cannot_do_is_declared(sentence, words):
+    outline = o.Outline(sentence, "text", steps_of(sentence))
+    [said] = declare(outline, Manifest(format=1, name="a", purpose="b"), "m").left_out
+    assert said.startswith(f'"{words}": ')
+
+
+def test_a_threshold_on_another_thing_gets_a_number_of_its_own():
+    class Naming(Model):
+        async def ask(self, topic, *more):
+            return {"number": "age"} if topic == "flow_number" else await super().ask(topic, *more)
+
+    sentence = "Extract the price, and if the customer is older than 65 send a voucher"
+    assert (
+        condition_text(asyncio.run(ask_outline(sentence, Naming())).steps[-1].when) == "if age > 65"
+    )
+
+
+def test_one_action_under_an_approval_calls_for_a_workflow():
+    assert calls_for_workflow("Pay an invoice if a manager approves")

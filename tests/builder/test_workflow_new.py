@@ -148,3 +148,11 @@ def test_any_string_of_words_can_be_cut():
         calls_for_workflow(sentence)
         kept = [f"{clause.text} {clause.condition}" for clause in clauses(f"Wait; {sentence}")]
         assert "zebras" in " ".join(kept), sentence
+
+
+def test_an_action_that_the_sentence_forbids_is_never_built(new, server, work):
+    steps = {"Extract the amount": "extract", "refund it": "act", "never refund over 9": "act"}
+    server.plays(*[{"input": "text", "steps": steps}, AMOUNT | {"input": "text"}] * 2)
+    error = new("Extract the amount and refund it, but never refund over 9").error
+    assert (error["exit_code"], snapshot(work)) == (6, {})
+    assert '"refund it" is done in spite of' in error["message"]

@@ -18,6 +18,7 @@ _NUMERAL = rf"{_WORDS}|{_TEENS}|{_TENS}|dozen|hundred|thousand|[mb]illion"
 _MULTIPLE = "k|mn|bn|grand|lakhs?|crores?"  # after a number, these make it another one
 _NUMBER = (
     r"(?:[$€£¥] ?|(?:usd|eur|gbp) ?)?(?<![\w.])"
+    r"(?!-?[1-9]\d{0,2}\.\d\d0\b)"  # 2.500 is as likely to be thousands
     rf"(?:-?\d{{1,12}}(?:,\d{{3}}){{0,3}}(?:\.\d{{1,6}})?|{_WORDS}|a(?= (?:hundred|thousand|mil)))"
     r"(?:k| hundred| thousand| million|(?<=\d)m)?(?![^\W_]|[-,.]\d|-[a-z])"
     rf"(?! (?:{_NUMERAL}|{_MULTIPLE}|\d{{3}})\b)"
@@ -25,11 +26,13 @@ _NUMBER = (
 )
 _MORE = "more|greater|higher|larger|bigger|longer|older"
 _LESS = "less|fewer|lower|smaller|shorter|younger|cheaper"
+_OVER, _UNDER = rf"(?:over|above|exceed\w*|(?:{_MORE}) than)", rf"(?:under|below|(?:{_LESS}) than)"
+_EQUAL = "(?:at|equals?(?: to)?)"
 _BEFORE: dict[Op, str] = {
-    "<=": rf"at most|up to|at or (?:below|under)|not? (?:(?:{_MORE}) than|over|above|exceed\w*)|<=",
-    ">=": rf"at least|at or (?:above|over)|reach\w*|not? (?:(?:{_LESS}) than|under|below)|>=",
-    ">": rf"over|above|exceed\w*|beyond|in excess of|(?:{_MORE}) than|>",
-    "<": rf"under|below|(?:{_LESS}) than|<",
+    "<=": rf"at most|up to|{_EQUAL} or {_UNDER}|{_UNDER} or {_EQUAL}|not? {_OVER}|<=",
+    ">=": rf"at least|reach\w*|{_EQUAL} or {_OVER}|{_OVER} or {_EQUAL}|not? {_UNDER}|>=",
+    ">": rf"{_OVER}|beyond|in excess of|>",
+    "<": rf"{_UNDER}|<",
 }
 _AFTER: dict[Op, str] = {
     ">=": rf"{_MORE}|above|over|up|better",

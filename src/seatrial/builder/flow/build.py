@@ -12,7 +12,7 @@ from seatrial.builder.flow.compiler import Document, compile_outline
 from seatrial.builder.flow.declaration import declare
 from seatrial.builder.flow.drafting import ask_outline
 from seatrial.builder.flow.gates import FlowProof, pass_gates
-from seatrial.builder.flow.omissions import omissions
+from seatrial.builder.flow.omissions import contradictions, omissions
 from seatrial.builder.flow.outline import Outline
 from seatrial.builder.plan import Declaration
 from seatrial.core.operator import Operator
@@ -60,7 +60,7 @@ async def _proven(
         if outline in tried:  # the findings changed nothing, and would not the next time
             break
         tried.append(outline)
-        faults = (*outline.faults(), *omissions(outline))
+        faults = (*(outline.faults() or contradictions(outline)), *omissions(outline))
         document, errors = None, [Problem("invalid-steps", fault) for fault in faults]
         if not errors:
             operator.note("ok", "STEP", "proving the workflow")

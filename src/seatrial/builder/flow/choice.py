@@ -24,7 +24,7 @@ def calls_for_workflow(sentence: str) -> bool:
         return False
     kinds = [verbs.kinds_of(clause.text, not place) for place, clause in enumerate(found)]
     asked = any(verbs.asks_approval(clause.condition or "") for clause in found)
-    if len(found) > 1 and (asked or ["approve"] in kinds):
+    if (asked and kinds == [["act"]]) or (len(found) > 1 and (asked or ["approve"] in kinds)):
         return True
     if _ABOUT_FILES.search(sentence):
         return False

@@ -15,6 +15,7 @@ OTHERWISE = "otherwise"
 
 _I = re.IGNORECASE
 _SEGMENT = re.compile(r";|(?<!e\.g)(?<!i\.e)[.!](?:\s+|$)|\s[-\u2013]\s|\u2014|->|\u2192")
+_EXCEPT = re.compile(r",? (?:except|but not|but never) (?=(?:if|when|whenever)\b)\w+", _I)
 _HEADING = re.compile(r"^((?:handle|process|manage)(?: [\w-]+){2,4}) by (?=\w+ing\b)", _I)
 _PROTECTED = re.compile(r"\(.*?\)|\".*?\"|\u201c.*?\u201d|`.*?`|\b(?:\w+thing|all) but\b")
 _JOINT = re.compile(
@@ -43,6 +44,7 @@ _TRAILING = re.compile(rf" (?={_IF})", _I)
 _ASKING = re.compile(r"\b(?:check|see|decide|say|determine|tell|detect|out|note|judge|ask)$", _I)
 _OPTIONAL = re.compile(r"(?:if|when) (?:any|present|given|available|stated|there is one)$", _I)
 _ORDER = re.compile(r" (?:only )?(before|after|once|with|subject to|pending) ", _I)
+_AGREES = re.compile(r"(?:\S+ ){1,4}(?:approves?|signs? (?:it )?off|approved)(?: it)?", _I)
 _OBJECT = re.compile(r"\S+ (?:out |up |off )?(?:it|them|the|an?|its|their|this|those|me)\b", _I)
 _FINITE = re.compile(
     r"\w (?:needs?|must|should|go|goes|gets?|requires?|(?:is|are) \w+(?:ed|aid|ent))\b", _I
@@ -55,6 +57,7 @@ class Clause(Struct, frozen=True):
     """`condition` is the words of its own one, which `leads` if they stand in front of it.
 
     A clause that was moved in front of another is `about` that one, whose link is `same`.
+    One that `is_else` has an "otherwise" as well as a condition.
     """
 
     text: str
@@ -62,11 +65,13 @@ class Clause(Struct, frozen=True):
     condition: str | None = None
     leads: bool = False
     about: str = ""
+    is_else: bool = False
 
 
 def clauses(sentence: str) -> list[Clause]:
     found: list[Clause] = []
-    for segment in _cut(_SEGMENT, _HEADING.sub(r"\1; ", sentence))[1::2]:
+    sentence = _EXCEPT.sub(" unless", _HEADING.sub(r"\1; ", sentence))
+    for segment in _cut(_SEGMENT, sentence)[1::2]:
         found += _of_segment(segment.strip(), is_opening=not found)
     found = [part for clause in found for part in _ordered(clause)]
     for place, clause in enumerate(found[1:]):
@@ -107,8 +112,7 @@ def _of_segment(segment: str, is_opening: bool) -> list[Clause]:
             then: Link = "then" if re.search("then|after", joint, _I) else "and"
             link = "finally" if _FINALLY.search(joint) else then if found else "start"
         if hit := _ELSE.match(piece):
-            piece = piece[hit.end() :]
-            waiting = None if _LEADING.match(piece) else OTHERWISE
+            waiting, piece = OTHERWISE, piece[hit.end() :]
         elif piece.casefold() == "if not":
             waiting, piece = OTHERWISE, ""
         if _LEADING.match(piece):
@@ -124,7 +128,7 @@ def _of_segment(segment: str, is_opening: bool) -> list[Clause]:
         found[-1] = replace(found[-1], condition=waiting)
     elif waiting:
         found.append(Clause(waiting, link))
-    return [*map(_with_trailing, found), *later]
+    return [*(_with_else(_with_trailing(clause)) for clause in found), *later]
 
 
 def _pieces(segment: str) -> list[tuple[str, str]]:
@@ -160,10 +164,13 @@ def _starts_step(joint: str, piece: str, before: str, rest: list[str]) -> bool:
     verb = verbs.verb_of(piece)
     if _ELSE.fullmatch(before) or (_LEADING.match(before) and not _split_leading(before)[1]):
         return "and" not in joint or verb in verbs.VERBS - verbs.NOUNS
-    if _LEADING.match(piece):
+    if _LEADING.match(piece) or (verb in ("never", "don't") and verbs.forbidden(piece)):
         return True
     if verbs.asks_approval(before) and re.fullmatch(r"approves?(?: or reject)?(?: it)?", piece):
         return False
+    agrees = _AGREES.fullmatch(piece) and verb not in verbs.VERBS
+    if agrees and joint.strip() == "and" and _TRAILING.search(before):
+        return False  # it is part of the condition, and must not become a step after the action
     lists = verbs.kinds_of(before, False) not in (["act"], ["approve"], ["write"], ["stop"])
     if lists and _FIELD.match(piece) and not verbs.asks_approval(piece):
         return False
@@ -187,6 +194,7 @@ def _split_leading(piece: str) -> tuple[str, str]:
         ):
             continue
         is_clear = word not in verbs.NOUNS and word not in ("have", "do", "approve", "reject", "go")
+        is_clear = is_clear or rest.startswith("go back")
         if _OBJECT.match(rest) or (is_clear and not rest.startswith("ask for")):
             return " ".join(words[:place]), rest
     return piece, ""
@@ -205,9 +213,14 @@ def _with_trailing(clause: Clause) -> Clause:
     if not rest or _ASKING.search(text) or _OPTIONAL.match(rest[0]):
         return clause
     condition = " ".join(rest)
-    if clause.condition not in (None, OTHERWISE):
+    if clause.condition:
         condition = f"{clause.condition} and {condition}"
     return replace(clause, text=text, condition=condition)
+
+
+def _with_else(clause: Clause) -> Clause:
+    words = clause.condition and clause.condition.removeprefix(f"{OTHERWISE} and ")
+    return replace(clause, condition=words, is_else=words != clause.condition)
 
 
 def _ordered(clause: Clause) -> list[Clause]:

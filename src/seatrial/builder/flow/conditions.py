@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Awaitable, Callable, Sequence
+from itertools import chain, product
+from math import prod
 from typing import Literal
 
 from msgspec.structs import replace
@@ -10,28 +12,30 @@ from seatrial.builder import sentence as read
 from seatrial.builder.answer.contract import Field
 from seatrial.builder.asker import Unanswered
 from seatrial.builder.flow import amounts
-from seatrial.builder.flow.outline import Condition, Op, Test
+from seatrial.builder.flow.outline import Condition, Test
 
 Labels = list[tuple[re.Match[str], Test]]
 Answer = Literal["approved", "rejected", "expired"]
 FieldFor = Callable[[str], Awaitable[str]]
 """Gives the name of the value that some words are about, and adds a step for it if need be."""
 
+_MOST_ALTERNATIVES = 64  # of one condition, which a negation multiplies
 _OPENING = re.compile(
     r"^(?:only )?(?:if|when|whenever|unless|in case|provided|as long as|for|where|once|after"
     r"|on|upon)\b(?: that)? ?",
     re.IGNORECASE,
 )
 _NOT = re.compile(r"\b(?:not|no|non)\b|n['\u2019]t\b")
-_DENIAL = re.compile(r"(?:n['\u2019]t|\b(?:not|cannot|never|other than|except|apart from))\b", re.I)
+_DENIAL = re.compile(
+    r"(?:n['\u2019]t|\b(?:not|cannot|never|other than|except|excluding|apart from))\b", re.I
+)
 # A denial of what comes next, as in "is not marked as spam" and "does not cost more than 100".
 _DENIES_NEXT = re.compile(
     rf"{_DENIAL.pattern} (?:(?:an?|as|for|to|about|like|very|be|been|go|come|cost|total|amount"
-    r"|worth|score|look|seem|marked|labell?ed|classified|flagged|tagged|rated) ){0,3}$",
+    r"|worth|score|look|seem|marked|labell?ed|classified|flagged|tagged|rated|those|ones) ){0,3}$",
     re.IGNORECASE,
 )
 _DENIES_VERB = re.compile(r"(?:n['\u2019]t|(?<!^do) not) \w+ $", re.I)  # "not priced over 100"
-_OPPOSITE: dict[Op, Op] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 _SO = re.compile(r"so|yes|(?:it|they|there) (?:is|are|does|do|has)(?: not|n't)?")
 _SILENCE = re.compile(
     r"\b(?:nobody|no[ -]one|no|not|never)\b.*\b(?:answer|respon|repl|deci|react)"
@@ -39,6 +43,7 @@ _SILENCE = re.compile(
 )
 _YES = re.compile(r"\b(?:approv|accepts?\b|accepted|agree|confirm|sign\w* (?:it )?off|says? yes)")
 _NO = re.compile(r"\b(?:reject|declin|den[yi]|refus|says? no\b|turn\w* (?:it )?down)")
+_STATES = re.compile(r"\b(?:is|are|was|were|has|have|does|looks)\b|'s ")
 _REST = re.compile(
     r"\b(?:the (?:rest|others|remainder)|(?:every|any)(?:thing|one) else|all others?"
     r"|(?:other|remaining|larger|bigger|smaller|higher|lower|cheaper) (?:ones|\w+s))\b"
@@ -61,6 +66,22 @@ def answer_in(words: str) -> Answer | None:
     return None
 
 
+def answers_in(words: str) -> list[Answer]:
+    """Raises `Unanswered` if an answer is mixed with another condition, which would be lost."""
+    if not (whole := answer_in(words)):
+        return []
+    if len(parts := _split(words, "and|or|but")) == 1:
+        return [whole]
+    stating = [p for p in parts if answer_in(p) or _STATES.search(p) or amounts.comparisons(p)]
+    answers = list(dict.fromkeys(map(answer_in, stating)))
+    if len(answers) < 2:
+        return [whole]
+    if set(answers) != {"rejected", "expired"}:
+        fix = 'give each a step, as in "if it is over 100, get approval; then pay it"'
+        raise Unanswered(f'"{words}" mixes an approval with another condition; {fix}')
+    return ["rejected", "expired"]
+
+
 def means_the_rest(clause: str) -> bool:
     return _REST.search(clause.casefold()) is not None
 
@@ -73,6 +94,7 @@ async def stated(
     words = re.sub(r"\b(anything|everything|all) but\b", r"\1 other than", words)
     if not (amounts.comparisons(words) or _labels(words, fields)):
         return Condition(((await _judged(words, fields, judgement_for),),), negated)
+    words = re.sub(r",? nor\b", " and not", re.sub(r"\bneither\b", "not", words))
     alternatives: list[tuple[Test, ...]] = []
     for either in _split(words, "or|,"):
         tests: list[Test] = []
@@ -91,8 +113,6 @@ async def stated(
                     tests = [each for each in tests if each.field != test.field]
                 tests.append(test)
         alternatives.append(tuple(tests))
-    if re.search(r"\bneither\b", words):
-        negated = not negated
     return Condition(tuple(alternatives), negated)
 
 
@@ -108,9 +128,23 @@ async def implied(clause: str, fields: Sequence[Field], number_for: FieldFor) ->
     bounds = await _bounds(clause, number_for)
     either = [test for test in named if test.field == named[0].field]
     also = [test for test in named if test not in either] + bounds
+    if (either or also) and _is_denied_loosely(text, labels):
+        raise Unanswered(f'what "{clause}" denies is unclear; state it with "if" or "unless"')
     if either:
         return Condition(tuple((test, *also) for test in dict.fromkeys(either)))
     return Condition((tuple(also),)) if also else None
+
+
+def all_of(*conditions: Condition) -> Condition:
+    """One that holds where each of them does, and is not `negated`."""
+    factors: list[Sequence[tuple[Test, ...]]] = []
+    for each in conditions:
+        denials = [[(test.opposite,) for test in tests] for tests in each.alternatives]
+        factors += denials if each.negated else [each.alternatives]
+    if prod(map(len, factors)) > _MOST_ALTERNATIVES:
+        raise Unanswered("the sentence has too many conditions")
+    joined = (tuple(dict.fromkeys(chain(*picked))) for picked in product(*factors))
+    return Condition(tuple(dict.fromkeys(joined)))
 
 
 def _split(words: str, joints: str) -> list[str]:
@@ -132,7 +166,7 @@ async def _bounds(words: str, number_for: FieldFor) -> list[Test]:
         return tests
     if len(tests) > 1:
         raise Unanswered(f'"{words}" denies a range; write it as "under 10 or over 20"')
-    return [replace(test, op=_OPPOSITE[test.op]) for test in tests]
+    return [test.opposite for test in tests]
 
 
 def _extends_denial(part: str, labels: Labels, before: Test) -> bool:
@@ -152,6 +186,13 @@ def _has_loose_denial(part: str, labels: Labels) -> bool:
         for start, end in spans
     ]
     return any(all(hit.start() not in span for span in taken) for hit in _DENIAL.finditer(part))
+
+
+def _is_denied_loosely(clause: str, labels: Labels) -> bool:
+    """A denial that opens the clause is of its step, and not of its condition."""
+    leads = (clause[: each.start] for each in amounts.comparisons(clause))
+    rest = re.sub(r"^(?:do not|don.t|never)\b", lambda hit: "#" * len(hit[0]), clause)
+    return _has_loose_denial(rest, labels) and not any(map(_DENIES_VERB.search, leads))
 
 
 def _labels(words: str, fields: Sequence[Field]) -> Labels:

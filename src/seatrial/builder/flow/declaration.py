@@ -1,7 +1,9 @@
 """Say on one screen what a built workflow does, and what it leaves to its user."""
 
+import re
 from collections.abc import Iterator
 
+from seatrial.builder.flow import amounts
 from seatrial.builder.flow import outline as o
 from seatrial.builder.flow.clauses import occasion
 from seatrial.builder.flow.compiler import event_of
@@ -10,11 +12,14 @@ from seatrial.builder.plan import Declaration
 from seatrial.core.text import names
 from seatrial.folder import format as fmt
 
+_LOOP = re.compile(r"(?i)\b(?:until|repeat|twice|\w+ times|every (?:\w+ )?(?:hour|day|week)s?)\b.*")
+_LATER = re.compile(r"(?i)\bin \S+ \S+.*|\S+ \S+ later\b")
+_SEVERAL = re.compile(r"(?i)\bboth\b|\b(?:from|by|of|have) (?:two|three|[2-9]|[\w ]+ and) ")
+
 
 def declare(outline: o.Outline, manifest: fmt.Manifest, model: str) -> Declaration:
     steps = list(outline.every_step())
     fields = [field for step in steps for field in o.fields_of(step)]
-    start = occasion(outline.sentence)
     connect = (
         f'`{event_of(step)}` is only emitted: nothing will "{step.text}" until you connect it'
         for step in steps
@@ -34,8 +39,7 @@ def declare(outline: o.Outline, manifest: fmt.Manifest, model: str) -> Declarati
         model=model,
         limits=manifest.limits,
         assumptions=tuple(_assumptions(outline)),
-        left_out=(f'"{start}": nothing watches for that, so start each run yourself',)
-        * bool(start),
+        left_out=tuple(dict.fromkeys(_left_out(outline))),
     )
 
 
@@ -70,6 +74,19 @@ def _line(step: o.Step) -> str:
             how = "the end"
     when = f"{condition_text(step.when)}: " if step.when else ""
     return f"{when}{step.text} ({how})"
+
+
+def _left_out(outline: o.Outline) -> Iterator[str]:
+    if start := occasion(outline.sentence):
+        yield f'"{start}": nothing watches for that, so start each run yourself'
+    for step in outline.every_step():
+        if isinstance(step, o.Write | o.Act) and (loop := _LOOP.search(step.text)):
+            yield f'"{loop[0]}": the step is taken once, since only a person can ask for it again'
+        elif isinstance(step, o.Act) and (later := _LATER.search(step.text)):
+            if amounts.duration_in(later[0]):
+                yield f'"{later[0]}": the action is emitted at once; put a "wait" before it'
+        elif isinstance(step, o.Approve) and _SEVERAL.search(step.text):
+            yield f'"{step.text}": one yes is enough, unless each approval is a step of its own'
 
 
 def _assumptions(outline: o.Outline) -> Iterator[str]:

@@ -23,3 +23,21 @@ def omissions(outline: o.Outline) -> list[str]:
             found.append(f'no step depends on "{words}"')
     lost = (words for words in amounts.unread(sentence) if words not in judged)
     return found + [f'"{words}" cannot be read; write it in plain digits' for words in lost]
+
+
+def contradictions(outline: o.Outline) -> list[str]:
+    """Actions that one input would set off twice, or against the sentence's own word.
+
+    For an outline without faults.
+    """
+    found = []
+    for taken in dict.fromkeys(route.taken for route in outline.routes()):
+        steps = [outline.steps[place] for place in taken]
+        acts = [step for step in steps if isinstance(step, o.Act)]
+        banned = {verb: step for step in steps for verb in verbs.forbidden(step.text)}
+        for act in acts:
+            if (ban := banned.get(verbs.verb_of(act.text), act)) is not act:
+                found.append(f'"{act.text}" is done in spite of "{ban.text}"; use "unless"')
+            if any(other.text == act.text and other.when != act.when for other in acts):
+                found.append(f'some input leads to "{act.text}" twice; keep its conditions apart')
+    return list(dict.fromkeys(found))

@@ -18,6 +18,7 @@ MAX_STEPS = 12
 MAX_ROUTES = 2000  # combinations of the values that conditions tell apart
 
 Op = Literal["==", "!=", "<", "<=", ">", ">="]
+_OPPOSITE: dict[Op, Op] = {"==": "!=", "!=": "==", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 NUMBERS = ("number", "scale", "computed")
 RESERVED = ("text", "type", "action", "outcome", "feedback", "revisions", "length")
 
@@ -26,6 +27,10 @@ class Test(Struct, frozen=True):
     field: str
     op: Op
     value: str | float | bool
+
+    @property
+    def opposite(self) -> "Test":
+        return Test(self.field, _OPPOSITE[self.op], self.value)
 
 
 class Condition(Struct, frozen=True):

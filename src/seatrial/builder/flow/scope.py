@@ -16,12 +16,12 @@ _REFERS_BACK = re.compile(r"\b(?:it|them|that|the (?:draft|result|text))\b")
 
 
 class Scope:
-    """The open branch. `steps` stand under it, and `answer` is the approval's, if it is one."""
+    """The open branch, with the `steps` under it. An approval's `answers` may have opened it."""
 
     def __init__(self, sketch: Sketch) -> None:
         self._sketch = sketch
         self.steps: list[o.Step] = []
-        self.answer: conditions.Answer | None = None
+        self.answers: list[conditions.Answer] = []
         self._when: o.Condition | None = None
         self._leads = False
         self._branches: list[o.Condition] = []  # what an "otherwise" would exclude
@@ -30,24 +30,28 @@ class Scope:
         self, clause: Clause, kind: verbs.Kind, later: Sequence[Clause]
     ) -> o.Condition | None:
         """The clause's condition. Steps that must first find out its values are added."""
-        words, approval = clause.condition, self._sketch.approval
-        answer = conditions.answer_in(words) if words else None
-        if words and answer == "approved" and (not approval or self._is_new_approval(words)):
+        sketch = self._sketch
+        words, approval = clause.condition, sketch.approval
+        is_answer = words and (approval or conditions.answer_in(words) == "approved")
+        answers = conditions.answers_in(words) if words and is_answer else []
+        if words and answers == ["approved"] and (not approval or self._is_new_approval(words)):
+            if clause.is_else:
+                self._open(self._otherwise(clause), clause)
             asked = re.sub(r"^(?:only )?\w+ ", "", words)
-            self._sketch.steps.append(await self._sketch.step(asked, "approve", self._when))
-            self.answer = answer
+            sketch.steps.append(await sketch.step(asked, "approve", self._when))
+            self.answers = answers
             return self._when
-        if words and answer and approval:
-            if answer == "expired":
-                self._sketch.amend(deadline=period_in(words) or approval.deadline)
-            self.answer, self._leads = answer, clause.leads
+        if words and answers and approval:
+            if "expired" in answers:
+                sketch.amend(deadline=period_in(words) or approval.deadline)
+            self.answers, self._leads = answers, clause.leads
             self._when, self.steps = approval.when, []
             return self._when
-        if words == OTHERWISE and self.answer == "approved" and not self._repeats(clause):
-            self.answer, self._leads = "rejected", True
+        if words == OTHERWISE and self.answers == ["approved"] and not self._repeats(clause):
+            self.answers, self._leads = ["rejected"], True
             return None
-        if words == OTHERWISE and self.answer == "rejected" and self._sketch.steps[-1] is approval:
-            self._when, self.steps, self.answer = None, [], None
+        if words == OTHERWISE and "rejected" in self.answers and sketch.steps[-1] is approval:
+            self._close()
             return None
         if clause.link == "same" and self._leads:
             return self._when
@@ -56,30 +60,42 @@ class Scope:
             return self._open(self._otherwise(clause), replace(clause, leads=True))
         found = None
         if words:
-            found = await conditions.stated(
-                words, self._sketch.fields, self._sketch.number, self._sketch.judgement
-            )
-        elif found := await conditions.implied(
-            clause.about, self._sketch.fields, self._sketch.number
-        ):
+            found = await conditions.stated(words, sketch.fields, sketch.number, sketch.judgement)
+        elif found := await conditions.implied(clause.about, sketch.fields, sketch.number):
             clause = replace(clause, leads=True)
         elif kind not in ("extract", "label", "wait") and clause.link != "before":
             text = _without_deadline(clause.text, kind)
-            found = await conditions.implied(text, self._sketch.fields, self._sketch.number)
+            found = await conditions.implied(text, sketch.fields, sketch.number)
         if not found:
             if not self._goes_on(clause, later):
-                self._when, self.steps, self.answer = None, [], None
+                self._close()
             return self._when
-        if self._is_nested(found, clause) and self._when:
-            outer = self._when.alternatives
-            found = o.Condition(tuple(a + b for a in outer for b in found.alternatives))
+        if clause.is_else:
+            found = self._else_if(clause, found)
+        elif self._is_nested(found) and self._when:
+            found = conditions.all_of(self._when, found)
         self._branches.append(found)
         return self._open(found, clause)
 
     def _open(self, condition: o.Condition, clause: Clause) -> o.Condition:
-        self._when, self.steps, self.answer = condition, [], None
+        self._when, self.steps, self.answers = condition, [], []
         self._leads = clause.leads
         return condition
+
+    def _close(self) -> None:
+        self._when, self.steps, self.answers = None, [], []
+
+    @property
+    def is_refusal(self) -> bool:
+        return self.answers not in ([], ["approved"])
+
+    def _else_if(self, clause: Clause, found: o.Condition) -> o.Condition:
+        """The earlier branches stay open, since a last "otherwise" excludes them too."""
+        if self.answers == ["approved"]:
+            raise Unanswered(f'"{clause.text}" follows a refusal, so it cannot have a condition')
+        rest = self._otherwise(clause)
+        self._branches = [conditions.all_of(replace(rest, negated=not rest.negated))]
+        return conditions.all_of(rest, found)
 
     def _is_new_approval(self, words: str) -> bool:
         """Whether it names somebody who has not been asked yet."""
@@ -92,7 +108,7 @@ class Scope:
         done = {verbs.verb_of(step.text) for step in self.steps}
         return bool(self._branches) and verbs.verb_of(clause.text) in done
 
-    def _is_nested(self, found: o.Condition, clause: Clause) -> bool:
+    def _is_nested(self, found: o.Condition) -> bool:
         """Whether it tests a value that only the open branch has found out."""
         own = {field.name for step in self.steps for field in o.fields_of(step)}
         plain = self._when is not None and not (self._when.negated or found.negated)
@@ -114,26 +130,20 @@ class Scope:
 
     def _goes_on(self, clause: Clause, later: Sequence[Clause]) -> bool:
         """Whether a clause without a condition still stands under the one before it."""
-        if self.answer in ("rejected", "expired"):
+        if self.is_refusal:
             return self._leads and clause.link == "and"
         if not self._when or clause.link == "finally":
             return False
         following = next((each for each in later if each.condition or each.link == "start"), None)
-        if (
-            self._leads
-            and clause.link != "start"
-            and following
-            and following.condition == OTHERWISE
-        ):
+        has_else = following and (following.is_else or following.condition == OTHERWISE)
+        if self._leads and clause.link != "start" and has_else:
             return True
         kinds = [type(step) for step in self.steps]
         if o.Stop in kinds:
             return False
         if kinds == [o.Approve] and self._when.negated and clause.link != "start":
             # The other branch has dealt with its cases, unless all it did was to approve them.
-            acts = [
-                step.text for step in self._sketch.steps if isinstance(step, o.Act) and step.when
-            ]
+            acts = [s.text for s in self._sketch.steps if isinstance(s, o.Act) and s.when]
             return bool(acts) and not re.search(r"(?i)approv|accept", acts[-1])
         if kinds == [o.Approve]:  # it guards what follows, which happens in the other cases too
             by_label = all(test.op in ("==", "!=") for test in self._when.tests)

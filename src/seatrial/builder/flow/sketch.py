@@ -19,6 +19,7 @@ _BARE_JUDGEMENT = re.compile(
     r"(?:it|them|(?:an?|the|each|incoming)(?: (?!or\b|by\b|as\b)[\w-]+){1,3})",
     re.IGNORECASE,
 )
+_SUBJECT = re.compile(r"(?:the|its|their) ((?:[\w'-]+ ){1,3}?)(?:is|are|was|has|exceeds?)\b")
 _PRODUCT = re.compile(
     r"(?:^\S+ (?!.* into )|\binto )(?!it\b|them\b|to\b)(.+?)"
     r"(?= (?:to|for|of|in|from|about|with|that|on)\b|$)"
@@ -76,16 +77,24 @@ class Sketch:
         """The model says which number a threshold is for, unless only one can be meant."""
         known = [field.name for field in self.fields if field.kind in o.NUMBERS]
         named = [name for name in known if read.stems(name) & read.stems(words)]
+        if not named and self._is_new(words):
+            known = []
         if len(named) == 1 or len(known) == 1:
             return (named or known)[0]
         schema = record({"number": one_of(named or known) if known else _NAME})
         question = f"{self.sentence}\nCondition: {words}{self._mend}"
         name: str = (await self._asker.ask("flow_number", question, schema))["number"]
-        if known:
+        if known or any(f.name == name and f.kind in o.NUMBERS for f in self.fields):
             return name
         field = Field(self._fresh(name), "number")
         self.steps.append(o.Read(text=f"find the {name.replace('_', ' ')}", fields=(field,)))
         return field.name
+
+    def _is_new(self, words: str) -> bool:
+        """Whether they compare a thing that nothing else names, as "the age" beside a price."""
+        subject = _SUBJECT.match(words)
+        elsewhere = read.stems(self.sentence.replace(words, ""))
+        return bool(subject and read.stems(subject[1]).isdisjoint(elsewhere))
 
     async def judgement(self, words: str) -> str:
         field = Field(self._fresh(_snake(words, 4) or "holds"), "yes_no")

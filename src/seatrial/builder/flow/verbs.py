@@ -86,19 +86,36 @@ _REVISION = re.compile(
     r"\b(?:revis|redraft|rework|rewrit|try again)|\bback (?:for|with|to)\b|\bit back\b"
     r"|\b(?:for|requests?|wants?|requested) (?:changes|edits)\b|\bfeedback\b|\buntil\b"
 )
+_FORBIDS = re.compile(r"\b(?:do not|don['\u2019]t|never) (\w+)")
+_NOT_WITHOUT = re.compile(r"(?:\b(?:not|never|cannot)|n['\u2019]t)\b.*\b(?:without|until) (.+)")
 
 
 def verb_of(clause: str) -> str:
     """The first word that is no adverb, with "sending" as "send"."""
     word = next((w for w in read.words(clause.casefold()) if w not in _ADVERBS), "")
     stem = word.removesuffix("ing")
-    return next((form for form in (word, stem, f"{stem}e", stem[:-1]) if form in VERBS), word)
+    forms = (word, stem, f"{stem}e" if stem != word else "", stem[:-1])  # "not" is no "note"
+    return next((form for form in forms if form in VERBS), word)
 
 
 def asks_approval(text: str) -> bool:
     """Whether a person must say yes, unlike in "approve it automatically"."""
     text = text.casefold()
     return bool(_APPROVAL.search(text)) and not _UNASKED.search(text)
+
+
+def is_action(clause: str) -> bool:
+    return verb_of(clause) in _ACTING
+
+
+def forbidden(clause: str) -> list[str]:
+    """The actions of "do not pay it" and "never refund"."""
+    return [verb for verb in _FORBIDS.findall(clause.casefold()) if verb in _ACTING]
+
+
+def forbids_unless_approved(clause: str) -> bool:
+    hit = _NOT_WITHOUT.search(clause.casefold())
+    return hit is not None and asks_approval(hit[1])
 
 
 def asks_revision(text: str) -> bool:
