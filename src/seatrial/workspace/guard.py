@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 from seatrial.core.permissions import Policy, Rule
 from seatrial.core.permissions.paths import covers, fixed_path, is_sensitive
 from seatrial.workspace.changes import Change, Entry
+from seatrial.workspace.objections import move_undone
 
 _PLANNING = "plan mode allows no changes"
 _ASK_FIRST = "Use Edit or Write, which ask for it"
@@ -61,7 +62,7 @@ class Guard:
         for change in changes:
             gone = change.before.digest if change.before and not change.after else ""
             if gone and gone in lost:
-                undone.setdefault(change.path, f"its move to `{lost[gone]}` was undone")
+                undone.setdefault(change.path, move_undone(lost[gone]))
         return undone
 
     def hidden(self, exposed: Iterable[str]) -> list[Path]:

@@ -64,6 +64,10 @@ class Mirror:
             return self.originals.get(entry.digest)
         return self._blobs.get(entry.digest) if entry.digest else b""
 
+    def size(self, entry: Entry) -> int:
+        is_original = entry.digest in self.originals
+        return self.originals.size(entry.digest) if is_original else len(self.content(entry))
+
     def original(self, path: str) -> bytes | None:
         """`None` where the workspace held nothing, or a folder."""
         entry = self.base.get(path)

@@ -1,18 +1,20 @@
 """Why a change to the stage cannot be kept, whatever the permission rules say."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from seatrial.core.text import KEY_MARK, encodable
-from seatrial.workspace.changes import OTHER, Change, is_folder, read_entry
+from seatrial.store.blobs import sha256
+from seatrial.workspace.changes import OTHER, Change, Entry, is_folder, read_entry
 from seatrial.workspace.mirror import Mirror
 
 PROTECTED = "it is protected. The checks are right, so change the code that they test"
 NOT_KEPT = "it is ignored or secret, so it would never reach the workspace"
 MASKED = f"it holds a key, which you see as {KEY_MARK} and must not overwrite. Edit other lines"
 OPENED = "it would let more people read it, which only the user may do"
-MOVED = "it was moved to an ignored path, where it would be lost"
+_MOVED = "it was moved to an ignored path, where it would be lost"
+_EMPTY = sha256(b"")
 
 
 def unfit(change: Change, root: Path, exposed: Collection[str]) -> str | None:
@@ -24,6 +26,8 @@ def unfit(change: Change, root: Path, exposed: Collection[str]) -> str | None:
         return "it is a link that leads outside the workspace"
     if not is_folder(after) and any(other.startswith(f"{path}/") for other in exposed):
         return "it holds a read-only folder"
+    if _is_stand_in(change, root, exposed):
+        return "it is too large to be moved, and stays where it was"
     return None
 
 
@@ -40,20 +44,40 @@ def masks_a_key(original: bytes | None, content: bytes | None, keys: list[bytes]
     return any(content.count(key) < original.count(key) for key in keys)
 
 
-def moved_to(dropped: list[str], changes: list[Change], mirror: Mirror) -> list[str]:
-    """Removed files whose only copy is now under a `dropped` path, which is never promoted."""
-    kept = {change.after.digest for change in changes if change.after}
-    gone = {
-        c.path: c.before.digest
-        for c in changes
-        if c.before and c.before.digest and not c.after and c.before.digest not in kept
-    }
-    sizes = {mirror.originals.size(digest) for digest in gone.values()} - {0}
-    tops = [mirror.root / path for path in dropped if sizes and (mirror.root / path).exists()]
+def moved_away(
+    gone: Mapping[str, Entry],
+    changes: list[Change],
+    refused: Collection[str],
+    dropped: list[str],
+    mirror: Mirror,
+) -> dict[str, str]:
+    """The `gone` files whose only copy is now at a path that is not promoted, with the reasons."""
+    if not (gone and (refused or dropped)):
+        return {}
+    kept = {c.after.digest for c in changes if c.after and c.path not in refused}
+    sizes = {e.digest: mirror.size(e) for e in gone.values() if e.digest and e.digest not in kept}
+    sought = set(sizes.values()) - {0}  # all empty files are alike
+    tops = [mirror.root / path for path in dropped if sought and (mirror.root / path).exists()]
     files = (f for top in tops for f in (top, *(() if top.is_symlink() else top.rglob("*"))))
-    entries = (read_entry(file)[0] for file in files if file.lstat().st_size in sizes)
-    copies = {entry.digest for entry in entries if entry and entry.kind == "file"}
-    return [path for path, digest in gone.items() if digest in copies]
+    entries = (read_entry(file)[0] for file in files if file.lstat().st_size in sought)
+    reasons = {entry.digest: _MOVED for entry in entries if entry and entry.kind == "file"}
+    reasons |= {
+        c.after.digest: move_undone(c.path) for c in changes if c.after and c.path in refused
+    }
+    lost = {path: entry.digest for path, entry in gone.items() if sizes.get(entry.digest)}
+    return {path: reasons[digest] for path, digest in lost.items() if digest in reasons}
+
+
+def move_undone(target: str) -> str:
+    return f"its move to `{target}` was undone"
+
+
+def _is_stand_in(change: Change, root: Path, exposed: Collection[str]) -> bool:
+    """A read-only file is mounted over an empty one, which is what moves with its folder."""
+    if change.before or not change.after or change.after.digest != _EMPTY:
+        return False
+    name = os.path.basename(change.path)
+    return any(os.path.basename(p) == name and not os.path.lexists(root / p) for p in exposed)
 
 
 def _stays_inside(link: Path, root: Path) -> bool:

@@ -28,12 +28,11 @@ from seatrial.workspace.judge import Judge
 from seatrial.workspace.mirror import Mirror
 from seatrial.workspace.objections import (
     MASKED,
-    MOVED,
     NOT_KEPT,
     OPENED,
     PROTECTED,
     masks_a_key,
-    moved_to,
+    moved_away,
     opened,
     unfit,
 )
@@ -119,16 +118,19 @@ class Stage:
         if undone := self._enforce(found, approved):
             found, litter = self._scan()
         undone = reclosed | undone
+        earlier = {change.path: change.after for change in self.changes}
         while True:
             changes = differences(found, self._base)
             dropped = [*litter, *(change.path for change in changes if change.path in self._frozen)]
             tracked = [change for change in changes if change.path not in self._frozen]
             refused = {c.path: why for c in tracked if (why := self._objection(c))}
-            refused |= dict.fromkeys(moved_to(dropped, tracked, self._mirror), MOVED)
+            held = {change.path: change.before for change in tracked} | earlier
+            gone = {path: entry for path, entry in held.items() if entry and path not in found}
+            refused |= self._moves(gone, tracked, refused, dropped)
             if not refused:
                 break
-            for path in refused:
-                self._mirror.put(path, self._base.get(path))
+            for path in refused:  # to what the last call left; if that is refused too, the original
+                self._mirror.put(path, earlier.pop(path, self._base.get(path)))
             undone |= refused
             found, litter = self._scan()
         for path in (path for path in litter if path not in self._reported and not is_cache(path)):
@@ -228,6 +230,21 @@ class Stage:
                 change.path, self._base.get(change.path) if is_frozen else change.before
             )
         return undone
+
+    def _moves(
+        self,
+        gone: dict[str, Entry],
+        changes: list[Change],
+        refused: Collection[str],
+        dropped: list[str],
+    ) -> dict[str, str]:
+        """The run may remove a file of its own, though an earlier build has made a copy of it."""
+        mirror = self._mirror
+        users = {p: e for p, e in gone.items() if p in self._base or e.digest in mirror.originals}
+        own = {path: entry for path, entry in gone.items() if path not in users}
+        new = [path for path in dropped if path not in self._reported]
+        moved = moved_away(users, changes, refused, dropped, mirror)
+        return moved | moved_away(own, changes, refused, new, mirror)
 
     def _is_tracked(self, path: str, folder: bool) -> bool:
         if path in self.exposed or path in self._frozen:
