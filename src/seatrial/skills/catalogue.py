@@ -6,11 +6,10 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from pathspec import GitIgnoreSpec
-
 from seatrial.core.problem import Problem
 from seatrial.skills.discovery import PROJECT_FOLDERS, Root, discover
 from seatrial.skills.skill import Skill
+from seatrial.workspace.patterns import patterns_in
 
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 _MAX_PATTERNS = 100  # that one with braces may stand for
@@ -64,9 +63,9 @@ class Catalogue:
 
 
 def _matches(skill: Skill, path: str) -> bool:
-    with suppress(ValueError, re.error):
+    with suppress(ValueError):
         lines = (line for pattern in skill.paths for line in _expanded(pattern))
-        return GitIgnoreSpec.from_lines(lines).match_file(path)
+        return patterns_in(lines).match_file(path)
     return True  # a pattern that cannot be read must not hide the skill for ever
 
 

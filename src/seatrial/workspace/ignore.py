@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from enum import Enum, auto
 from pathlib import Path, PurePosixPath
 
+from seatrial.workspace.gitignore import Gitignore
 from seatrial.workspace.guard import Guard
-from seatrial.workspace.patterns import Patterns, patterns_in
 
 # Tools rebuild these, and a stale or planted one could change what a check sees.
 _CACHES = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".coverage"}
@@ -51,11 +51,12 @@ class Roles:
                 self._kept.add(path)
                 path = path.rpartition("/")[0]
         self._outer = _outer_rules(workspace)
-        self._rules: dict[str, Patterns] = {}
+        self._rules: dict[str, Gitignore] = {}
+        self._ignored = {"": False}  # of folders
 
     def enter(self, folder: str) -> None:
         """Read the rules of an original folder, before asking about what it holds."""
-        if rules := _read_rules(self._workspace / folder / ".gitignore"):
+        if rules := Gitignore(self._workspace / folder / ".gitignore"):
             self._rules[folder] = rules
 
     def of(self, path: str, is_folder: bool) -> Role:
@@ -80,16 +81,20 @@ class Roles:
         return Role.IGNORED if self._ignores(path, is_folder) else Role.TRACKED
 
     def _ignores(self, path: str, is_folder: bool) -> bool:
-        """The nearest file that has a say decides, as in git."""
-        target = path + "/" * is_folder
+        """A folder that is tracked only for what it holds passes its rule on to the rest."""
+        parent = path.rpartition("/")[0]
+        if parent not in self._ignored:
+            self._ignored[parent] = self._ignores(parent, True)
+        if self._ignored[parent]:
+            return True
         folder = path
-        while folder:
+        while folder:  # the nearest file that has a say decides, as in git
             folder = folder.rpartition("/")[0]
             if folder in self._rules:
-                verdict = self._rules[folder].check_file(target[len(folder) :].lstrip("/")).include
+                verdict = self._rules[folder].verdict(path[len(folder) :].lstrip("/"), is_folder)
                 if verdict is not None:
                     return verdict
-        verdicts = (rules.check_file(prefix + target).include for prefix, rules in self._outer)
+        verdicts = (rules.verdict(prefix + path, is_folder) for prefix, rules in self._outer)
         return next((verdict for verdict in verdicts if verdict is not None), False)
 
 
@@ -111,32 +116,16 @@ def repository_of(workspace: Path) -> Path | None:
     return next((p for p in (workspace, *workspace.parents) if os.path.exists(p / ".git")), None)
 
 
-def _read_rules(file: Path) -> "Patterns | None":
-    try:
-        lines = file.read_text(encoding="utf-8-sig", errors="surrogateescape").splitlines()
-    except OSError:
-        return None
-    return patterns_in(filter(_is_pattern, lines))
-
-
-def _is_pattern(line: str) -> bool:
-    try:
-        patterns_in([line])
-    except ValueError:
-        return False  # git passes over such a line too
-    return True
-
-
-def _outer_rules(workspace: Path) -> list[tuple[str, Patterns]]:
+def _outer_rules(workspace: Path) -> list[tuple[str, Gitignore]]:
     """Rules from above the workspace, nearest first, each with the workspace's path from there."""
     if (top := repository_of(workspace)) is None:
         return []
     files = [(p, p / ".gitignore") for p in workspace.parents if p.is_relative_to(top)]
     found = []
     for base, file in (*files, (top, top / ".git/info/exclude")):
-        if rules := _read_rules(file):
+        if rules := Gitignore(file):
             prefix = "" if base == workspace else f"{workspace.relative_to(base)}/"
-            if prefix and rules.match_file(prefix):
+            if any(rules.verdict(prefix[:n], True) for n, char in enumerate(prefix) if char == "/"):
                 return []  # the repository ignores this whole workspace, so it has no say in it
             found.append((prefix, rules))
     return found

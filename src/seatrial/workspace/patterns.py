@@ -1,5 +1,6 @@
 """Patterns for paths, in the syntax of `.gitignore`."""
 
+import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -15,7 +16,10 @@ def patterns_in(lines: Iterable[str]) -> Patterns:
     """Raises `ValueError`."""
     from pathspec import GitIgnoreSpec  # slow to import, and a run without files needs none
 
-    return GitIgnoreSpec.from_lines(lines)
+    try:
+        return GitIgnoreSpec.from_lines(lines)
+    except re.error as error:  # as for `[z-a]`
+        raise ValueError(error.msg) from None
 
 
 def globs(patterns: Iterable[str]) -> Patterns:
