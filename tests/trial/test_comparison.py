@@ -1,9 +1,10 @@
 import pytest
 
 from seatrial.checks.checker import Checker
-from seatrial.folder.format import Case, Grounded, Work
+from seatrial.folder.format import Case, Grounded, Manifest, Work
 from seatrial.trial.comparison import compare
 from seatrial.trial.corruptions import corruptions
+from seatrial.trial.marking import needs_truth
 
 SCHEMA = {"properties": {"label": {"enum": ["one two three four five six", "b"]}}}
 CHECKER = Checker([Grounded("names")], SCHEMA, blind_spots=["summary", "free.json"])
@@ -65,8 +66,25 @@ def test_files(path, got, wanted, verdict):
 
 def test_a_change_that_the_reference_does_not_make_is_named():
     case = Case(input="x", files={"in.csv": "a"}, reference=Work(files={"out.json": "1"}))
-    work = Work(files={"in.csv": None, "out.json": "1"})
-    assert compare(work, case, CHECKER).uncompared == ["in.csv"]
+    work = Work(files={"in.csv": None, "out.json": "1", "new.txt": "b"})
+    assert compare(work, case, CHECKER).uncompared == ["in.csv", "new.txt"]
+
+
+@pytest.mark.parametrize(
+    ("reference", "is_loose"),
+    [
+        (Work(output={"summary": "Late"}), True),
+        (Work(output="one two three four five six"), True),
+        (Work(files={"free.json": "[1]", "a.py": "x = 1"}), True),
+        (Work(output={"summary": "Late", "total": 3}), False),
+        (Work(output={"names": ["one two three four five six"]}), False),
+        (Work(files={"a.json": "[1]", "a.py": "x = 1"}), False),
+    ],
+)
+def test_a_reference_that_shows_no_work_wrong_needs_a_hidden_test(reference, is_loose):
+    parts = {"checks": CHECKER.checks, "output": SCHEMA, "blind_spots": CHECKER.blind_spots}
+    manifest = Manifest(format=1, name="a", purpose="b", **parts)
+    assert needs_truth(Case(input="x", reference=reference), manifest) == is_loose
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from decimal import Decimal
 from msgspec import Struct
 
 from seatrial.checks.checker import Checker
-from seatrial.core.fields import WHOLE, Place, is_blank, name_of
+from seatrial.core.fields import WHOLE, Place, is_blank, leaves, name_of
 from seatrial.core.messages import Json
 from seatrial.core.text import shorten
 from seatrial.folder import format as fmt
@@ -37,7 +37,7 @@ def compare(work: fmt.Work, case: fmt.Case, checker: Checker) -> Comparison:
             found.compared += got != wanted or wanted is None
             if got != wanted:
                 found.differences.append(f"`{path}` {'is missing' if got is None else 'remains'}")
-        elif is_data(path) and path not in checker.blind_spots:
+        elif _is_data(path, checker):
             found.compared += 1
             found.differences += _data(path, got, wanted)
         elif got.rstrip().splitlines() == wanted.rstrip().splitlines():
@@ -46,15 +46,23 @@ def compare(work: fmt.Work, case: fmt.Case, checker: Checker) -> Comparison:
             found.uncompared.append(path)
     found.uncompared += (  # the reference leaves these alone, but other right work need not
         path
-        for path, start in case.files.items()
-        if path not in reference.files and work.files.get(path, start) != start
+        for path, content in work.files.items()
+        if path not in reference.files and content != case.files.get(path)
     )
     found.uncompared = list(dict.fromkeys(found.uncompared))
     return found
 
 
-def is_data(path: str) -> bool:
-    return format_of(path) in (*DATA_FORMATS, "toml")
+def is_comparable(reference: fmt.Work, checker: Checker) -> bool:
+    """Whether it has a value or a file of which only one form is right."""
+    values = () if reference.output is None else leaves(reference.output)
+    return any(not _is_prose(value, place, checker) for place, value in values) or any(
+        _is_data(path, checker) for path in reference.files
+    )
+
+
+def _is_data(path: str, checker: Checker) -> bool:
+    return format_of(path) in (*DATA_FORMATS, "toml") and path not in checker.blind_spots
 
 
 def _answers(got: Json, wanted: Json, place: Place, checker: Checker, found: Comparison) -> None:

@@ -2,13 +2,14 @@
 
 from msgspec import Struct
 
+from seatrial.checks.checker import Checker
 from seatrial.core.fields import WHOLE
 from seatrial.core.findings import LINE_CHARACTERS, in_a_line
 from seatrial.core.text import shorten
 from seatrial.folder import format as fmt
 from seatrial.runtime.job import Job
 from seatrial.trial.bench import open_bench
-from seatrial.trial.comparison import Comparison, compare, is_data
+from seatrial.trial.comparison import Comparison, compare, is_comparable
 from seatrial.trial.scores import Basis
 
 
@@ -21,10 +22,9 @@ class Marked(Struct, frozen=True):
 
 
 def needs_truth(case: fmt.Case, manifest: fmt.Manifest) -> bool:
-    """Whether the reference is a vocabulary, or only files that cannot be compared."""
-    reference = case.reference
-    only_files = bool(reference.files) and reference.output is None
-    loose = manifest.vocabulary or (only_files and not any(map(is_data, reference.files)))
+    """Whether the reference is a vocabulary, or only prose and code, which cannot be compared."""
+    checker = Checker(manifest.checks, manifest.output, manifest.blind_spots)
+    loose = manifest.vocabulary or not is_comparable(case.reference, checker)
     return bool(loose) and case.truth is None
 
 
