@@ -300,6 +300,7 @@ def test_each_amount_sets_off_only_its_own_action(sentence, meant):
         ("Get approval; if approved and it is urgent, page Ann", "mixes an approval"),
         ("Get approval; if approved, pay it; else if it is over 9, page Ann", "follows a refusal"),
         ("Pay it, but never without approval", "must not happen"),
+        ("Draft a reply and don't send it until it is approved", "must not happen"),
         ("Extract the sum; claims over 9 cannot be paid without approval", "must not happen"),
         ("Pay claims under 9 that are not duplicates", "denies is unclear"),
     ],

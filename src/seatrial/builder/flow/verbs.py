@@ -115,7 +115,7 @@ def forbidden(clause: str) -> list[str]:
 
 def forbids_unless_approved(clause: str) -> bool:
     hit = _NOT_WITHOUT.search(clause.casefold())
-    return hit is not None and asks_approval(hit[1])
+    return hit is not None and (asks_approval(hit[1]) or "approved" in hit[1])
 
 
 def asks_revision(text: str) -> bool:
