@@ -143,3 +143,18 @@ def test_a_seen_case_measures_nothing(improve, cli, server):
     seen = improve().data["parts"]["learn"][0]
     data = cli("trial", "a", "--case", seen, *server.options).data
     assert data["level"] == "checker proven" and seen not in data["seen"]
+
+
+@pytest.mark.slow
+def test_a_revision_that_cannot_be_written_is_not_paid_for_twice(improve, server, work):
+    evidence = work / "a/evidence.json"
+
+    def obstructing(has_rule, case):
+        evidence.mkdir(exist_ok=True)
+        return has_rule
+
+    server.plays(model(obstructing))
+    assert improve().error and RULE not in (work / "a/instructions.md").read_text()
+    paid = len(server.requests)
+    evidence.rmdir()
+    assert improve().data["changed"] and len(server.requests) == paid

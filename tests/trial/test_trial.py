@@ -345,3 +345,17 @@ def test_a_chosen_case_of_an_agent_without_any(trial, work):
     for file in (work / "a/cases").iterdir():
         file.unlink()
     assert trial("--case", "x").error["message"].endswith("has no cases")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("option", "name"), [("--report", "t.html"), ("--junit", "t.xml")])
+def test_a_file_that_cannot_be_written_costs_no_second_trial(trial, server, work, option, name):
+    def obstructing(request):
+        (work / name).mkdir(exist_ok=True)
+        return careless(request)
+
+    server.plays(obstructing)
+    assert trial(option, name, "--no-record").error
+    paid = len(server.requests)
+    assert counts(trial(option, f"other-{name}").data["scores"][0]) == [1, 1, 1]
+    assert len(server.requests) == paid and (work / f"other-{name}").is_file()

@@ -1,6 +1,8 @@
 """`improve`: revise an agent's instructions from its failures, and keep what helps."""
 
 import dataclasses
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -73,10 +75,10 @@ async def improve(given: parameters.Improve, context: Context) -> Improved | Dry
                 overrides = setup.overrides(subject, connection, given)
                 (before,) = scores_of(await take(folder.instructions, held), overrides)
                 (after,) = scores_of(await take(best, held), overrides, given.note)
-    if after:
-        _rewrite(subject, digest, best)
-        used = improver.cases((*parts.learn, *parts.choose)).values()
-        record_evidence(subject.path, proof, [after], used)
+        if after:  # while the logbook is open, so that after a failure no run is paid for again
+            used = improver.cases((*parts.learn, *parts.choose)).values()
+            with _rewritten(subject, digest, best):
+                record_evidence(subject.path, proof, [after], used)
     return Improved(
         agent=folder.manifest.name,
         changed=after is not None,
@@ -108,10 +110,18 @@ def _rehearsed(subject: setup.Subject, parts: Parts, rounds: int) -> DryRun:
     return DryRun(actions, f"up to {rounds} revisions would be tried")
 
 
-def _rewrite(subject: setup.Subject, digest: str, instructions: str) -> None:
+@contextmanager
+def _rewritten(subject: setup.Subject, digest: str, instructions: str) -> Iterator[None]:
+    """Undone if the block fails, or the cases that shaped them would pass for unseen."""
     file = subject.path / fmt.INSTRUCTIONS
     if digest_of(subject.path) != digest:
         (draft := create_draft() / fmt.INSTRUCTIONS).write_text(instructions + "\n", "utf-8")
         message = f"`{subject.path}` was edited meanwhile, so the revision is in `{draft}`"
         raise SeatrialError("CONFLICT", message, hint=subject.command("check"), path=str(draft))
+    earlier = file.read_bytes()
     replace_file(file.resolve(), f"{instructions}\n".encode())
+    try:
+        yield
+    except Exception:
+        replace_file(file.resolve(), earlier)
+        raise

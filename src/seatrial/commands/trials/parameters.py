@@ -19,6 +19,9 @@ class OnCases(InWorkspace, frozen=True, kw_only=True):
         option(f"Runs at once. Default: {DEFAULT_JOBS}, or 1 on a model on this machine.", "N"),
     ] = None
     note: Annotated[str | None, option("A remark to record with the scores.", "TEXT")] = None
+    workspace: Annotated[
+        str, option("A folder with keys in `.env`. Each case has its own workspace.", "DIR")
+    ] = "."
     trust: Annotated[bool, option("Grant the hosts that the agent requests, for now.")] = False
     dry_run: Annotated[bool, option("Say what would be run, and call no model.")] = False
 

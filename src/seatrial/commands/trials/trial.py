@@ -22,6 +22,7 @@ from seatrial.runtime.job import Options
 from seatrial.runtime.spending.purse import Purse
 from seatrial.trial.course import Course
 from seatrial.trial.evidence import digest_of, read_evidence, record_evidence
+from seatrial.trial.logbook import Logbook
 from seatrial.trial.proof import Proof
 from seatrial.trial.scores import Attempt, Score, Trial, level_of, scores_of
 
@@ -44,12 +45,15 @@ async def trial(given: parameters.Trial, context: Context) -> Trial | DryRun:
     proof = await sound_proof(subject.folder, subject.path, subject.command("check"))
     if given.dry_run:
         return _rehearsed(subject, cases, connections, given)
-    attempts = await _sit(course, subject, cases, connections, not given.no_plain, context)
-    scores = scores_of(attempts, setup.overrides(subject, first, given), given.note)
-    found = _trial(subject, proof, cases, attempts, scores, purse.spent)
-    if not (given.no_record or given.case):
-        _record(subject, digest, proof, scores, context)
-    write_files(given, found, cases, context)
+    # The logbook outlasts the writing, so that after a failure there no run is paid for again.
+    with setup.logbook(subject, course, connections, list(cases)) as book:
+        plain = not given.no_plain
+        attempts = await _sit(course, book, subject, cases, connections, plain, context)
+        scores = scores_of(attempts, setup.overrides(subject, first, given), given.note)
+        found = _trial(subject, proof, cases, attempts, scores, purse.spent)
+        if not (given.no_record or given.case):
+            _record(subject, digest, proof, scores, context)
+        write_files(given, found, cases, context)
     if most is not None:
         _warn_if_unmissable(found.scores, context)
     if missed := [miss for score in found.scores for miss in _misses(score, least, most)]:
@@ -78,7 +82,10 @@ async def first_trial(
         tell=partial(setup.tell, context),
     )
     try:
-        attempts = await _sit(course, subject, subject.unseen, [connection], True, context)
+        with setup.logbook(subject, course, [connection], list(subject.unseen)) as book:
+            attempts = await _sit(
+                course, book, subject, subject.unseen, [connection], True, context
+            )
     except (Failure, SeatrialError) as error:
         if error.problem.code == "ABORTED":
             raise asyncio.CancelledError from None
@@ -92,6 +99,7 @@ async def first_trial(
 
 async def _sit(
     course: Course,
+    book: Logbook,
     subject: setup.Subject,
     cases: dict[str, fmt.Case],
     connections: Sequence[Connection],
@@ -99,10 +107,7 @@ async def _sit(
     context: Context,
 ) -> list[Attempt]:
     attempts = []
-    with (
-        setup.failing(subject, context),
-        setup.logbook(subject, course, connections, list(cases)) as book,
-    ):
+    with setup.failing(subject, context):
         for connection in connections:
             async with setup.alone(connection, context):  # only one embedded model is in memory
                 contestants = subject.contestants(connection, plain=plain)
