@@ -56,7 +56,8 @@ def test_every_parameter_is_checked(command, work):
             assert (problem.code, declared.label in problem.message) == ("INVALID_ARGUMENT", True)
             assert problem.message.isprintable()
         if declared.kind == "path":
-            for path in ("../x", "/etc", "link/x", "~/x", "new/../../x", "file:///etc", "../work2"):
+            outside = ("../x", "/etc", "link/x", "new/../../x", "file:///etc", "../work2")
+            for path in (*outside, "~/x", "./~/x"):
                 values = {declared.key: shaped(declared, path)}
                 assert refusal(command, values, roots).code == "PERMISSION_DENIED"
                 checked(command, least(command) | values, None)
@@ -142,3 +143,32 @@ def test_a_tilde_that_names_no_home_is_refused_in_every_path(path):
         for declared in (each for each in declarations(command.parameters) if each.kind == "path"):
             problem = refusal(command, {declared.key: shaped(declared, path)})
             assert problem.message.startswith(f"`{declared.label}` starts with `~`")
+
+
+def test_every_path_takes_a_tilde_for_the_home_folder(isolated):
+    """No shell expands it after `=`, and a caller over MCP has no shell."""
+    for command in COMMANDS:
+        for declared in (each for each in declarations(command.parameters) if each.kind == "path"):
+            given = checked(command, least(command) | {declared.key: shaped(declared, "~/x")}, None)
+            assert getattr(given, declared.key) in (home := str(isolated / "home/x"), (home,))
+
+
+@pytest.mark.slow
+def test_no_folder_is_named_tilde(cli, work, isolated):
+    assert cli("new", "--from", "support-email", "--dir=~/x").status == 0
+    assert (isolated / "home/x/agent.toml").exists() and not list(work.iterdir())
+
+
+@pytest.mark.slow
+def test_a_dot_before_a_tilde_takes_no_agent_out_of_its_folders(cli, isolated, monkeypatch):
+    (outside := isolated / "home/p").mkdir(parents=True)
+    monkeypatch.setenv("AI_AGENT", "1")
+    outcome = cli("skill", "new", "x", "--workspace", "./~/p")
+    assert not list(outside.iterdir()) and outcome.error["code"] == "PERMISSION_DENIED"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", [("new",), ("workflow", "new")])
+def test_nothing_is_built_for_a_workspace_that_is_not_there(cli, server, command):
+    outcome = cli(*command, "Sort an email", "--workspace", "gone", *server.options)
+    assert not server.requests and outcome.error["code"] == "NOT_FOUND"

@@ -38,7 +38,8 @@ def require_inside(named: str, roots: tuple[Path, ...] | None) -> None:
 
 def _readings(named: str) -> set[str]:
     """Every place that a command could take the text for."""
-    readings = {os.path.expanduser(text) for text in (named, named.strip())} | {named}
+    # As a `Path`, `./~` has lost its dot, and so is the home folder too.
+    readings = {os.path.expanduser(Path(text)) for text in (named, named.strip())} | {named}
     if named.strip().lower().startswith("file:"):
         readings.add(unquote(urlsplit(named.strip().replace("[", "%5B").replace("]", "%5D")).path))
     return {reading.replace("\0", "") for reading in readings}

@@ -62,7 +62,7 @@ def checked(
         for path in _paths_in(value, parameter) if isinstance(value, str) else ():
             _require_resolvable(path, parameter.label)
             require_inside(path, roots)
-    return parameters
+    return _at_home(parameters)
 
 
 def require_choice(value: str, choices: tuple[str, ...], label: str) -> None:
@@ -102,6 +102,21 @@ def read_stdin() -> str | None:
         raise SeatrialError("INVALID_ARGUMENT", f"on stdin, {error}") from None
     require_text(text, "stdin")
     return text.strip()
+
+
+def _at_home(parameters: Parameters) -> Parameters:
+    """No shell expands a `~` after `=`, or for a client. So no handler ever gets one."""
+
+    def expanded(path: str) -> str:
+        return os.path.expanduser(Path(path)) if str(Path(path)).startswith("~") else path
+
+    paths: dict[str, object] = {}
+    for name, declared in zip(
+        parameters.__struct_fields__, declarations(type(parameters)), strict=True
+    ):
+        if declared.kind == "path" and (value := getattr(parameters, name)):
+            paths[name] = tuple(map(expanded, value)) if declared.many else expanded(value)
+    return msgspec.structs.replace(parameters, **paths)
 
 
 def _singles(value: object, declared: Declared) -> list[object]:

@@ -145,6 +145,8 @@ async def _workflow(
 
 
 def _order(given: parameters.New | parameters.WorkflowNew, context: Context) -> Order:
+    if not Path(given.workspace).is_dir():
+        raise SeatrialError("NOT_FOUND", f"the workspace `{given.workspace}` is not a folder")
     order = Order(
         sentence=" ".join((given.sentence or "").split()),
         target=None if given.dir is None else Path(given.dir),

@@ -96,15 +96,15 @@ def _seconds(text: str) -> float:
 def _folder(path: str | None, role: str) -> Path | None:
     if path is None:
         return None
-    if not os.path.isdir(os.path.expanduser(path)):
+    if not os.path.isdir(path):
         raise SeatrialError("NOT_FOUND", f"the {role} `{path}` is not a folder")
-    return Path(path).expanduser().resolve()
+    return Path(path).resolve()
 
 
 def _readable(path: str) -> Path:
-    if not os.path.exists(os.path.expanduser(path)):
+    if not os.path.exists(path):
         raise SeatrialError("NOT_FOUND", f"there is no `{path}` to allow")
-    if Path.home().resolve().is_relative_to(found := Path(path).expanduser().resolve()):
+    if Path.home().resolve().is_relative_to(found := Path(path).resolve()):
         raise SeatrialError("INVALID_ARGUMENT", f"`{path}` would open the whole home folder")
     return found
 

@@ -49,7 +49,7 @@ async def check(given: CiteCheck, context: Context) -> CitationsChecked | DryRun
     if given.no_excerpts and not given.update:
         said = "`--no-excerpts` changes the lock, and so needs `--update`"
         raise SeatrialError("INVALID_ARGUMENT", said, hint=context.again("--update", "--dry-run"))
-    base = Path(given.workspace or ".").expanduser()
+    base = Path(given.workspace or ".")
     if not os.path.isdir(base):
         raise SeatrialError("NOT_FOUND", f"the workspace `{given.workspace}` is not a folder")
     root = base.resolve() if given.workspace else scope.find_root(base.resolve())

@@ -76,7 +76,7 @@ def _program(name: str, given: CliScaffold) -> dict[str, str]:
 
 def _root(given: CliScaffold) -> Path:
     named = given.dir or given.new or "."
-    root = Path(os.path.realpath(os.path.expanduser(named)))
+    root = Path(os.path.realpath(named))
     if given.new and not given.dir and os.path.islink(named):
         # Only an argument is held to the allowed roots, and this path is none.
         raise SeatrialError("CONFLICT", f"`{named}` exists, and is a link")

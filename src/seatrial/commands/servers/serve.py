@@ -32,7 +32,7 @@ async def mcp(given: Mcp, context: Context) -> None:
         raise _missing("mcp", command)
     if given.agent is not None and given.compact:
         raise SeatrialError("INVALID_ARGUMENT", "`--agent` and `--compact` exclude each other")
-    workspace = Path(given.workspace).expanduser().resolve()
+    workspace = Path(given.workspace).resolve()
     if given.agent is None:  # a caller may name any path in it
         try:
             require_workspace(workspace)

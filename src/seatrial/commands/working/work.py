@@ -86,7 +86,7 @@ async def _work(
         workspace=Path(given.workspace),
         apply=given.apply,
         in_place=given.in_place,
-        images=read_images([Path(image).expanduser() for image in given.image]),
+        images=read_images([*map(Path, given.image)]),
         dry_run=given.dry_run,
         settings=job.reads_settings,
         permissions=permissions(given),

@@ -38,11 +38,9 @@ def _values(given: Parameters, keys: tuple[str, ...]) -> list[str]:
 
 def _within(path: str) -> Iterator[str]:
     yield path
-    for folder, _, files in os.walk(os.path.expanduser(path)):
+    for folder, _, files in os.walk(path):
         yield from (os.path.join(folder, name) for name in files)
 
 
 def _at(path: str) -> tuple[Target, ...]:
-    """Some commands expand a `~`, and others take it as it is."""
-    readings = {path, os.path.expanduser(path)}
-    return tuple(Target(os.path.abspath(each), os.path.realpath(each)) for each in readings)
+    return (Target(os.path.abspath(path), os.path.realpath(path)),)

@@ -37,7 +37,7 @@ async def serve_tools(given: Mcp, context: Context, wire: Wire) -> None:
     if given.agent is None:
         toolbox = TableTools(leave, compact=given.compact)
     else:
-        toolbox = AgentTool(Path(given.agent).expanduser().resolve(), leave)
+        toolbox = AgentTool(Path(given.agent).resolve(), leave)
     os.chdir(given.workspace)
     setting = Setting(profile="agent", roots=leave.roots, own_runs=True)
     tools = _Tools(toolbox, setting, context.operator)
