@@ -181,3 +181,17 @@ def test_a_terminal_shows_a_bar_and_ctrl_c_leaves_the_counts(server, work):
         assert "█" not in seat.text
     finally:
         seat.close()
+
+
+def test_a_file_that_only_its_folder_hid_is_delivered_to_the_user_alone(batch, server, work):
+    plant(work / "in", {"one/out/note.txt": "1"})
+    (work / "in/one/out").chmod(0o700)
+    server.plays(in_turns(bash("echo 2 >>out/note.txt"), "Done."))
+    assert batch("in").status == 0
+    assert (work / "out.jsonl.files/one/out/note.txt").read_text() == "12\n"
+    assert (work / "out.jsonl.files").stat().st_mode & 0o077 == 0
+
+
+def test_an_output_without_a_name_is_refused(batch, work):
+    plant(work, {"in.csv": "task\ngo\n"})
+    assert batch("in.csv", "--output", "/").error["code"] == "INVALID_ARGUMENT"

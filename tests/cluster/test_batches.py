@@ -245,3 +245,25 @@ def test_a_task_that_temporal_gave_out_earlier_cannot_take_a_run_back(database):
     assert batches.outcome("r")[0] == "running"
     batches.turns.settle(live)
     assert batches.outcome("r")[0] == "settled"
+
+
+def test_what_the_client_may_not_read_stays_unread_on_a_worker(fleet, any_backend):
+    local = json.dumps({"permissions": {"deny": ["Read(local.txt)"]}})
+    own = json.dumps({"permissions": {"deny": ["Read(own.txt)"]}})
+    files = dict.fromkeys(("note.txt", "home.txt", "local.txt", "own.txt"), "x")
+    files |= {".claude/settings.local.json": local, ".gitignore": "settings.local.json"}
+    plant(fleet.work, FILES | files)
+    plant(fleet.top, {".claude/settings.json": own})
+    fleet.inputs(["List the files"])
+    fleet.model.plays(bash("ls >loud.txt"), "Done.")
+    fleet.worker("w")
+    rule = f"Read(~/{fleet.work.name}/home.txt)"
+    assert fleet.batch("--deny", rule, agent="files", HOME=fleet.top).data["rows"]["verified"] == 1
+    seen = (fleet.work / "out.jsonl.files/i0/loud.txt").read_text().split()
+    assert set(seen) & set(files) == {"note.txt"}
+
+
+def test_a_worker_takes_any_length_of_grace(fleet):
+    fleet.inputs(1)
+    fleet.worker("w", "--grace", "99999999999d")
+    assert fleet.batch().data["rows"]["verified"] == 1

@@ -30,6 +30,8 @@ def delivered(row: Row, past: PastRun, root: Path, name: str) -> Row:
     changes = load_revision(past.state.revision, blobs)
     made = [(c.path, c.after) for c in changes if c.after and not is_folder(c.after)]
     target = root / name
+    if made:
+        root.mkdir(mode=0o700, exist_ok=True)  # a file may have been private only through a folder
     remove(target)  # what a crash left
     for path, entry in made:
         inner = PurePosixPath(path)

@@ -19,6 +19,15 @@ from seatrial.core.text import names
 ANOTHER = "name another file with `--output`"
 
 
+def output_at(named: Path) -> Path:
+    """A link is followed, so that the ledger lies beside the rows."""
+    output = named.resolve() if named.is_symlink() else named
+    if output.suffix.lower() not in SUFFIXES:
+        message = f"the name of `--output` must end in one of {names(SUFFIXES)}"
+        raise SeatrialError("INVALID_ARGUMENT", message)
+    return output
+
+
 def ledger_of(output: Path) -> Path:
     return output.with_name(f"{output.name}.ledger")
 
@@ -29,7 +38,7 @@ def files_of(output: Path) -> Path:
 
 def own_paths(output: Path) -> tuple[Path, ...]:
     """All that the batch writes, which its runs must not find in their workspace."""
-    output = output.expanduser().resolve()
+    output = output.resolve()
     return output, ledger_of(output), Path(f"{ledger_of(output)}-wal"), files_of(output)
 
 
@@ -62,9 +71,6 @@ def _header(ledger: Ledger, output: Path) -> Header | None:
 
 
 def _require_place(output: Path) -> None:
-    if output.suffix.lower() not in SUFFIXES:
-        message = f"the name of `--output` must end in one of {names(SUFFIXES)}"
-        raise SeatrialError("INVALID_ARGUMENT", message)
     if not output.parent.is_dir():
         raise SeatrialError("NOT_FOUND", f"there is no folder `{output.parent}`")
     for path in (output, ledger_of(output), files_of(output)):

@@ -25,7 +25,7 @@ def shared_digest(workspace: Path, inputs: Path, output: Path, agent: Path) -> s
     """Of its files' names, sizes and times. The inputs and the agent are compared apart from it."""
     if not is_shared(inputs):
         return ""
-    top, digest = workspace.expanduser().resolve(), hashlib.sha256()
+    top, digest = workspace.resolve(), hashlib.sha256()
     apart = (path.resolve() for path in (inputs, agent, state_folder(), *own_paths(output)))
     omitted = [str(path.relative_to(top)) for path in apart if top in path.parents]
     roles = Roles(top, (), omitted, (), Guard(top, None), ask_git=False)

@@ -19,6 +19,7 @@ from seatrial.core.version import VERSION
 from seatrial.models.throttle import Throttles
 
 _SWEEP_S = 3600
+_LONGEST_GRACE_S = 365 * 86400  # as good as for ever, and within what a `timedelta` holds
 
 
 async def serve(station: Station, temporal: Temporal, concurrency: int, grace: float) -> int:
@@ -27,7 +28,7 @@ async def serve(station: Station, temporal: Temporal, concurrency: int, grace: f
     library = logging.getLogger("temporalio")
     library.addHandler(_Relay(log))
     library.propagate = False
-    beat, patience = workflows.SILENCE / 5, timedelta(seconds=grace)
+    beat, patience = workflows.SILENCE / 5, timedelta(seconds=min(grace, _LONGEST_GRACE_S))
     workers = (
         Worker(
             temporal.client,

@@ -1,16 +1,14 @@
 """`batch --temporal`: the workers drive the runs, and this process writes the rows."""
 
 import asyncio
-import re
 from functools import partial
 from pathlib import Path
 
-from msgspec.structs import replace
-
-from seatrial.batch.places import held_ledger, ledger_of, own_paths
+from seatrial.batch.places import held_ledger, ledger_of, output_at, own_paths
 from seatrial.batch.shared import is_shared
 from seatrial.cluster.client import Following
 from seatrial.cluster.grants import require_own_agents
+from seatrial.cluster.restrictions import with_restrictions
 from seatrial.cluster.submission import Setup
 from seatrial.commands.batches import setup
 from seatrial.commands.batches.outcome import Batched, concluded, rehearsed, show_progress
@@ -21,11 +19,9 @@ from seatrial.commands.context import Context, DryRun
 from seatrial.commands.options import DEFAULT_QUEUE
 from seatrial.commands.trials.setup import Subject, failing
 from seatrial.commands.working.work import warn_if_stale
-from seatrial.core.operator import Operator
 from seatrial.core.problem import Problem, SeatrialError
 from seatrial.models.model import chosen_by_environment
 from seatrial.runtime.past.recipe import without_key
-from seatrial.runtime.rights.governance import govern
 from seatrial.runtime.rights.permissions import Permissions
 from seatrial.workspace.survey import require_workspace
 
@@ -81,8 +77,8 @@ async def batch(given: Batch, context: Context) -> Batched | DryRun:
 
 async def _stop(given: Batch, context: Context) -> None:
     """Before all else, so that a faulty agent or lost inputs cannot keep a batch spending."""
-    output, header = setup.output_of(given), None
-    if output.name and ledger_of(output).exists():
+    output, header = output_at(Path(given.output)), None
+    if ledger_of(output).exists():
         with held_ledger(output, copy=given.dry_run) as (_, header):
             pass
     if not (header and header.on_cluster):
@@ -96,18 +92,18 @@ async def _stop(given: Batch, context: Context) -> None:
 
 
 def _permissions(given: Batch, subject: Subject, context: Context) -> Permissions:
-    """A rule about the workspace must follow it to a worker, where its path is another."""
+    inputs = Path(given.inputs).resolve()
+    workspaces = [each.resolve() for each in inputs.glob("*") if each.is_dir()]
+    if is_shared(place := inputs):
+        workspaces.append(place := Path(given.workspace).resolve())
     asked = setup.options_for(given, subject, context).permissions
-    workspace = Path(given.workspace).expanduser().resolve()
-    govern(workspace, asked, Operator(), files=False, record=False)  # refuses a faulty rule
-    inside = re.compile(rf"^(Read|Edit)\(/{re.escape(str(workspace))}/")
-    deny, ask = ([inside.sub(r"\1(/", rule) for rule in rules] for rules in (asked.deny, asked.ask))
-    return replace(asked, deny=deny, ask=ask)
+    settings = subject.job.reads_settings or bool(subject.flow and subject.flow.uses_workspace)
+    return with_restrictions(asked, place, workspaces, settings=settings)
 
 
 def _shared_workspace(given: Batch, subject: Subject) -> Path | None:
     """`.` is not uploaded unless a run needs it."""
-    inputs = Path(given.inputs).expanduser()
+    inputs = Path(given.inputs)
     if not ((subject.flow or subject.job).uses_workspace and is_shared(inputs)):
         return None
     return require_workspace(Path(given.workspace))

@@ -12,7 +12,7 @@ from seatrial.batch.book import Book, open_book
 from seatrial.batch.folders import folder_inputs
 from seatrial.batch.inputs import Columns, Unchosen, file_inputs
 from seatrial.batch.ledger import Header
-from seatrial.batch.places import own_paths
+from seatrial.batch.places import output_at, own_paths
 from seatrial.batch.rows import Input
 from seatrial.batch.shared import shared_digest
 from seatrial.commands.batches.parameters import Batch
@@ -43,7 +43,7 @@ def cap_for(given: Batch) -> float | None:
 def options_for(given: Batch, subject: Subject, context: Context) -> Options:
     """Inputs may be anyone's work, so `--trust` never reaches the hooks in a folder of them."""
     granted = permissions(given)
-    if Path(given.inputs).expanduser().is_dir() and given.trust:
+    if Path(given.inputs).is_dir() and given.trust:
         granted = replace(granted, trust=False, hosts=(*granted.hosts, *subject.job.hosts))
     if (subject.flow or subject.job).uses_workspace:
         granted = replace(granted, deny=(*granted.deny, *_hiding(given)))
@@ -55,14 +55,9 @@ def options_for(given: Batch, subject: Subject, context: Context) -> Options:
     )
 
 
-def output_of(given: Batch) -> Path:
-    output = Path(given.output).expanduser()
-    return output.resolve() if output.is_symlink() else output
-
-
 @contextmanager
 def book_for(given: Batch, subject: Subject, model: str, context: Context) -> Iterator[Book]:
-    output, source = output_of(given), Path(given.inputs).expanduser()
+    output, source = output_at(Path(given.output)), Path(given.inputs)
     if output.resolve().is_relative_to(source.resolve()):
         raise SeatrialError("INVALID_ARGUMENT", "`--output` must lie outside the inputs")
     schema = subject.job.checker.schema or (subject.flow and subject.flow.machine.schema("output"))
@@ -119,8 +114,8 @@ def _until_cancelled(inputs: Iterator[Input]) -> Iterator[Input]:
 
 def _hiding(given: Batch) -> list[str]:
     """Rules that keep the batch's results out of the workspace, as its later runs see it."""
-    paths = own_paths(Path(given.output))
-    if not paths[0].is_relative_to(Path(given.workspace).expanduser().resolve()):
+    paths = own_paths(output_at(Path(given.output)))
+    if not paths[0].is_relative_to(Path(given.workspace).resolve()):
         return []
     escaped = (re.sub(r"[*?\[\]\\]", r"\\\g<0>", str(path)) for path in paths)
     return [f"Read(/{pattern})" for pattern in escaped]
