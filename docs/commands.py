@@ -6,6 +6,7 @@ from pathlib import Path
 from seatrial.commands.global_options import GLOBAL_OPTIONS
 from seatrial.commands.options import CallParameters, Declared, Permitted, declarations
 from seatrial.commands.table import COMMANDS, Command
+from seatrial.commands.working.parameters import WorkParameters
 
 PAGE = Path(__file__).with_suffix(".md")
 HEAD = """# Commands
@@ -15,7 +16,14 @@ HEAD = """# Commands
 [Schemas](schema.md) explains the traits."""
 MODEL_OPTIONS = declarations(CallParameters)
 PERMISSION_OPTIONS = [each for each in declarations(Permitted) if each not in MODEL_OPTIONS]
-SHARED = {CallParameters: ("model", MODEL_OPTIONS), Permitted: ("permission", PERMISSION_OPTIONS)}
+WORK_OPTIONS = [
+    each for each in declarations(WorkParameters) if each not in declarations(Permitted)
+]
+SHARED = {
+    CallParameters: ("model", MODEL_OPTIONS),
+    Permitted: ("permission", PERMISSION_OPTIONS),
+    WorkParameters: ("task", WORK_OPTIONS),
+}
 
 
 def page() -> str:
@@ -37,7 +45,7 @@ def page() -> str:
 
 def _section(command: Command) -> Iterator[str]:
     groups = dict(group for base, group in SHARED.items() if issubclass(command.parameters, base))
-    links = " and ".join(f"[{name} options](#{name}-options)" for name in groups)
+    links = " and ".join(", ".join(f"[{n} options](#{n}-options)" for n in groups).rsplit(", ", 1))
     shared = [each for options in groups.values() for each in options]
     yield f"## {command.name}"
     yield command.description + f" It takes the {links}." * bool(groups)
