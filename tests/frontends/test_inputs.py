@@ -145,6 +145,14 @@ def test_a_tilde_that_names_no_home_is_refused_in_every_path(path):
             assert problem.message.startswith(f"`{declared.label}` starts with `~`")
 
 
+def test_an_empty_path_model_or_run_does_not_stand_for_the_default():
+    for command in COMMANDS:
+        for declared in declarations(command.parameters):
+            if declared.kind == "path" or declared.label in ("--model", "--resume"):
+                problem = refusal(command, {declared.key: shaped(declared, "")})
+                assert problem.message == f"`{declared.label}` is empty"
+
+
 def test_every_path_takes_a_tilde_for_the_home_folder(isolated):
     """No shell expands it after `=`, and a caller over MCP has no shell."""
     for command in COMMANDS:
