@@ -58,7 +58,7 @@ def test_a_run_whose_stage_cannot_be_rebuilt_begins_again(batch, server, work):
 
 
 def test_no_run_sees_the_results_of_another(batch, server, work, each_backend):
-    (work / "in.csv").write_text("id,task\n../a,go\nb,go\n")
+    plant(work, {"in.csv": "id,task\n../a,go\nb,go\n", "out.edited-1.jsonl": "earlier rows"})
     server.plays(in_turns(bash("mkdir out; cat *.* *.files/*/out/* >out/note.txt"), "Done."))
     assert batch("in.csv").status == 0
     notes = [(work / row["files"][0]).read_text() for row in rows_in(work / "out.jsonl")]

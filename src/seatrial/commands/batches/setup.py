@@ -117,5 +117,9 @@ def _hiding(given: Batch) -> list[str]:
     paths = own_paths(output_at(Path(given.output)))
     if not paths[0].is_relative_to(Path(given.workspace).resolve()):
         return []
-    escaped = (re.sub(r"[*?\[\]\\]", r"\\\g<0>", str(path)) for path in paths)
-    return [f"Read(/{pattern})" for pattern in escaped]
+    edited = f"{_literal(paths[0].with_suffix(''))}.edited-*"
+    return [f"Read(/{pattern})" for pattern in (*map(_literal, paths), edited)]
+
+
+def _literal(path: Path) -> str:
+    return re.sub(r"[*?\[\]\\]", r"\\\g<0>", str(path))
