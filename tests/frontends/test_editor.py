@@ -9,6 +9,7 @@ import sys
 import termios
 import threading
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from support.terminal import Seat
@@ -19,6 +20,7 @@ pytestmark = pytest.mark.slow
 
 CTRL_C, CTRL_D, CTRL_R, UP, ERASE = "\x03", "\x04", "\x12", "\x1b[A", "\x7f"
 NUMBERS = itertools.count()
+SAMPLE = "fixtures/format-1/records/history.jsonl"
 CODE = "def f():\n\treturn 'a\\\n\n/co\t日本語\n" + "\tpass  # and many more lines\n" * 300 + "end"
 
 
@@ -122,3 +124,12 @@ def test_a_history_that_the_locale_cannot_spell_does_not_end_the_chat(sit, serve
     with sit() as seat:
         assert sent(seat, server, "héllo\r").startswith("héllo")
         assert sent(seat, server, UP, "\r") == "héllo"
+
+
+def test_the_stored_sample_of_a_history_is_recalled(sit, server):
+    with sit() as seat:
+        sent(seat, server, "x\r")
+    (history,) = (state_folder() / "history").iterdir()
+    history.write_bytes((Path(__file__).parents[1] / SAMPLE).read_bytes())
+    with sit() as seat:
+        assert sent(seat, server, UP, "\r").startswith("two lines\n日本語")
