@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 from support.agent_folders import SUPPORT, altered
@@ -124,3 +125,22 @@ def test_the_digest_covers_the_agents_that_a_workflow_invokes(work):
     assert digest(flow) == before
     (agent / "instructions.md").write_text("Guess.")
     assert digest(flow) != before
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        *((name, "pipe") for name in ("instructions.md", "cases/a.json")),
+        *((name, "loop") for name in ("checks/a.py", "cases", "agents/a")),
+    ],
+)
+def test_a_pipe_or_a_loop_of_links_is_refused(work, name, kind):
+    manifest = 'format = 1\nname = "a"\npurpose = "p"\ntools = ["Delegate"]\n'
+    manifest += 'checks = [{ kind = "script", path = "checks/a.py" }]\n'
+    manifest += 'subagents = [{ path = "agents/a" }]\n' * (name == "agents/a")
+    plant(work, {"agent.toml": manifest, "instructions.md": "Do.", "checks/a.py": "", name: ""})
+    (file := work / name).unlink()
+    os.mkfifo(file) if kind == "pipe" else file.symlink_to(file.name)
+    with pytest.raises(SeatrialError, match=name) as refusal:
+        load_folder(work, with_cases=True)
+    assert refusal.value.problem.code == "INVALID_AGENT"

@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from seatrial.store.home import cache_folder, state_folder
+from seatrial.store.runs import create_run
 
 
 @pytest.mark.parametrize(
@@ -24,3 +25,10 @@ def test_the_usual_folders(monkeypatch, tmp_path, system, xdg, state, cache):
         monkeypatch.setenv(shared, xdg.format(home=tmp_path))
     assert state_folder() == tmp_path / state / "seatrial"
     assert cache_folder() == tmp_path / cache / "seatrial"
+
+
+def test_a_state_folder_that_is_a_loop_of_links_fails_as_any_unusable_one(monkeypatch, tmp_path):
+    (loop := tmp_path / "loop").symlink_to("loop")
+    monkeypatch.setenv("SEATRIAL_HOME", str(loop))
+    with pytest.raises(OSError, match="symbolic links"):
+        create_run()

@@ -171,3 +171,13 @@ def test_a_resume_does_not_bring_back_a_file_that_is_now_hidden(open_site):
     stage.settle()
     with pytest.raises(SeatrialError, match="now hidden by the rule"):
         open_site(stage.revision, deny=HIDING)
+
+
+def test_a_hidden_path_may_be_a_loop_of_links(work, isolated):
+    plant(work, FILES)
+    (loop := work / "loop").symlink_to("loop")
+    layout = Layout(workspace=work, judge=Judge(work), hidden=(loop,))
+    site = Site(layout, isolated / "scratch", FileBlobs(isolated / "blobs"), None)
+    asyncio.run(site.fill())
+    assert listed(site) == sorted(FILES)
+    site.close(keep=False)

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import stat
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -29,11 +30,11 @@ def load_folder(path: Path, *, with_cases: bool = False) -> fmt.Folder:
             path=str(path),
         )
     with _blame(path, fmt.MANIFEST) as file:
-        manifest = _parse_manifest(read_text(file))
+        manifest = _parse_manifest(_text_of(file))
         check_manifest(manifest, path)
     with _blame(path, fmt.INSTRUCTIONS) as file:
         needless = has_workflow(path)
-        instructions = "" if needless and not file.exists() else read_text(file).strip()
+        instructions = "" if needless and not file.exists() else _text_of(file).strip()
         if not (instructions or needless):
             raise ValueError("it is empty")
     cases = {}
@@ -117,6 +118,17 @@ def _blame(folder: Path, name: str) -> Iterator[Path]:
         ) from None
 
 
+def _text_of(file: Path) -> str:
+    if not stat.S_ISREG(file.stat().st_mode):  # a pipe would be waited on for ever
+        raise ValueError("it is not a regular file")
+    return read_text(file)
+
+
+def _real(path: Path) -> Path:
+    """Before Python 3.13, `resolve` raises `RuntimeError` for a loop of links."""
+    return Path(os.path.realpath(path))
+
+
 def _parse_manifest(text: str) -> fmt.Manifest:
     table = tomllib.loads(text)
     found = table.get("format", fmt.FOLDER_FORMAT)
@@ -129,13 +141,16 @@ def _parse_manifest(text: str) -> fmt.Manifest:
 
 
 def _case_names(folder: Path) -> list[str]:
-    return [file.name for file in (folder / fmt.CASES).glob("*") if not file.name.startswith(".")]
+    """A folder that cannot be listed must not pass for one without cases."""
+    with _blame(folder, fmt.CASES) as cases:
+        names = os.listdir(cases) if os.path.lexists(cases) else []
+    return [name for name in names if not name.startswith(".")]
 
 
 def _parse_case(file: Path) -> fmt.Case:
     if file.suffix.lower() != ".json":
         raise ValueError("a case is a `.json` file")
-    case = to_record(strict_json.parse(read_text(file)), fmt.Case)
+    case = to_record(strict_json.parse(_text_of(file)), fmt.Case)
     check_case(case)
     return case
 
@@ -179,7 +194,7 @@ def _check_subagents(entries: tuple[fmt.Subagent, ...], folder: Path | None) -> 
         where = f"subagents[{index}]"
         for path in filter(None, (entry.path, entry.saves)):
             require_relative(path)
-        if not folder or (folder / entry.path).resolve().parent != folder.resolve() / fmt.AGENTS:
+        if not folder or _real(folder / entry.path).parent != _real(folder) / fmt.AGENTS:
             raise ValueError(f"`{where}.path` must be a folder right under `{fmt.AGENTS}/`")
         if (name := load_subagent(folder, entry).manifest.name) in taken:
             raise ValueError(f"`{where}` is named `{name}`, as another subagent is")
@@ -187,8 +202,8 @@ def _check_subagents(entries: tuple[fmt.Subagent, ...], folder: Path | None) -> 
 
 
 def _check_script(path: str, folder: Path | None, under: str, where: str) -> None:
-    script = (folder / path).resolve() if folder else None
-    if not (folder and script and script.is_relative_to(folder.resolve() / under)):
+    script = _real(folder / path) if folder else None
+    if not (folder and script and script.is_relative_to(_real(folder) / under)):
         raise ValueError(f"the script `{path}` of `{where}` must lie under `{under}/`")
     if not script.is_file():
         raise ValueError(f"the script `{path}` of `{where}` does not exist")

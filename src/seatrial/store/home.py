@@ -7,7 +7,7 @@ from pathlib import Path
 
 def state_folder() -> Path:
     usual = "~/Library/Application Support" if sys.platform == "darwin" else "~/.local/state"
-    return chosen_folder("SEATRIAL_HOME") or _own_under("XDG_STATE_HOME", usual).resolve()
+    return chosen_folder("SEATRIAL_HOME") or _real(_own_under("XDG_STATE_HOME", usual))
 
 
 def cache_folder() -> Path:
@@ -22,7 +22,12 @@ def models_folder() -> Path:
 
 def chosen_folder(variable: str) -> Path | None:
     value = os.environ.get(variable, "").strip()
-    return Path(value).expanduser().resolve() if value else None
+    return _real(Path(value).expanduser()) if value else None
+
+
+def _real(path: Path) -> Path:
+    """Before Python 3.13, `resolve` raises `RuntimeError` for a loop of links."""
+    return Path(os.path.realpath(path))
 
 
 def _own_under(variable: str, usual: str) -> Path:

@@ -12,6 +12,7 @@ from msgspec import Struct
 from seatrial.core.permissions import Target
 from seatrial.core.problem import SeatrialError
 from seatrial.workspace.stage import Stage
+from seatrial.workspace.survey import real_path
 
 _MAX_LINKS = 40  # the kernel's own limit
 
@@ -32,8 +33,8 @@ class View:
 
     def __init__(self, stage: Stage, readable: Sequence[Path], hidden: Sequence[Path]) -> None:
         self.stage = stage
-        self._readable = [path.resolve() for path in readable]
-        self._hidden = [path.resolve() for path in hidden]
+        self._readable = [real_path(path) for path in readable]
+        self._hidden = [real_path(path) for path in hidden]
 
     def open(self, folder: Path) -> None:
         self._readable.append(folder)
