@@ -149,7 +149,7 @@ def _require_resolvable(path: str, label: str) -> None:
 def _require_sound(value: object, declared: Declared) -> None:
     where = f"`{declared.label}`"
     match value:
-        case "" if declared.kind == "path" or declared.metavar in ("MODEL", "RUN"):
+        case "" if declared.kind == "path" or declared.key in ("model", "resume"):
             # As from a shell's unset variable, for which the default may be the wrong thing.
             raise SeatrialError("INVALID_ARGUMENT", f"{where} is empty")
         case str() if declared.kind != "text":
