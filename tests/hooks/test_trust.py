@@ -67,17 +67,6 @@ def test_only_a_lost_guard_with_nobody_there_stops_a_run(work, event, trusted, i
         require_guards(governance)
 
 
-def test_a_subagents_lost_guard_stops_a_run_too(work):
-    def define(command):
-        head = f"name: a\ndescription: d\nhooks: {json.dumps(hooks(PreToolUse=command))}"
-        plant(work, {".claude/agents/a.md": f"---\n{head}\n---\nHelp."})
-
-    define("true")
-    assert governed(work).unguarded == governed(work, trust=True).unguarded == ()
-    define("false")
-    assert governed(work).unguarded == ("PreToolUse",)
-
-
 def test_trust_covers_a_folder_that_is_linked_into_that_of_hooks(work, tmp_path):
     plant(work, {".claude/hooks/guard.sh": ". lib/rules.sh", "shared/rules.sh": "exit 2"})
     plant(tmp_path / "elsewhere", {"other.sh": ""})

@@ -80,9 +80,6 @@ def govern(
         operator.note("warn", warning.code, warning.message)
     hooks, policy = _hooks(settings, operator), _policy(workspace, given, settings)
     folders = Access(read=tuple(map(str, settings.additional_directories)))
-    unguarded: tuple[str, ...] = ()
-    if standing == "withheld" and not operator.interactive:
-        unguarded = _lapsed(workspace, [hook for file in cloned for hook in guarded[file]])
     guarded = {
         file: own if settings.other_hooks else ()
         for file, own in guarded.items()
@@ -96,7 +93,7 @@ def govern(
         access=own.merged(folders).merged(_access(settings, workspace, operator)).merged(outer),
         trust="given" if standing == "new" else standing,
         newly_trusted=standing == "new",
-        unguarded=unguarded,
+        unguarded=_lapsed(workspace) if standing == "withheld" and not operator.interactive else (),
         digest=digest(msgspec.json.encode((settings.rules, hooks), enc_hook=str).decode()),
     )
 
@@ -150,13 +147,15 @@ def _behind_trust(
     return settings, "withheld"
 
 
-def _lapsed(workspace: Path, of_subagents: list[Hook]) -> tuple[str, ...]:
-    """The events that the project's hooks could block, if it has ever been trusted."""
+def _lapsed(workspace: Path) -> tuple[str, ...]:
+    """The events that the project's hooks could block, if it has ever been trusted.
+
+    A subagent's own do not count, since that subagent is withheld along with them.
+    """
     if not trust.was_trusted(workspace):
         return ()
     whole, bare = (_hooks(load_settings(workspace, trusted=t), Operator()) for t in (True, False))
-    lost = (*(hook for hook in whole if hook not in bare), *of_subagents)
-    return tuple(dict.fromkeys(hook.event for hook in lost if hook.event in BLOCKING))
+    return tuple(dict.fromkeys(h.event for h in whole if h.event in BLOCKING and h not in bare))
 
 
 def _scripts(hooks: tuple[Hook, ...], workspace: Path) -> tuple[Path, ...]:
