@@ -206,6 +206,18 @@ def test_a_fork_of_an_answer_is_shown_that_answer(cli, server, work):
     assert '"label": "bug"' in server.said()
 
 
+def test_show_says_which_tools_were_called(do, cli, server, work):
+    plant(work, {"a": "1"})
+    server.plays(call("Read", file_path="a"), call("Read", file_path="b"), "Done.")
+    run_id = do().data["run_id"]
+    calls = cli("runs", "show", run_id).data["tool_calls"]
+    assert (calls["Read"], calls["Bash"]) == (2, 0)
+    assert "tool calls    2 Read\n" in cli("runs", "show", run_id, "--format", "text").stdout
+    server.plays("Done.")
+    shown = cli("runs", "show", do().data["run_id"], "--format", "text").stdout
+    assert "tool calls    none\n" in shown
+
+
 def test_replay_calls_nothing_and_reports_an_edited_journal(do, cli, server, work):
     plant(work, {"a": "the original"})
     server.plays(call("Read", file_path="a"), "Done.")

@@ -1,5 +1,6 @@
 """`runs`: past and waiting runs."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from msgspec.structs import asdict, replace
 from seatrial.commands.context import Context, DryRun, Failure, Page, Setting
 from seatrial.commands.runs import parameters
 from seatrial.commands.storage import in_any_store, require_local
+from seatrial.core import events as ev
 from seatrial.core.budget import Cost, Limits, Usage
 from seatrial.core.exits import Exit
 from seatrial.core.ledger import Account
@@ -39,7 +41,10 @@ class RunRecord(Struct, frozen=True):
 
 
 class RunDetails(RunRecord, frozen=True):
-    """`commit` is the workspace's at the start. `parent` began this run, or was forked into it."""
+    """`commit` is the workspace's at the start. `parent` began this run, or was forked into it.
+
+    `tool_calls` says how often the model called each of its tools.
+    """
 
     seconds: float
     usage: Usage
@@ -52,6 +57,7 @@ class RunDetails(RunRecord, frozen=True):
     workspace: str | None
     sandbox: str | None
     checks: tuple[str, ...]
+    tool_calls: dict[str, int]
     journal: str
     result: Result | None
 
@@ -144,6 +150,8 @@ async def list_runs(given: parameters.RunsList, context: Context) -> list[RunRec
 async def show(given: parameters.OneRun, context: Context) -> RunDetails:
     run = read_run(find_run(given.run_id))
     state, prepared = run.state, run.state.prepared
+    replies = (event.message for event in run.events if isinstance(event, ev.Replied))
+    called = (call.name for reply in replies for call in reply.calls)
     return RunDetails(
         **asdict(_record(run)),
         seconds=state.elapsed,
@@ -157,6 +165,7 @@ async def show(given: parameters.OneRun, context: Context) -> RunDetails:
         workspace=run.started.workspace,
         sandbox=prepared.sandbox if prepared else None,
         checks=run.started.checks,
+        tool_calls=dict.fromkeys(run.started.tools, 0) | Counter(called),
         journal=run.folder.place,
         result=result_of(run.folder, state) if state.ended else None,
     )

@@ -12,7 +12,8 @@ from seatrial.runtime.result import Result
 
 
 def details(run: RunDetails) -> list[Line]:
-    return labelled(_rows(run)) + problem_lines(run.result.findings if run.result else ())
+    findings = problem_lines(run.result.findings if run.result else ())
+    return [*labelled(_rows(run)), *[("The last check found:", None)] * bool(findings), *findings]
 
 
 def output_text(result: Result) -> str:
@@ -42,6 +43,7 @@ def record(run: RunRecord) -> str:
 
 
 def _rows(run: RunDetails) -> list[Row]:
+    calls = ", ".join(f"{count} {name}" for name, count in run.tool_calls.items() if count)
     rows: list[Row] = [
         ("run", run.run_id),
         ("exit", run.exit),
@@ -55,6 +57,7 @@ def _rows(run: RunDetails) -> list[Row]:
         ("commit", run.commit),
         ("sandbox", run.sandbox),
         ("checks", run.checks),
+        ("tool calls", (calls or "none") if run.tool_calls else None),
     ]
     if result := run.result:
         rows += [
