@@ -37,6 +37,8 @@ class AnswerPlan(Plan):
             for field in contract.fields
             if field.extracted and said.isdisjoint(read.stems(field.name))
         ]
+        if any(field.options for field in contract.fields):
+            assumptions.append(f"each label means what the model wrote in `{fmt.INSTRUCTIONS}`")
         if fmt.NotEmpty() in manifest.checks:
             assumptions.append("an input that has none of the fields is refused")
         return Declaration(
