@@ -57,6 +57,16 @@ def test_what_was_built_waits_for_a_yes_and_then_emits_its_action(new, cli, serv
     assert [(event["type"], event["amount"]) for event in data["emitted"]] == [("PAY", 1200)]
 
 
+def test_a_number_that_the_input_lacks_decides_no_condition(new, cli, server):
+    server.plays(STEPS, AMOUNT)
+    assert "grounded amount" in new().data["declaration"]["checks"]
+    server.plays({"result": {"amount": 200}}, {"result": {"amount": 1200}})
+    assert cli("run", "claim", "Repay 1,200", *server.options).error["exit"] == "waiting"
+    server.plays(*[{"result": {"amount": 200}}] * 8)
+    data = cli("run", "claim", "Repay 1,200", *server.options).data
+    assert (data["output"], data.get("emitted", [])) == ({"outcome": "failed", "amount": None}, [])
+
+
 def test_a_model_cannot_take_on_an_action_itself(new, server):
     server.plays({"input": "claim", "steps": KINDS | {"pay it": "write"}}, STEPS, AMOUNT)
     assert "emits `PAY`" in new().data["declaration"]["steps"][2]

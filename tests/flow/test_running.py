@@ -323,3 +323,21 @@ def test_a_schema_that_nothing_could_break_verifies_nothing(schema, verified):
     document = flow({"end": FINAL | {"output": {"n": 1}}}, schemas={"output": schema})
     result = Workflow(document).run_sync()
     assert (result.exit, result.output, result.verified) == ("completed", {"n": 1}, verified)
+
+
+@pytest.mark.parametrize(
+    ("grounded", "got"),
+    [
+        ({"names": "quote"}, {"names": ["Jo"]}),
+        ({"names": "loosely"}, "invalid-input"),
+        ({"nmes": "quote"}, "invalid-input"),
+        (["names"], "invalid-input"),
+    ],
+)
+def test_a_state_can_hold_its_requests_answer_to_the_prompt(server, grounded, got):
+    output = {"type": "object", "properties": {"names": {"type": "array", "items": TEXT}}}
+    document = asking(output, prompt="Who came? Jo did.")
+    document["states"]["work"]["meta"] = {"grounded": grounded}
+    server.plays({"result": {"names": ["Jo", "Al"]}}, {"result": {"names": ["Jo"]}})
+    ended = Workflow(document, model=server.model).run_sync().output
+    assert (ended if isinstance(got, str) else ended["result"]) == got

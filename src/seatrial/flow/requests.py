@@ -1,18 +1,21 @@
 """A request, or one attempt at a decision, as the job of an ordinary run."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from copy import deepcopy
+from typing import get_args
 
-from msgspec import Struct
+from msgspec import Struct, ValidationError, convert
 
 from seatrial.checks.checker import AnyCheck, Checker
 from seatrial.core import strict_json
 from seatrial.core.budget import Limits
+from seatrial.core.fields import declared_fields
 from seatrial.core.messages import Assistant, Json, Message, User
 from seatrial.core.problem import SeatrialError
-from seatrial.core.text import shorten
+from seatrial.core.text import names, shorten
 from seatrial.flow.definition import Flow
+from seatrial.folder import format as fmt
 from seatrial.folder.schema import subschemas
 from seatrial.prompts import prompt
 from seatrial.runtime.job import SUBAGENT, Job
@@ -62,7 +65,8 @@ def request(flow: Flow, invoke: m.Invoke, settings: dict[str, Json]) -> Asking:
     schema = flow.machine.result_schema(invoke) or {}
     is_text = schema.get("type", "string") == "string" and not any(k in schema for k in _SHAPES)
     plain = is_text and not settings.get("includeReasoning")
-    return _asking(flow, invoke, settings, Shaped(None if plain else _wrapped(schema, settings)))
+    whole = None if plain else _wrapped(schema, settings)
+    return _asking(flow, invoke, settings, Shaped(whole, _grounding(invoke, whole)))
 
 
 def decision(
@@ -105,6 +109,20 @@ def event_in(answer: str) -> Event:
     if isinstance(found, dict) and isinstance(found.get("type"), str):
         return found
     return {"type": "", "text": shorten(answer, 200)}
+
+
+def _grounding(invoke: m.Invoke, schema: dict[str, Json] | None) -> Iterator[fmt.Grounded]:
+    """The state's `meta.grounded` names the fields whose values must occur in the prompt."""
+    try:
+        wanted = convert(invoke.state.raw.get("meta", {}).get("grounded", {}), dict[str, fmt.Match])
+    except ValidationError:
+        fault = f"`meta.grounded` must give each field one of {names(get_args(fmt.Match))}"
+        raise SeatrialError("invalid-input", fault, path=invoke.state.path) from None
+    for name, match in wanted.items():
+        if (field := f"{RESULT}.{name}") not in declared_fields(schema):
+            fault = f"`meta.grounded` names `{shorten(name, 60)}`, which the output lacks"
+            raise SeatrialError("invalid-input", fault, path=invoke.state.path)
+        yield fmt.Grounded(field, match)
 
 
 def _asking(

@@ -29,6 +29,12 @@ class Field(Struct, frozen=True):
         return self.kind in ("quote", "list", "number", "date")
 
     @property
+    def match(self) -> fmt.Match:
+        """How an extracted value is found in the input."""
+        matches: dict[Kind, fmt.Match] = {"number": "number", "date": "date"}
+        return matches.get(self.kind, "identifier" if self.bare else "quote")
+
+    @property
     def labels(self) -> tuple[str | int | bool, ...]:
         """Values to cycle through in cases, for a field that is a judgement."""
         if self.kind == "scale":
@@ -85,13 +91,8 @@ class Contract(Struct, frozen=True):
         return record({field.name: field.schema() for field in self.fields})
 
     def checks(self) -> tuple[fmt.Check, ...]:
-        matches: dict[Kind, fmt.Match] = {"number": "number", "date": "date"}
         checks: list[fmt.Check] = [
-            fmt.Grounded(
-                field.name, matches.get(field.kind, "identifier" if field.bare else "quote")
-            )
-            for field in self.fields
-            if field.extracted
+            fmt.Grounded(field.name, field.match) for field in self.fields if field.extracted
         ]
         if len(checks) == len(self.fields):
             checks.append(fmt.NotEmpty())

@@ -129,6 +129,8 @@ class _Compiler:
                 texts = [field.name for field in known if field.kind == "text"]
                 done = {"target": then, "assign": assign}
                 self._ask(name, step.text, system, texts, output, done)
+                if grounded := {f.name: f.match for f in step.fields if f.extracted}:
+                    self._states[name]["meta"] = {"grounded": grounded}
             case o.Act():
                 self._emitted[event_of(step)] = record({"action": _STRING} | self._payload())
                 event = {"type": event_of(step), "action": _inert(step.text)}

@@ -33,7 +33,11 @@ def declare(outline: o.Outline, manifest: fmt.Manifest, model: str) -> Declarati
         steps=tuple(f"{n}. {_line(step)}" for n, step in enumerate(outline.steps, 1)),
         output=("`outcome`: how it ended", *(field.describe() for field in fields)),
         action_space="these steps, in this order",
-        checks=(*GATES, "each step's schema"),
+        checks=(
+            *GATES,
+            "each step's schema",
+            *(f"grounded {f.name}" for f in fields if f.extracted),
+        ),
         tools=(),
         to_connect=tuple(dict.fromkeys(connect)),
         model=model,
