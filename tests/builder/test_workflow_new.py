@@ -3,6 +3,7 @@
 import asyncio
 import json
 import random
+import re
 import shlex
 from pathlib import Path
 from types import SimpleNamespace
@@ -166,3 +167,11 @@ def test_an_action_that_the_sentence_forbids_is_never_built(new, server, work):
     error = new("Extract the amount and refund it, but never refund over 9").error
     assert (error["exit_code"], snapshot(work)) == (6, {})
     assert '"refund it" is done in spite of' in error["message"]
+
+
+def test_a_step_is_named_once_in_the_progress(new, cli, server):
+    server.plays(STEPS, AMOUNT)
+    new()
+    server.plays({"result": {"amount": 12}})
+    shown = cli("run", "claim", "Repay 12", *server.options, "--format", "text").stderr
+    assert re.search(r"\] extract_amount\w*\n", shown)

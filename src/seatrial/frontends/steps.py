@@ -20,6 +20,8 @@ def steps_in(event: ev.Event) -> list[tuple[str, str]]:
             return [("RUN", f"resumed on {event.model}")]
         case ev.Delegated():
             return [("SUBAGENT", f"the subagent {event.agent} starts, as run {event.run_id}")]
+        case ev.Invoked() if event.state == event.src:  # as in every built workflow
+            return [("INVOKE", event.state)]
         case ev.Invoked():
             return [("INVOKE", f"{event.state}: {event.src}")]
         case ev.Returned(error=dict(error)) | ev.Acted(error=dict(error)):
