@@ -16,6 +16,7 @@ from seatrial.core.operator import Operator
 from seatrial.core.problem import Severity
 from seatrial.core.text import shorten
 from seatrial.folder.format import CHECK_TIMEOUT_S
+from seatrial.paths import real_path
 from seatrial.prompts import prompt
 from seatrial.sandbox import Completed
 from seatrial.store.blobs import Blobs
@@ -118,7 +119,7 @@ class Advisor:
             path = Path(os.path.normpath(stage.workspace / folder / written))
             if path.is_relative_to(stage.workspace):
                 path = stage.root / path.relative_to(stage.workspace)
-            real = Path(os.path.realpath(path))
+            real = real_path(path)
             if real.is_relative_to(stage.root) and os.path.isfile(real):
                 return str(real.relative_to(stage.root))
         return None

@@ -1,6 +1,5 @@
 """What a worker's operator allows. Whoever submits a batch can only ask."""
 
-import os
 import re
 import shlex
 from fnmatch import fnmatchcase
@@ -19,6 +18,7 @@ from seatrial.mcp_client.names import label_of
 from seatrial.models.address import url_objection
 from seatrial.models.model import ADAPTED, Model, split_name
 from seatrial.models.providers import CUSTOM, EMBEDDED, PROVIDERS
+from seatrial.paths import real_path
 from seatrial.runtime.job import Job, Options
 from seatrial.runtime.launch import checked
 from seatrial.runtime.rights.permissions import Permissions
@@ -156,11 +156,9 @@ class Grants(Struct, frozen=True, kw_only=True):
 
 def require_own_agents(machine: Machine, folder: Path) -> None:
     """Only the folder travels, so a path out of it would name one of the worker's."""
-    top = Path(os.path.realpath(folder))
+    top = real_path(folder)
     for name, actor in machine.document.get("actors", {}).items():
-        if "agent" in actor and not Path(os.path.realpath(top / actor["agent"])).is_relative_to(
-            top
-        ):
+        if "agent" in actor and not real_path(top / actor["agent"]).is_relative_to(top):
             message = (
                 f"the agent of the actor `{printable(shorten(name, 80))}` lies outside the "
                 f"workflow's folder; for a cluster, move it under `{fmt.AGENTS}/`"

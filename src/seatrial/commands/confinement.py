@@ -8,6 +8,7 @@ from urllib.parse import unquote, urlsplit
 
 from seatrial.core.problem import SeatrialError
 from seatrial.core.text import printable, shorten
+from seatrial.paths import real_path, user_path
 
 
 def allowed_roots(more: Iterable[str] = ()) -> tuple[Path, ...]:
@@ -16,7 +17,7 @@ def allowed_roots(more: Iterable[str] = ()) -> tuple[Path, ...]:
     from seatrial.store.home import models_folder, state_folder
 
     folders: list[str | Path] = [".", state_folder(), user_folders()[0], models_folder(), *more]
-    return tuple(Path(os.path.realpath(os.path.expanduser(folder))) for folder in folders)
+    return tuple(user_path(folder) for folder in folders)
 
 
 def require_inside(named: str, roots: tuple[Path, ...] | None) -> None:
@@ -24,7 +25,7 @@ def require_inside(named: str, roots: tuple[Path, ...] | None) -> None:
     if roots is None:
         return
     for reading in _readings(named):
-        real = Path(os.path.realpath(reading))
+        real = real_path(reading)
         if not any(real.is_relative_to(root) for root in roots):
             folder = shlex.quote(str(real if os.path.isdir(real) else real.parent))
             raise SeatrialError(

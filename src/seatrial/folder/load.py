@@ -18,6 +18,7 @@ from seatrial.folder import format as fmt
 from seatrial.folder.records import require_known, require_relative, to_record
 from seatrial.folder.schema import compile_schema
 from seatrial.folder.text import read_text
+from seatrial.paths import real_path
 
 
 def load_folder(path: Path, *, with_cases: bool = False) -> fmt.Folder:
@@ -124,11 +125,6 @@ def _text_of(file: Path) -> str:
     return read_text(file)
 
 
-def _real(path: Path) -> Path:
-    """Before Python 3.13, `resolve` raises `RuntimeError` for a loop of links."""
-    return Path(os.path.realpath(path))
-
-
 def _parse_manifest(text: str) -> fmt.Manifest:
     table = tomllib.loads(text)
     found = table.get("format", fmt.FOLDER_FORMAT)
@@ -194,7 +190,7 @@ def _check_subagents(entries: tuple[fmt.Subagent, ...], folder: Path | None) -> 
         where = f"subagents[{index}]"
         for path in filter(None, (entry.path, entry.saves)):
             require_relative(path)
-        if not folder or _real(folder / entry.path).parent != _real(folder) / fmt.AGENTS:
+        if not folder or real_path(folder / entry.path).parent != real_path(folder) / fmt.AGENTS:
             raise ValueError(f"`{where}.path` must be a folder right under `{fmt.AGENTS}/`")
         if (name := load_subagent(folder, entry).manifest.name) in taken:
             raise ValueError(f"`{where}` is named `{name}`, as another subagent is")
@@ -202,8 +198,8 @@ def _check_subagents(entries: tuple[fmt.Subagent, ...], folder: Path | None) -> 
 
 
 def _check_script(path: str, folder: Path | None, under: str, where: str) -> None:
-    script = _real(folder / path) if folder else None
-    if not (folder and script and script.is_relative_to(_real(folder) / under)):
+    script = real_path(folder / path) if folder else None
+    if not (folder and script and script.is_relative_to(real_path(folder) / under)):
         raise ValueError(f"the script `{path}` of `{where}` must lie under `{under}/`")
     if not script.is_file():
         raise ValueError(f"the script `{path}` of `{where}` does not exist")

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from seatrial.core.messages import Json
+from seatrial.paths import real_path
 
 _PATH_FIELDS = ("file_path", "filePath", "notebook_path", "cwd")
 # A hook judges these as they were written, and a path in them leads no hook to a file.
@@ -53,7 +54,7 @@ class Paths:
         path = Path(os.path.normpath(self._workspace / text))
         if path.is_relative_to(self._stage):
             return str(path)
-        for file in (path, Path(os.path.realpath(path))):
+        for file in (path, real_path(path)):
             for root in (self._workspace, self._workspace.resolve()):
                 if file.is_relative_to(root):
                     return str(self._stage / file.relative_to(root))

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from seatrial.hooks.hook import Command, Hook
 from seatrial.hooks.paths import mention
+from seatrial.paths import real_path
 from seatrial.workspace.commandline import read_command
 
 _HOOKS_FOLDER = ".claude/hooks"
@@ -152,6 +153,6 @@ def _hook_files(workspace: Path) -> Iterator[Path]:
         folders[:] = [name for name in folders if name not in ("__pycache__", ".git")]
         yield from (Path(parent, name) for name in files if not name.endswith((".log", ".jsonl")))
         for link in filter(os.path.islink, (Path(parent, name) for name in folders)):
-            real = Path(os.path.realpath(link))
+            real = real_path(link)
             if real.is_relative_to(top) and (own := workspace / real.relative_to(top)) not in tops:
                 tops.append(own)

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from itertools import islice
 from pathlib import Path
 
+from seatrial.paths import real_path
 from seatrial.workspace.changes import remove
 
 # A folder with more entries holds data, not tools, and linking them would delay every hook.
@@ -22,7 +23,7 @@ def prepare(stage: Path, workspace: Path, exposed: Collection[str]) -> None:
 
 def _expose(here: Path, original: Path) -> None:
     """A placeholder stays a folder, for the sandbox to mount on, and is filled with links."""
-    if Path(os.path.realpath(here.parent)) != here.parent:
+    if real_path(here.parent) != here.parent:
         raise OSError(f"`{here.parent}` was replaced by a link")
     if here.is_symlink() or not here.exists() or (here.is_dir() and not os.path.isdir(original)):
         here.parent.mkdir(parents=True, exist_ok=True)

@@ -15,6 +15,7 @@ from seatrial.folder.format import EDITING_TOOLS
 from seatrial.mcp_client.pool import Pool
 from seatrial.models.connection import Connection
 from seatrial.models.providers import EMBEDDED
+from seatrial.paths import user_path
 from seatrial.runtime.calls.moved import Places, places_in
 from seatrial.runtime.driver import drive
 from seatrial.runtime.job import Job, Options, rules_for
@@ -41,7 +42,7 @@ from seatrial.store.runs import create_run
 from seatrial.workspace.changes import copy_revision, remove
 from seatrial.workspace.guard import Guard
 from seatrial.workspace.ignore import is_secret
-from seatrial.workspace.survey import real_path, require_workspace
+from seatrial.workspace.survey import require_workspace
 
 
 class WouldResume(Exception):
@@ -118,7 +119,7 @@ async def resume(folder: StoredRun, job: Job, connection: Connection, options: O
 @reported()
 def checked(job: Job, task: str, options: Options) -> Options:
     """With the workspace resolved, and the governance worked out."""
-    workspace = real_path(options.workspace)
+    workspace = user_path(options.workspace)
     if job.uses_workspace:
         workspace = require_workspace(workspace)
         job.layout(workspace, task)  # a bad glob is the caller's mistake, not an ending

@@ -10,6 +10,7 @@ from seatrial.core.permissions import MODES, Effect, Mode, Rule, parse_mode, par
 from seatrial.core.permissions.rules import caveat
 from seatrial.core.problem import Problem, SeatrialError
 from seatrial.core.text import printable
+from seatrial.paths import real_path
 from seatrial.settings.files import Section, invalid, read_all
 from seatrial.settings.trust import remembered
 
@@ -109,7 +110,7 @@ class _Loader:
 
     def _directories(self) -> list[Path]:
         return [
-            Path(os.path.realpath((self._workspace or Path.cwd()) / os.path.expanduser(text)))
+            real_path((self._workspace or Path.cwd()) / os.path.expanduser(text))
             for file in self._files
             for where, text in self._strings(file, "additionalDirectories", strict=False)
             if self._granted(file, where, f"directory {text}")

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from seatrial.core.problem import Malformed, Problem
 from seatrial.core.text import encodable, printable
 from seatrial.folder import format as fmt
+from seatrial.paths import real_path
 from seatrial.settings.files import user_folders
 from seatrial.skills.pins import Pins
 from seatrial.skills.skill import FILE, Scope, Skill, read_skill
@@ -56,7 +57,7 @@ def discover(roots: Iterable[Root]) -> Found:
                 warnings.append(_warning("INVALID_SKILL", file, error, " is left out"))
                 continue
             try:
-                pins.require_intact(file.parent, Path(os.path.realpath(file.parent)), skill.folder)
+                pins.require_intact(file.parent, real_path(file.parent), skill.folder)
             except Malformed as error:
                 warning = _warning("SKILL_CHANGED", file, error, " is left out")
                 warnings.append(replace(warning, hint="seatrial skill verify"))

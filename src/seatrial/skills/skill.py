@@ -14,6 +14,7 @@ from seatrial.core.messages import Json
 from seatrial.core.problem import Malformed
 from seatrial.core.text import encodable, shorten
 from seatrial.folder.text import read_text
+from seatrial.paths import real_path
 
 FILE = "SKILL.md"
 MAX_NAME, MAX_DESCRIPTION = 64, 1024  # characters, as the Agent Skills specification has them
@@ -95,7 +96,7 @@ def real_file(file: Path) -> Path:
         why = "it is a link that leads nowhere" if os.path.islink(file) else error.strerror
         raise Malformed(str(why)) from None
     # A link could otherwise bring any file of the user's into the prompt.
-    if real.name.lower() != FILE.lower() and real.parent != Path(os.path.realpath(file.parent)):
+    if real.name.lower() != FILE.lower() and real.parent != real_path(file.parent):
         raise Malformed(f"it is a link to a file that is not a {FILE}")
     if not os.path.isfile(real):
         raise Malformed("it is not a file")

@@ -10,6 +10,7 @@ from seatrial.core.problem import Malformed
 from seatrial.core.standing import SKILL
 from seatrial.core.text import encodable, nearest, shorten
 from seatrial.folder.text import read_text
+from seatrial.paths import real_path
 from seatrial.prompts import prompt
 from seatrial.skills.activation import instructions
 from seatrial.skills.catalogue import Catalogue
@@ -116,7 +117,7 @@ class SkillTool(Tool[Arguments]):
 def _file(folder: Path, path: str, closed: Callable[[Path], bool]) -> str:
     """The third level, for an agent that has no file tools."""
     given = folder / path.replace("\0", "")
-    file = Path(os.path.realpath(given))
+    file = real_path(given)
     inside = file.is_relative_to(folder) and os.path.isfile(file)
     if not inside or any(part[0] == "." for part in file.relative_to(folder).parts):
         raise ToolError(f"the skill has no file `{shorten(path, 200)}`.")

@@ -4,10 +4,12 @@ import os
 import sys
 from pathlib import Path
 
+from seatrial.paths import real_path
+
 
 def state_folder() -> Path:
     usual = "~/Library/Application Support" if sys.platform == "darwin" else "~/.local/state"
-    return chosen_folder("SEATRIAL_HOME") or _real(_own_under("XDG_STATE_HOME", usual))
+    return chosen_folder("SEATRIAL_HOME") or real_path(_own_under("XDG_STATE_HOME", usual))
 
 
 def cache_folder() -> Path:
@@ -22,12 +24,7 @@ def models_folder() -> Path:
 
 def chosen_folder(variable: str) -> Path | None:
     value = os.environ.get(variable, "").strip()
-    return _real(Path(value).expanduser()) if value else None
-
-
-def _real(path: Path) -> Path:
-    """Before Python 3.13, `resolve` raises `RuntimeError` for a loop of links."""
-    return Path(os.path.realpath(path))
+    return real_path(Path(value).expanduser()) if value else None
 
 
 def _own_under(variable: str, usual: str) -> Path:

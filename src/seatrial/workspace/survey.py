@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from seatrial.core.problem import SeatrialError
 from seatrial.core.text import encodable
+from seatrial.paths import user_path
 from seatrial.workspace.changes import MAX_FILE_BYTES, mode_of
 from seatrial.workspace.ignore import Role, Roles
 
@@ -25,14 +26,9 @@ class Survey(Struct):
     exposed: set[str] = set()
 
 
-def real_path(given: Path) -> Path:
-    """Unlike this, pathlib raises `RuntimeError` for an unknown `~user` or a loop of links."""
-    return Path(os.path.realpath(os.path.expanduser(given)))
-
-
 def require_workspace(given: Path) -> Path:
     """The real path of a folder that is fit to be staged."""
-    workspace = real_path(given)
+    workspace = user_path(given)
     if not stat.S_ISDIR(mode_of(workspace)):
         raise SeatrialError("NOT_FOUND", f"the workspace `{given}` is not a folder")
     if encodable(str(workspace)) != str(workspace):

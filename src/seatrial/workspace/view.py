@@ -11,8 +11,8 @@ from msgspec import Struct
 
 from seatrial.core.permissions import Target
 from seatrial.core.problem import SeatrialError
+from seatrial.paths import user_path
 from seatrial.workspace.stage import Stage
-from seatrial.workspace.survey import real_path
 
 _MAX_LINKS = 40  # the kernel's own limit
 
@@ -33,8 +33,8 @@ class View:
 
     def __init__(self, stage: Stage, readable: Sequence[Path], hidden: Sequence[Path]) -> None:
         self.stage = stage
-        self._readable = [real_path(path) for path in readable]
-        self._hidden = [real_path(path) for path in hidden]
+        self._readable = [user_path(path) for path in readable]
+        self._hidden = [user_path(path) for path in hidden]
 
     def open(self, folder: Path) -> None:
         self._readable.append(folder)

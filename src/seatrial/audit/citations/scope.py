@@ -10,6 +10,7 @@ from seatrial.audit.citations.lock import LOCK, Origin
 from seatrial.audit.citations.trees import SECOND_HAND, files_in
 from seatrial.core.problem import Malformed, SeatrialError
 from seatrial.core.text import names
+from seatrial.paths import real_path
 from seatrial.skills.acquisition import lock as skills_lock
 from seatrial.skills.discovery import INSTALLED
 from seatrial.skills.pins import Pins
@@ -30,7 +31,7 @@ def documents_in(root: Path, given: Sequence[Path]) -> list[str]:
     markdown = [file for file in files_in(root) if file.lower().endswith(_MARKDOWN)]
     installed, found = _installed_skills(root), set()
     for path in given or [root]:
-        if not os.path.exists(real := Path(os.path.realpath(path))):
+        if not os.path.exists(real := real_path(path)):
             raise SeatrialError("NOT_FOUND", f"`{path}` does not exist")
         if not real.is_relative_to(root):
             said = f"`{path}` is outside `{root}`; `--workspace` names another repository"

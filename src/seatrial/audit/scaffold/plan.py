@@ -18,6 +18,7 @@ from seatrial.audit.scaffold.tree import Tree
 from seatrial.core.problem import SeatrialError
 from seatrial.core.text import names
 from seatrial.folder.text import decode_text
+from seatrial.paths import real_path
 from seatrial.skills.discovery import INSTALLED
 from seatrial.skills.lint import name_fault, name_like
 from seatrial.workspace.diff import text_diff
@@ -139,8 +140,8 @@ def _skill_place(root: Path, project: str) -> tuple[str, str]:
 
 def _compare(tree: Tree, path: str, template: str, document: Document, agents: str) -> Outcome:
     file = tree.root / path
-    real = Path(os.path.realpath(file))
-    if template != "AGENTS.md" and real == Path(os.path.realpath(tree.root / agents)):
+    real = real_path(file)
+    if template != "AGENTS.md" and real == real_path(tree.root / agents):
         return Outcome(path, "unchanged")
     target = real.relative_to(tree.root).as_posix() if real.is_relative_to(tree.root) else None
     # A diff quotes the file, which must not be a secret or somebody else's.

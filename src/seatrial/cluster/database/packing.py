@@ -7,6 +7,7 @@ from pathlib import Path
 from seatrial.core.problem import SeatrialError
 from seatrial.core.text import encodable
 from seatrial.folder import format as fmt
+from seatrial.paths import real_path
 from seatrial.store.blobs import sha256
 from seatrial.store.home import state_folder
 from seatrial.workspace.changes import MAX_FILE_BYTES, OTHER, Entry, read_entry
@@ -63,7 +64,7 @@ def contents(top: Path, paths: Iterable[str]) -> Iterator[tuple[str, Entry, byte
         if entry is None or entry is OTHER:
             continue
         if entry.kind == "link":
-            if not (target := Path(os.path.realpath(file))).is_relative_to(top):
+            if not (target := real_path(file)).is_relative_to(top):
                 raise _unfit(file, "is a link that leaves its folder")
             data = os.fsencode(os.path.relpath(target, file.parent))
             entry = Entry("link", sha256(data))

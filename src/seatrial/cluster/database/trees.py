@@ -16,6 +16,7 @@ from seatrial.cluster.database.connection import Database
 from seatrial.cluster.database.packing import MAX_BYTES, MAX_PATHS, contents, travelling
 from seatrial.core.problem import SeatrialError
 from seatrial.core.text import encodable, shorten
+from seatrial.paths import real_path
 from seatrial.store.blobs import sha256
 from seatrial.store.home import cache_folder
 from seatrial.workspace.changes import Entry, is_folder, remove, write_entry
@@ -128,7 +129,7 @@ class Trees:
                     raise _damaged(tree, f"has a link to nowhere, `{shorten(path, 80)}`")
                 write_entry(top / path, listing.entries[path], data)
         for path in (path for path, entry in listing.entries.items() if entry.kind == "link"):
-            if not Path(os.path.realpath(top / path)).is_relative_to(top):
+            if not real_path(top / path).is_relative_to(top):
                 raise _damaged(tree, f"has a link that leaves it, `{shorten(path, 80)}`")
 
     def _fetch(self, tree: str, digests: list[str]) -> Iterator[tuple[str, bytes]]:

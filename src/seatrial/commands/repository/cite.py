@@ -19,6 +19,7 @@ from seatrial.commands.context import Context, DryRun, Failure
 from seatrial.commands.repository.parameters import CiteCheck
 from seatrial.core.problem import Problem, SeatrialError
 from seatrial.core.text import printable
+from seatrial.paths import real_path
 
 _REMEDIES = {
     "MOVED": "`--fix` renumbers what moved.",
@@ -59,7 +60,7 @@ async def check(given: CiteCheck, context: Context) -> CitationsChecked | DryRun
     recorded = read_lock(root)
     origins = scope.origins(root, recorded.sources, given.source, given.version)
     for each in origins.values():  # an agent can write a lock, and so name a source in it
-        if not Path(os.path.realpath(root / each.path.replace("\0", ""))).is_relative_to(root):
+        if not real_path(root / each.path.replace("\0", "")).is_relative_to(root):
             require_inside(str(root / each.path), context.setting.roots)
     trees = [Tree(name, root / each.path, each.version) for name, each in origins.items()]
     lock = replace(recorded, excerpts=recorded.excerpts and not given.no_excerpts)

@@ -14,6 +14,7 @@ from seatrial.commands.context import TOOL, Context, DryRun
 from seatrial.commands.repository.parameters import CliScaffold
 from seatrial.core.problem import SeatrialError
 from seatrial.core.text import printable, shorten
+from seatrial.paths import real_path
 
 
 class FoundCommand(Struct, frozen=True):
@@ -76,7 +77,7 @@ def _program(name: str, given: CliScaffold) -> dict[str, str]:
 
 def _root(given: CliScaffold) -> Path:
     named = given.dir or given.new or "."
-    root = Path(os.path.realpath(named))
+    root = real_path(named)
     if given.new and not given.dir and os.path.islink(named):
         # Only an argument is held to the allowed roots, and this path is none.
         raise SeatrialError("CONFLICT", f"`{named}` exists, and is a link")

@@ -12,6 +12,7 @@ from seatrial.commands.context import Context, Failure
 from seatrial.commands.skills import parameters
 from seatrial.core.problem import Malformed, Problem
 from seatrial.core.text import encodable, names
+from seatrial.paths import real_path
 from seatrial.skills.acquisition.install import for_agent
 from seatrial.skills.acquisition.lock import LOCK, computed_hash, read_lock
 from seatrial.skills.discovery import INSTALLED, Root, roots_of
@@ -42,7 +43,7 @@ async def verify(given: parameters.SkillVerify, context: Context) -> SkillsVerif
         roots = [(for_agent(Path(given.agent)).root, "agent")]
     skills: list[Verified] = []
     findings: list[Problem] = []
-    for root in dict.fromkeys(Path(os.path.realpath(root)) for root, _ in roots):
+    for root in dict.fromkeys(real_path(root) for root, _ in roots):
         try:
             skills += _skills_in(root, pins)
         except Malformed as error:
@@ -80,7 +81,7 @@ def _skills_in(root: Path, pins: Pins) -> Iterator[Verified]:
 def _look_again(place: Path, given: parameters.SkillVerify) -> str:
     if given.agent is not None:
         scope = ["--agent", given.agent]
-    elif place.parent == Path(os.path.realpath(Path.home() / INSTALLED)):
+    elif place.parent == real_path(Path.home() / INSTALLED):
         scope = ["--user"]
     else:
         scope = ["--workspace", str(place.parents[2])]

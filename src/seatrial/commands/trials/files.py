@@ -8,6 +8,7 @@ from seatrial.commands.context import Context
 from seatrial.commands.trials import parameters
 from seatrial.core.problem import SeatrialError
 from seatrial.folder import format as fmt
+from seatrial.paths import real_path
 from seatrial.report.file import free_name, require_free, write_page
 from seatrial.report.trial_page import trial_page
 from seatrial.store.sealed import require_place
@@ -41,7 +42,7 @@ def write_files(
 
 def _require_apart(file: Path, given: parameters.Trial) -> None:
     """These need not exist yet, so looking at the file would not tell."""
-    place, agent = Path(os.path.realpath(file)), Path(given.agent)
+    place, agent = real_path(file), Path(given.agent)
     report = [Path(given.report)] if given.report else []
     for other in (*report, agent / fmt.EVIDENCE, agent / fmt.CASES):
         if place.is_relative_to(os.path.realpath(other)):

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from seatrial.core.text import clipped, encodable
 from seatrial.folder.text import read_text
+from seatrial.paths import real_path
 from seatrial.prompts import prompt
 from seatrial.tools.files import Files
 from seatrial.tools.tool import ToolError
@@ -30,7 +31,7 @@ def project_notes(
     texts: dict[Path, str] = {}
 
     def load(file: Path, hops: int) -> None:
-        real = Path(os.path.realpath(file))
+        real = real_path(file)
         # A link or an import could otherwise bring any file of the user's into the prompt.
         if real in texts or real.suffix not in (".md", ".mdx", ".txt", ".rst"):
             return

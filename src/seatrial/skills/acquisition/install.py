@@ -16,6 +16,7 @@ from seatrial.core.problem import SeatrialError
 from seatrial.core.text import encodable, names, printable
 from seatrial.folder import format as fmt
 from seatrial.folder.atomic import replace_file
+from seatrial.paths import real_path
 from seatrial.settings.files import is_file, user_folders
 from seatrial.skills.acquisition.lock import LOCK, lock_with
 from seatrial.skills.discovery import INSTALLED
@@ -56,19 +57,21 @@ class Delivery(Struct, frozen=True):
 
 def for_project(workspace: Path) -> Destination:
     """A project's links must not lead the installer out of it."""
-    root, links = _real(workspace / INSTALLED), _real(workspace / ".claude" / fmt.SKILLS)
+    root, links = real_path(workspace / INSTALLED), real_path(workspace / ".claude" / fmt.SKILLS)
     _require_within(root, workspace)
     return Destination(root, links if links.is_relative_to(workspace) else None, workspace / LOCK)
 
 
 def for_user() -> Destination:
-    return Destination(_real(Path.home() / INSTALLED), _real(user_folders()[1] / fmt.SKILLS))
+    return Destination(
+        real_path(Path.home() / INSTALLED), real_path(user_folders()[1] / fmt.SKILLS)
+    )
 
 
 def for_agent(folder: Path) -> Destination:
     if not (folder / fmt.MANIFEST).is_file():
         raise SeatrialError("NOT_FOUND", f"`{folder}` is no agent's folder")
-    _require_within(root := _real(folder / fmt.SKILLS), _real(folder))
+    _require_within(root := real_path(folder / fmt.SKILLS), real_path(folder))
     return Destination(root)
 
 
@@ -185,10 +188,6 @@ def _write(file: Path, data: bytes, undo: ExitStack) -> None:
     before = file.read_bytes() if is_file(file) else None
     replace_file(file, data)
     undo.callback(lambda: file.unlink() if before is None else replace_file(file, before))
-
-
-def _real(path: Path) -> Path:
-    return Path(os.path.realpath(path))
 
 
 def _require_within(root: Path, top: Path) -> None:

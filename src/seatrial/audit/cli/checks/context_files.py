@@ -10,6 +10,7 @@ from seatrial.audit.cli.subject import Subject
 from seatrial.core.frontmatter import read_frontmatter
 from seatrial.core.problem import Malformed
 from seatrial.folder.text import decode_text
+from seatrial.paths import real_path
 from seatrial.skills.lint import name_fault
 
 _MAX_BYTES = 1 << 20
@@ -21,7 +22,7 @@ _UNKNOWN = Unseen("nothing shows that this folder is the tool's repository")
 
 def _text(root: Path, name: str) -> str | None:
     """`None` unless it is a file in the repository."""
-    file = Path(os.path.realpath(root / name))
+    file = real_path(root / name)
     if not file.is_relative_to(root) or not os.path.isfile(file):
         return None
     with file.open("rb") as opened:
