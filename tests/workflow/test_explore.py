@@ -1,5 +1,7 @@
 """Proofs, and the paths that break them."""
 
+import shlex
+
 import pytest
 from support.workflows import FINAL, choice, fields, flow, group, job, on, saved, to, where
 
@@ -148,6 +150,17 @@ def test_the_commands_give_a_proof_a_witness_or_a_plain_nothing(cli, work):
     assert (data["status"], data["state"], len(data["trail"])) == ("done", "end", 2)
     wrong = saved(work, {"event": []}, "s.json")
     assert "`events`" in cli("workflow", "simulate", file, "--script", wrong).error["message"]
+
+
+def test_a_search_that_hits_its_cap_succeeds_only_with_all_that_was_asked_proved(cli, work):
+    file = saved(work, flow({f"s{n}": on(GO=f"s{n + 1}") for n in range(9)} | {"s9": FINAL}))
+    explore = ("workflow", "explore", file, "--max-states", "3")
+    capped = cli(*explore).error
+    assert (capped["exit_code"], capped["complete"]) == (6, False)
+    assert cli(*shlex.split(capped["hint"])[1:]).data["complete"]
+    for claim in (["--before", "s0", "s9"], ["--never", "s9"], ["--reach", "s9"], ["--finishes"]):
+        assert cli(*explore, "--reach", "s1", *claim).status == 6
+    assert cli(*explore, "--reach", "s1").data["verdicts"][0]["status"] == "proved"
 
 
 def test_a_simulation_warns_of_an_output_that_a_run_would_refuse(cli, work):

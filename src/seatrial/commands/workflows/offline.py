@@ -101,8 +101,10 @@ async def explore_all(given: parameters.WorkflowExplore, context: Context) -> Ex
     for verdict in (each for each in found.verdicts if each.status == "vacuous"):
         context.operator.note("warn", "VACUOUS", f"{verdict.claim}, but {verdict.message}")
     if not found.complete:
-        message = f"the search stopped at its cap, so it has not seen every path; try `{more}`"
-        context.operator.note("warn", "CAP_REACHED", message)
+        message = "the search stopped at its cap, so it has not seen every path"
+        if not found.verdicts:  # then to see every path was all that was asked
+            raise Failure(Problem("CHECK_FAILED", message, hint=more), complete=False)
+        context.operator.note("warn", "CAP_REACHED", f"{message}; try `{more}`")
     return found
 
 
