@@ -14,7 +14,16 @@ from support.scripted_model import Raw, Reply, call, error
 
 from seatrial import Agent, Model, SeatrialError
 from seatrial.core.budget import Usage
-from seatrial.core.messages import Assistant, Image, Request, ToolCall, ToolResult, ToolSpec, User
+from seatrial.core.messages import (
+    Assistant,
+    Image,
+    Request,
+    Sampling,
+    ToolCall,
+    ToolResult,
+    ToolSpec,
+    User,
+)
 from seatrial.models import channel, retries
 from seatrial.models.connection import ModelFailure
 
@@ -62,6 +71,17 @@ def test_images_follow_the_results_of_a_batch(server):
     assert [messages[at]["content"][1]["image_url"]["url"] for at in (0, -1)] == [url, url]
     sent = [json.loads(each["function"]["arguments"]) for each in messages[1]["tool_calls"]]
     assert sent == [{}, {"a": "x"}]
+
+
+def test_sampling_is_sent_or_warned_of(server):
+    heard = Listener()
+    sampling = Sampling(
+        temperature=0, top_p=0.5, top_k=3, seed=7, stop_sequences=("END",), max_output_tokens=99
+    )
+    complete_each(adapted(server), replace(HELLO, sampling=sampling), operator=heard)
+    sent = {"temperature": 0, "top_p": 0.5, "seed": 7, "stop": ["END"], "max_completion_tokens": 99}
+    assert server.requests[0].items() >= sent.items() and "top_k" not in server.requests[0]
+    assert heard.codes == ["REQUEST_ADJUSTED"] and "`topK`" in heard.notes[0][1]
 
 
 def test_a_schema_is_sent_until_it_is_refused(server):

@@ -7,7 +7,7 @@ from support.connections import HELLO, Listener, complete, complete_each, connec
 from support.scripted_model import Reply, catalogue, error
 
 from seatrial import Model
-from seatrial.core.messages import Request, ToolSpec, User
+from seatrial.core.messages import Request, Sampling, ToolSpec, User
 from seatrial.models.connection import ModelFailure
 
 pytestmark = pytest.mark.usefixtures("direct")
@@ -158,6 +158,32 @@ def test_a_refused_schema_is_left_out_from_then_on(server):
 def test_a_schema_that_was_not_sent_is_not_blamed(server):
     failure = failure_of(server.plays(error(400, "bad response_format")).model, HELLO)
     assert (failure.kind, len(server.requests)) == ("schema", 1)
+
+
+def test_a_refused_setting_is_left_out_of_the_requests_that_are_like_it(server):
+    refusal = error(400, "`temperature` and `top_p` cannot both be specified")
+    server.plays(lambda r: refusal if r.keys() >= {"temperature", "top_p"} else "ok")
+    both = replace(HELLO, sampling=Sampling(temperature=0, top_p=0.5))
+    heard = Listener()
+    complete_each(
+        server.model, both, both, replace(HELLO, sampling=Sampling(top_p=0.5)), operator=heard
+    )
+    sent = [(r.get("temperature"), r.get("top_p")) for r in server.requests]
+    assert sent == [(0, 0.5), (0, None), (0, None), (None, 0.5)]
+    assert heard.codes == ["REQUEST_ADJUSTED"] and "`topP` is not sent" in heard.notes[0][1]
+
+
+def test_a_refusal_that_names_no_setting_drops_none(server):
+    request = replace(HELLO, sampling=Sampling(temperature=0, stop_sequences=("x",)))
+    failure = failure_of(server.plays(error(400, "stopped: bad seed")).model, request)
+    assert (failure.kind, len(server.requests)) == ("rejected", 1)
+
+
+def test_a_requests_own_cap_is_lowered_but_never_raised(server):
+    server.plays(up_to(300, VAGUE))
+    capped = replace(LONG, sampling=Sampling(max_output_tokens=500))
+    complete_each(server.model, capped, HELLO)
+    assert caps(server) == [500, 250, None]
 
 
 def test_a_codecs_warning_is_passed_on_once(server):

@@ -60,6 +60,17 @@ class ToolSpec(Struct, frozen=True):
     schema: dict[str, Json]
 
 
+class Sampling(Struct, frozen=True, kw_only=True, omit_defaults=True, rename="camel"):
+    """How a reply is to be drawn. What is not set is left to the server."""
+
+    temperature: float | None = None
+    top_p: float | None = None
+    top_k: int | None = None
+    seed: int | None = None
+    stop_sequences: tuple[str, ...] = ()
+    max_output_tokens: int | None = None  # which is never raised
+
+
 class Request(Struct, frozen=True):
     """One model call, whatever the provider.
 
@@ -85,3 +96,4 @@ class Request(Struct, frozen=True):
     cache_key: str = ""
     stop_at_repeat: bool = False
     memo: dict[str, object] | None = None
+    sampling: Sampling = Sampling()

@@ -1,13 +1,14 @@
-"""Give way on the output cap and on the schema, until a provider takes a request."""
+"""Give way on the output cap, the schema and sampling, until a provider takes a request."""
 
 from collections.abc import Callable
 
 from msgspec.structs import replace
 
 from seatrial.core.budget import Usage
-from seatrial.core.messages import Request
+from seatrial.core.messages import Request, Sampling
 from seatrial.core.operator import Operator
 from seatrial.models.channel import Channel
+from seatrial.models.codecs.sampling import not_sent, without_blamed
 from seatrial.models.retries import with_retries
 from seatrial.models.room import SMALLEST_REPLY, Room, usage_of, waste_of
 from seatrial.models.wire import Encoded, Fault, Reply, Target
@@ -37,6 +38,8 @@ class Negotiator:
 
     def __init__(self, target: Target, room: Room, notices: Notices) -> None:
         self._target, self._room, self._notices = target, room, notices
+        # By all that was asked, since a value or a pair may be refused where a setting is not.
+        self._taken: dict[Sampling, Sampling] = {}
 
     def opening(self, channel: Channel, request: Request) -> Encoded:
         """What `send` tries first."""
@@ -54,13 +57,14 @@ class Negotiator:
         encoded = channel.encode(request, terms)
         refused: list[bytes] = []
         over_cap: list[Fault] = []
+        dropped: list[str] = []
         while True:
             try:
                 reply = await self._exchange(channel, request, encoded, wasted)
                 break
             except Fault as fault:
                 refused.append(encoded.body)
-                terms = self._concede(request, terms, fault, over_cap)
+                terms = self._concede(request, terms, fault, over_cap, dropped)
                 encoded = channel.encode(request, terms)
                 if encoded.body in refused:
                     raise
@@ -68,6 +72,10 @@ class Negotiator:
                     self._target = replace(self._target, schema=False)
                     said = f"`{terms.model}` is no longer held to a schema by its server: {fault}"
                     self._notices.warn("SCHEMA_REFUSED", said)
+        if dropped:
+            self._taken[request.sampling] = terms.sampling
+        for said in dropped:
+            self._notices.warn("REQUEST_ADJUSTED", said)
         if over_cap:
             self._room.settle(request, terms.output_tokens, over_cap[-1])
         if not reply.cut_off:
@@ -80,12 +88,21 @@ class Negotiator:
         return reply, roomier and channel.encode(request, longer).body != encoded.body
 
     def _terms(self, request: Request, *, long: bool) -> Target:
-        return replace(self._target, output_tokens=self._room.cap(request, long=long))
+        cap, asked = self._room.cap(request, long=long), request.sampling
+        return replace(self._target, output_tokens=cap, sampling=self._taken.get(asked, asked))
 
     def _concede(
-        self, request: Request, terms: Target, fault: Fault, over_cap: list[Fault]
+        self,
+        request: Request,
+        terms: Target,
+        fault: Fault,
+        over_cap: list[Fault],
+        dropped: list[str],
     ) -> Target:
-        """Raises `fault` if no other terms would help."""
+        """Raises `fault` if no other terms would help. `dropped` gains a warning for a setting."""
+        if fault.kind == "rejected" and (blamed := without_blamed(terms.sampling, str(fault))):
+            dropped.append(not_sent(blamed[0], terms, f"its server refuses it: {fault}"))
+            return replace(terms, sampling=blamed[1])
         if fault.kind == "schema":
             return replace(terms, schema=False)
         if fault.kind not in ("overflow", "output_cap"):

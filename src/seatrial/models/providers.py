@@ -23,6 +23,8 @@ class Provider(Struct, frozen=True, kw_only=True):
 
     # The rest says how this provider's `openai-chat` differs from the common form.
     cap_field: str = "max_tokens"
+    seed_field: str = "seed"
+    takes_top_k: bool = False
     takes_cache_key: bool = False
     takes_stream_options: bool = True  # one that does not reports usage unasked
     nested_effort: bool = False  # `reasoning.effort` in place of `reasoning_effort`
@@ -74,6 +76,7 @@ PROVIDERS = {
             base_url="https://openrouter.ai/api/v1",
             key_variable="OPENROUTER_API_KEY",
             default_model="openai/gpt-6.1-sol",
+            takes_top_k=True,
             nested_effort=True,
             marks_claude_cache=True,
         ),
@@ -89,6 +92,7 @@ PROVIDERS = {
             base_url="https://api.mistral.ai/v1",
             key_variable="MISTRAL_API_KEY",
             default_model="mistral-medium-latest",
+            seed_field="random_seed",
             takes_cache_key=True,
             takes_stream_options=False,
             only_effort="high",
@@ -103,7 +107,7 @@ PROVIDERS = {
     )
 }
 # A server of the user's own has its own variable, so that no provider's key is sent to it.
-CUSTOM = Provider(name="custom", needs_key=False, joins_users=True)
+CUSTOM = Provider(name="custom", needs_key=False, takes_top_k=True, joins_users=True)
 # A small model can loop for ever, and this many tokens take it over a minute already.
 EMBEDDED = Provider(
     name=LOCAL,
@@ -112,5 +116,6 @@ EMBEDDED = Provider(
     output_tokens=1024,
     untagged_calls=True,
     varied_temperature=0.9,
+    takes_top_k=True,
     joins_users=True,
 )

@@ -87,11 +87,12 @@ class Room:
         self._miscount = prompt_tokens - estimate_tokens(request)
 
     def cap(self, request: Request, *, long: bool) -> int | None:
-        usual = self._usual or (self._long if self._must_cap else None)
+        asked = request.sampling.max_output_tokens
+        usual = asked or self._usual or (self._long if self._must_cap else None)
         usual = usual and _least(usual, self._limit)
         if usual and self._must_fit and (left := self._left(request)) is not None:
             usual = min(usual, max(left, SMALLEST_REPLY))
-        if not (long and self._may_raise):
+        if asked or not (long and self._may_raise):
             return usual
         raised = _least(self._long, self._limit, self._left(request))
         return raised if raised and raised > (usual or SMALLEST_REPLY) else usual
@@ -123,7 +124,7 @@ class Room:
 
     def settle(self, request: Request, cap: int | None, fault: Fault) -> None:
         """Remember that `cap` was taken after `fault`."""
-        self._must_cap |= not request.long_output
+        self._must_cap |= not (request.long_output or request.sampling.max_output_tokens)
         if cap is None:
             self._may_raise = False
         elif fault.window and fault.tokens:

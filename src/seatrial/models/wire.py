@@ -5,7 +5,7 @@ from typing import Literal, Protocol
 from msgspec import Struct
 
 from seatrial.core.budget import Usage
-from seatrial.core.messages import Assistant, Request
+from seatrial.core.messages import Assistant, Request, Sampling
 from seatrial.models.providers import Provider
 
 Kind = Literal[
@@ -20,7 +20,10 @@ Kind = Literal[
 
 
 class Target(Struct, frozen=True, kw_only=True):
-    """Whom a request is encoded for. Without `schema`, the server is not sent the answer's."""
+    """Whom a request is encoded for. Without `schema`, the server is not sent the answer's.
+
+    `sampling` is the request's, less what the server has refused.
+    """
 
     provider: Provider
     model: str
@@ -28,6 +31,7 @@ class Target(Struct, frozen=True, kw_only=True):
     output_tokens: int | None = None
     reasoning: Literal["low", "medium", "high"] | None = None
     schema: bool = True
+    sampling: Sampling = Sampling()
 
 
 class Encoded(Struct, frozen=True):

@@ -10,7 +10,7 @@ from seatrial.checks.checker import Checker
 from seatrial.core.budget import Limits
 from seatrial.core.consent import Answer
 from seatrial.core.events import Event, Promotion, Prompted, Rules
-from seatrial.core.messages import Image, Message
+from seatrial.core.messages import Image, Message, Sampling
 from seatrial.core.operator import Operator
 from seatrial.core.permissions import is_wholly_denied
 from seatrial.folder import format as fmt
@@ -57,6 +57,7 @@ class Job(Struct, frozen=True, kw_only=True):
     approve_plan: bool = False
     explain_output: bool = True
     variation: int | None = None
+    sampling: Sampling = Sampling()
 
     @property
     def tool_names(self) -> tuple[str, ...]:

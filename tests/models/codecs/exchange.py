@@ -6,7 +6,7 @@ import msgspec
 from support.api_responses import frame, respond
 
 from seatrial.core.history import repaired
-from seatrial.core.messages import Assistant, Image, Request, ToolResult, ToolSpec, User
+from seatrial.core.messages import Assistant, Image, Request, Sampling, ToolResult, ToolSpec, User
 from seatrial.models.codecs import codec_for
 from seatrial.models.providers import CUSTOM, EMBEDDED, PROVIDERS
 from seatrial.models.sse import EventStream
@@ -34,6 +34,7 @@ CLOSED = {
 }
 LS = ToolSpec("ls", "List a folder.", CLOSED)
 OPENING = Request("", (ASK,))
+SAMPLING = Sampling(temperature=0.2, top_p=0.5, top_k=3, seed=7, stop_sequences=("END",))
 
 
 def encode(api, request, model=None, **target):

@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import cache
 
 import pytest
-from models.codecs.exchange import ASK, CLOSED, LS, OPENING, PICTURE, said, sent
+from models.codecs.exchange import ASK, CLOSED, LS, OPENING, PICTURE, SAMPLING, said, sent
 from support.model_scripts import answer
 from support.scripted_model import error
 
@@ -54,7 +54,8 @@ def fits(value, kind):
         return any(fits(value, option) for option in inner)
     if origin in (typing.Literal, extensions.Literal):
         return any(type(value) is type(option) and value == option for option in inner)
-    if origin in (list, collections.abc.Iterable, collections.abc.Sequence):
+    is_sequence = getattr(origin, "__name__", "") == "SequenceNotStr"
+    if is_sequence or origin in (list, collections.abc.Iterable, collections.abc.Sequence):
         return type(value) is list and all(fits(item, inner[0]) for item in value)
     if origin is dict:
         return type(value) is dict and all(fits(item, inner[1]) for item in value.values())
@@ -118,6 +119,14 @@ def test_requests_fit_the_vendors_types(api, model):
     for request, target in itertools.product(requests, options):
         body = sent(api, request, model, **target)
         assert valid(api, body), body
+
+
+@pytest.mark.parametrize(("api", "model"), [(a, m) for a, names in MODELS.items() for m in names])
+def test_sampling_fits_the_vendors_types(api, model):
+    body = sent(api, OPENING, model, sampling=SAMPLING)
+    if "haiku-4-5" in model:  # which takes these, though the SDK's types no longer have them
+        del body["temperature"], body["top_k"]
+    assert valid(api, body), body
 
 
 def objects(value, path=()):

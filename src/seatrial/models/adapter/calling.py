@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, cast
 import msgspec
 
 from seatrial.core.budget import Usage
-from seatrial.core.messages import Json, Request
+from seatrial.core.messages import Json, Request, Sampling
 from seatrial.models import channel
 from seatrial.models.adapter.library import load_model
 from seatrial.models.adapter.overhearing import overhearing
 from seatrial.models.adapter.translation import Call, to_call, to_reply
 from seatrial.models.codecs.encoding import no_reasoning
+from seatrial.models.codecs.sampling import sampled
 from seatrial.models.failure import CodedFault
 from seatrial.models.room import BYTES_PER_TOKEN
 from seatrial.models.wire import Encoded, Fault, Reply, Target
@@ -64,10 +65,13 @@ class Adapter:
 
     def encode(self, request: Request, target: Target) -> Encoded:
         function = "model_request_stream" if target.stream else "model_request"
-        warnings: tuple[str, ...] = ()
+        warnings: list[str] = []
         if target.reasoning and self._model and not _thinks(self._model):
-            warnings = (no_reasoning(target, "pydantic-ai does not know it to reason"),)
-        return Encoded(function, (msgspec.json.encode(to_call(request, target)),), warnings)
+            warnings.append(no_reasoning(target, "pydantic-ai does not know it to reason"))
+        ignored = self._model.unsupported_settings if self._model else frozenset()
+        keys = {name: name for name in Sampling.__struct_fields__ if name not in ignored}
+        call = to_call(request, target, sampled(target, keys, warnings))
+        return Encoded(function, (msgspec.json.encode(call),), tuple(warnings))
 
     def preview(self, encoded: Encoded, placeholder: str | None) -> channel.Preview:
         """The call to the library: an SDK builds no request until it has signed in."""

@@ -32,8 +32,8 @@ class Call(Struct, frozen=True):
     settings: dict[str, Json]
 
 
-def to_call(request: Request, target: Target) -> Call:
-    settings = {
+def to_call(request: Request, target: Target, sampling: dict[str, Json]) -> Call:
+    settings = sampling | {
         "max_retries": 0,
         "max_tokens": target.output_tokens,
         "thinking": target.reasoning,

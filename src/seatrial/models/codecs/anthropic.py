@@ -18,6 +18,7 @@ from seatrial.core.messages import (
 from seatrial.models.codecs import encoding, families, layout, names
 from seatrial.models.codecs.decoding import Call, Gatherer, Growing, joined, tokens, unfinished
 from seatrial.models.codecs.layout import Block
+from seatrial.models.codecs.sampling import sampled
 from seatrial.models.codecs.schemas import for_anthropic
 from seatrial.models.codecs.transcript import transcribe
 from seatrial.models.wire import Decoder, Encoded, Reply, Target
@@ -30,6 +31,7 @@ DEFAULT_OUTPUT_TOKENS = 32_000  # the API needs a cap, and every model since Cla
 THINKING_BUDGETS = {"low": 2048, "medium": 8192, "high": 16_000}
 LEAST_THINKING_BUDGET = 1024  # the API's minimum
 
+_SAMPLING = {name: name for name in ("temperature", "top_p", "top_k", "stop_sequences")}
 _THINKING = ("thinking", "redacted_thinking")
 _GROWING_FIELD = {
     "text_delta": "text",
@@ -77,6 +79,7 @@ class Anthropic:
             output["format"] = {"type": "json_schema", "schema": schema}
         if output:
             body["output_config"] = output
+        body |= sampled(target, _SAMPLING, warnings)
         if target.stream:
             body["stream"] = True
         return encoding.encoded(PATH, body, transcript.earlier, warnings)

@@ -20,6 +20,7 @@ from seatrial.core.text import encodable
 from seatrial.models.codecs import encoding, families, layout, names
 from seatrial.models.codecs.decoding import Call, Gatherer, joined, tokens, unfinished
 from seatrial.models.codecs.layout import Block
+from seatrial.models.codecs.sampling import sampled
 from seatrial.models.codecs.schemas import for_gemini
 from seatrial.models.codecs.transcript import transcribe
 from seatrial.models.wire import Decoder, Encoded, Reply, Target
@@ -27,6 +28,13 @@ from seatrial.models.wire import Decoder, Encoded, Reply, Target
 LAYOUT = "parts"
 THINKING_BUDGETS = {"low": 2048, "medium": 8192, "high": 24_576}  # within every 2.5 model's range
 
+_SAMPLING = {
+    "temperature": "temperature",
+    "top_p": "topP",
+    "top_k": "topK",
+    "seed": "seed",
+    "stop_sequences": "stopSequences",
+}
 _SIGNATURE = "thoughtSignature"
 _CUT_OFF = ("MAX_TOKENS", "CONTINUATION")
 _SLIPS = (
@@ -55,7 +63,7 @@ class Gemini:
         render = partial(_contents, modern=modern)
         transcript = transcribe(request, render, names.PLAIN_ID, self, modern)
         body["contents"] = transcript.items
-        config: Block = {}
+        config = sampled(target, _SAMPLING, warnings)
         if target.output_tokens:
             config["maxOutputTokens"] = target.output_tokens
         if schema := encoding.answer_schema(request, target, for_gemini, with_tools=modern):

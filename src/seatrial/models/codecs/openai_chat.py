@@ -16,6 +16,7 @@ from seatrial.core.messages import (
 from seatrial.models.codecs import encoding, families, layout, names
 from seatrial.models.codecs.layout import Block
 from seatrial.models.codecs.openai_chat_reply import LAYOUT, REPLAYED, ChatDecoder
+from seatrial.models.codecs.sampling import sampled
 from seatrial.models.codecs.schemas import for_openai
 from seatrial.models.codecs.transcript import transcribe
 from seatrial.models.untagged import call_schema
@@ -58,6 +59,9 @@ class OpenAIChat:
             body["prompt_cache_key"] = encoding.cache_key(request)
         if provider.varied_temperature and request.variation is not None:
             body |= {"temperature": provider.varied_temperature, "seed": request.variation}
+        keys = {"temperature": "temperature", "top_p": "top_p", "stop_sequences": "stop"}
+        keys |= {"seed": provider.seed_field} | ({"top_k": "top_k"} if provider.takes_top_k else {})
+        body |= sampled(target, keys, warnings)
         if target.stream:
             body["stream"] = True
             if provider.takes_stream_options:

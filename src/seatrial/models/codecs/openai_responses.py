@@ -17,6 +17,7 @@ from seatrial.models.codecs import encoding, families, layout, names
 from seatrial.models.codecs.decoding import Call, Gatherer, joined, tokens, unfinished
 from seatrial.models.codecs.errors import fault_of
 from seatrial.models.codecs.layout import Block
+from seatrial.models.codecs.sampling import sampled
 from seatrial.models.codecs.schemas import for_openai
 from seatrial.models.codecs.transcript import transcribe
 from seatrial.models.wire import Decoder, Encoded, Reply, Target
@@ -53,6 +54,8 @@ class OpenAIResponses:
             body["text"] = {"format": {"type": "json_schema", **described}}
         if target.output_tokens:
             body["max_output_tokens"] = max(target.output_tokens, LEAST_OUTPUT_TOKENS)
+            if target.output_tokens < LEAST_OUTPUT_TOKENS:
+                warnings.append(f"`maxOutputTokens` is raised to {LEAST_OUTPUT_TOKENS}, the least")
         if not () < version < (5, 0):
             body["include"] = ["reasoning.encrypted_content"]
             if target.reasoning:
@@ -61,6 +64,7 @@ class OpenAIResponses:
             warnings.append(encoding.no_reasoning(target, "it does not reason"))
         if request.cache_key:
             body["prompt_cache_key"] = encoding.cache_key(request)
+        body |= sampled(target, {"temperature": "temperature", "top_p": "top_p"}, warnings)
         if target.stream:
             body["stream"] = True
         return encoding.encoded(PATH, body, transcript.earlier, warnings)

@@ -9,7 +9,7 @@ from msgspec import Struct
 from seatrial.checks.checker import Checker
 from seatrial.checks.function import FunctionCheck
 from seatrial.core.budget import Limits, Price
-from seatrial.core.messages import Json
+from seatrial.core.messages import Json, Sampling
 from seatrial.core.problem import SeatrialError
 from seatrial.core.text import encodable, names
 from seatrial.folder import format as fmt
@@ -62,6 +62,7 @@ class Recipe(Struct, frozen=True, kw_only=True, omit_defaults=True):
     approve_plan: bool = False
     explain_output: bool = True
     variation: int | None = None
+    sampling: Sampling = Sampling()
 
     model: ModelRecipe
     key_folders: tuple[str, ...]
@@ -104,6 +105,7 @@ class Recipe(Struct, frozen=True, kw_only=True, omit_defaults=True):
             approve_plan=self.approve_plan,
             explain_output=self.explain_output,
             variation=self.variation,
+            sampling=self.sampling,
         )
 
     def options(self) -> Options:
@@ -149,6 +151,7 @@ def recipe_for(job: Job, connection: Connection, options: Options) -> Json:
         approve_plan=job.approve_plan,
         explain_output=job.explain_output,
         variation=job.variation,
+        sampling=job.sampling,
         model=without_key(connection.model),
         key_folders=tuple(dict.fromkeys(map(_text, connection.folders))),
         agreed=connection.agreed,

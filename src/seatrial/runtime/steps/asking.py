@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from seatrial.core import events as ev
+from seatrial.core.exits import Exit
 from seatrial.core.history import Repairer
 from seatrial.core.ladders import before_the_loop
 from seatrial.core.messages import Request, ToolSpec
 from seatrial.core.permissions.rules import EDITING_TOOLS
+from seatrial.core.problem import Problem
 from seatrial.core.state import State
 from seatrial.models.connection import Connection, ModelFailure, Preview
 from seatrial.models.listening import listening
@@ -21,6 +23,8 @@ if TYPE_CHECKING:
 # No text has this many bytes to a token, so a lower count means that some were never read.
 _IMPOSSIBLE_BYTES_PER_TOKEN = 10
 _SMALLEST_SERVER_WINDOW = 1024
+
+CUT_OFF = "CUT_OFF"  # the problem of a reply that reached its job's own cap
 
 
 class WouldSend(Exception):
@@ -43,6 +47,11 @@ class Asking:
         self, state: State, tools: tuple[ToolSpec, ...], due: "Due | None"
     ) -> AsyncIterator[ev.Event]:
         """A model that cannot be trusted to choose is held to the call that is `due`."""
+        if state.cut_offs and (cap := self._job.sampling.max_output_tokens):
+            # To go on would pass the cap, and what was written so far is no answer.
+            message = f"the reply was cut off, under a `maxOutputTokens` of {cap:,}"
+            yield ev.Failed(exit=Exit.CONTEXT_EXHAUSTED, problem=Problem(CUT_OFF, message))
+            return
         connection = self.connection(state)
         request = self._request(state, tools, connection.author)
         offered = due and any(tool.name == due.tool for tool in request.tools)
@@ -94,6 +103,7 @@ class Asking:
             # Writing to a cache costs extra, and an agent without tools seldom has a second turn.
             cache_key=state.prepared.prompt_hash if tools else "",
             memo=self._memo,
+            sampling=self._job.sampling,
         )
 
     def _useful_tools(self, state: State, tools: tuple[ToolSpec, ...]) -> tuple[str, ...]:
