@@ -6,8 +6,8 @@ import json
 import pytest
 from support.connections import Listener
 from support.files import plant
-from support.scripted_model import call, error, write
-from support.workflows import FINAL, choice, flow, job, on, to
+from support.scripted_model import Reply, call, error, write
+from support.workflows import FINAL, choice, flow, job, on, saved, to
 
 from seatrial import Agent, Limits, SeatrialError, Workflow
 from seatrial.flow.launch import Launch
@@ -55,11 +55,11 @@ def deciding(**settings):
 
 def test_a_request_sends_its_messages_and_warns_once_of_what_it_cannot_send(server, caplog):
     said = [("system", "Be brief."), ("user", "a"), ("assistant", "b"), ("user", "c")]
-    document = asking(messages=[{"role": r, "content": c} for r, c in said], temperature=0, topK=1)
+    document = asking(messages=[{"role": r, "content": c} for r, c in said], metadata={})
     result = Workflow(document, model=server.plays("d").model).run_sync()
     assert [(m["role"], m["content"]) for m in server.requests[0]["messages"]] == said
     assert (result.output["result"], result.turns, result.verified) == ("d", 1, False)
-    assert caplog.text.count("SETTINGS_NOT_SENT") == 1 and "`topK`" in caplog.text
+    assert caplog.text.count("SETTINGS_NOT_SENT") == 1 and "`metadata`" in caplog.text
 
 
 def test_a_structured_request_is_wrapped_and_its_reasoning_is_dropped(server):
@@ -325,19 +325,78 @@ def test_a_schema_that_nothing_could_break_verifies_nothing(schema, verified):
     assert (result.exit, result.output, result.verified) == ("completed", {"n": 1}, verified)
 
 
-@pytest.mark.parametrize(
-    ("grounded", "got"),
-    [
-        ({"names": "quote"}, {"names": ["Jo"]}),
-        ({"names": "loosely"}, "invalid-input"),
-        ({"nmes": "quote"}, "invalid-input"),
-        (["names"], "invalid-input"),
-    ],
-)
-def test_a_state_can_hold_its_requests_answer_to_the_prompt(server, grounded, got):
+def test_a_state_can_hold_its_requests_answer_to_the_prompt(server):
     output = {"type": "object", "properties": {"names": {"type": "array", "items": TEXT}}}
     document = asking(output, prompt="Who came? Jo did.")
-    document["states"]["work"]["meta"] = {"grounded": grounded}
+    document["states"]["work"]["meta"] = {"grounded": {"names": "quote"}}
     server.plays({"result": {"names": ["Jo", "Al"]}}, {"result": {"names": ["Jo"]}})
     ended = Workflow(document, model=server.model).run_sync().output
-    assert (ended if isinstance(got, str) else ended["result"]) == got
+    assert ended["result"] == {"names": ["Jo"]}
+
+
+def test_each_request_of_a_state_is_held_to_the_fields_that_it_has(server):
+    document = asking({"type": "object", "properties": {"output": TEXT}}, prompt="Jo")
+    work = document["states"]["work"]
+    aside = {"src": "agent.generateText", "input": {"model": "default", "prompt": "aside"}}
+    work |= {"meta": {"grounded": {"output": "quote"}}, "invoke": [work["invoke"], aside]}
+    answers = iter(("Al", "Jo"))
+    server.plays(lambda r: {"result": {"output": next(answers)}} if "response_format" in r else "a")
+    assert Workflow(document, model=server.model).run_sync().output["result"] == {"output": "Jo"}
+
+
+@pytest.mark.parametrize(
+    ("inner", "wrong", "right"),
+    [
+        ({"items": [{"$ref": "#/properties/n"}]}, ["1"], [1]),
+        (
+            {"$id": "urn:t", "properties": {"a": TEXT, "b": {"$ref": "#/properties/a"}}},
+            {"b": 1},
+            {"b": "1"},
+        ),
+    ],
+)
+def test_references_keep_their_meaning_in_the_wrapped_schema(server, inner, wrong, right):
+    output = {"type": "object", "properties": {"n": {"type": "number"}, "t": inner}}
+    server.plays({"result": {"t": wrong}}, {"result": {"t": right}})
+    assert Workflow(asking(output), model=server.model).run_sync().output["result"] == {"t": right}
+
+
+SAMPLING = {"temperature": 0, "topP": 0.5, "topK": 3.0, "seed": 7, "stopSequences": ["END"]}
+SAMPLED = {"temperature": 0, "top_p": 0.5, "top_k": 3, "seed": 7, "stop": ["END"], "max_tokens": 99}
+
+
+@pytest.mark.parametrize("document", [asking, deciding])
+def test_sampling_reaches_the_model_also_after_a_resume(cli, server, work, document):
+    file = saved(work, document(maxOutputTokens=99, **SAMPLING))
+    assert "-setting" not in cli("workflow", "check", file).stdout
+    run_id = cli("workflow", "run", file, "{}", *server.plays(error(400)).options).error["run_id"]
+    (first,) = server.requests
+    server.plays({"result": {"type": "STOP"}})
+    assert cli("runs", "resume", run_id).data["state"] == "end"
+    assert server.requests == [first] and first.items() >= SAMPLED.items()
+    assert cli("runs", "replay", run_id).status == 0
+
+
+@pytest.mark.parametrize("output", [TEXT, {"type": "object"}])
+def test_a_reply_that_reaches_the_requests_cap_fails_it(cli, server, output):
+    server.plays(Reply("Dear", finish="length"), "Sir")
+    result = Workflow(asking(output, maxOutputTokens=5), model=server.model).run_sync()
+    assert (result.output, result.turns, len(server.requests)) == ("invalid-output", 1, 1)
+    assert [cli("runs", "replay", run.id).status for run in all_runs()] == [0, 0]
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [("temperature", "hot"), ("topP", 2), ("messages", [{"role": "robot", "content": "a"}])],
+)
+def test_a_faulty_setting_from_a_template_fails_the_request_unsent(server, key, value):
+    document = asking(**{key: "{{ input.v }}"}) | {"context": {"got": None, "v": "{{ input }}"}}
+    document["states"]["work"]["invoke"]["input"] = {"v": "{{ context.v }}"}
+    result = Workflow(document, model=server.model).run_sync(value)
+    assert (result.output, server.requests) == ("invalid-input", [])
+
+
+def test_a_decision_whose_allowed_events_are_null_offers_none(server):
+    document = deciding(allowedEvents="{{ context.got }}")
+    assert Workflow(document, model=server.model).run_sync().output == "decision-exhausted"
+    assert server.requests == []

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from support.files import plant
 from support.workflows import FINAL, flow, job, on, saved, to
 
 PAYING = flow({"a": job(to("z", "ok"), "z"), "z": FINAL})
@@ -79,3 +80,17 @@ def test_bad_input_is_a_finding(cli, work, text, code, words):
     error = cli("workflow", "check", "flow.json").error
     assert (error["exit_code"], error["findings"][0]["code"]) == (6, code)
     assert words in error["findings"][0]["message"]
+
+
+def test_a_run_does_not_start_with_params_that_its_script_refuses(cli, work):
+    needs = MANIFEST.replace('"object"', '"object", required = ["n"]')
+    plant(work, {"agent.toml": needs, "tools/job.py": "print(1)"})
+    saved(work, flow({"z": FINAL | {"entry": {"type": "job", "params": {}}}}), "workflow.json")
+    for command in (("workflow", "check", "."), ("run", ".", "{}")):
+        assert found(cli(*command).error) == [("error", "input-mismatch", "z")]
+
+
+def test_a_setting_that_the_named_model_is_not_sent_is_a_warning(cli, work):
+    given = {"model": "openai/gpt-4.1", "prompt": "?", "topK": 3}
+    file = saved(work, flow({"a": job("z", "z", "agent.generateText", input=given), "z": FINAL}))
+    assert found(cli("workflow", "check", file).data) == [("warning", "ignored-setting", "a")]

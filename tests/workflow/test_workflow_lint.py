@@ -1,5 +1,6 @@
 """Each rule reports its defect, and is silent on the nearest workflow that is sound."""
 
+import json
 import re
 from pathlib import Path
 
@@ -7,11 +8,20 @@ import pytest
 from support.workflows import FINAL, choice, fields, flow, group, job, on, to, where
 
 from seatrial.folder.workflows import machine_of
-from seatrial.models.naming import judge_name
+from seatrial.models.naming import judge_name, judge_sampling
 from seatrial.workflow.check import Host, check
 from seatrial.workflow.lint.rules import CODES
 
-HOST = Host(guards={"ok"}, actions={"log"}, actors={"job"}, tools=(), agents=(), models=judge_name)
+HOST = Host(
+    guards={"ok"},
+    actions={"log", "save"},
+    actors={"job", "save"},
+    tools=(),
+    agents=(),
+    inputs=(("save", json.dumps(fields(n="number") | {"additionalProperties": False})),),
+    models=judge_name,
+    sampling=judge_sampling,
+)
 ANSWER = fields(label={"enum": ["yes", "no"]}, items="array", score="number")
 CLOSED = ANSWER | {"additionalProperties": False}
 HUMAN = {"meta": {"actor": "human"}}
@@ -45,6 +55,26 @@ def decide(allowed=None, **events):
     return job(None, "#m.z", "agent.decide", input=given) | on(**events)
 
 
+def choosing(**settings):
+    state = decide(GO="z")
+    state["invoke"]["input"] |= settings
+    return one(state, schemas={"events": {"GO": fields(n="number")}})
+
+
+def inline(**settings):
+    given = {"model": "default", "prompt": "?", "toolChoice": "auto"} | settings
+    return one(job("z", "z", "agent.generateText", input=given))
+
+
+def talking(role):
+    return asking(prompt="", messages=[{"role": role, "content": "{{ input.q }}"}])
+
+
+def grounded(document, wanted=None):
+    document["states"]["a"]["meta"] = {"grounded": wanted or {"score": "number"}}
+    return document
+
+
 def regions(left, right, **more):
     return one({"type": "parallel", "states": {"l": left, "r": right}} | more)
 
@@ -65,7 +95,6 @@ def looping(guard, **back):
 
 ENDS = group({"x": on(X="y"), "y": FINAL})
 JULY = {"meta": {"dialect": "july"}}
-INLINE = {"model": "default", "prompt": "?", "toolChoice": "auto"}
 LIST = {"context": {"k": []}}
 
 # The workflow, then its only finding: severity, code, path, and a part of the message.
@@ -112,11 +141,36 @@ DEFECTS = [
     (one(job("z", "a")), "error retry-without-reenter a reenter"),
     (one(job("a", "z") | on(GO="z")), "warning retry-without-reenter a to stay"),
     (regions(*[job("#m.z", "#m.z", id="i")] * 2), "error duplicate-invoke-id a.r `a.l`"),
-    (asking(temperature=0, seed=1), "warning ignored-setting (root) has `temperature`, which"),
+    (asking(metadata={}, seed=1), "warning ignored-setting (root) has `metadata`, which"),
+    (inline(maxRetries=1), "warning ignored-setting a `maxRetries`"),
+    (asking(model="openai/gpt-4.1", seed=1), "warning ignored-setting (root) `seed` is not sent"),
     (
-        one(job("z", "z", "agent.generateText", input=INLINE | {"output": ANSWER})),
-        "warning ignored-setting a `output`",
+        asking(model="anthropic/claude-sonnet-5-5", temperature=0),
+        "warning ignored-setting (root) `temperature` is not sent",
     ),
+    (asking(model="openai/gpt-4.1", topP="0.5"), "error invalid-setting (root) `topP`"),
+    (asking(maxOutputTokens=0), "error invalid-setting (root) `maxOutputTokens`"),
+    (asking(temperature="{{ input.q }}"), "error invalid-setting (root) is a string"),
+    (asking(prompt="{{ input }}"), "error invalid-setting (root) `prompt` is an object"),
+    (talking("robot"), "error invalid-setting (root) `messages.0.role`"),
+    (inline(tools=["search"]), "error invalid-setting a `tools`"),
+    (one(job("z", "z", "agent.generateText", input="hi")), "error invalid-setting a not an object"),
+    (choosing(maxRetries="1"), "error invalid-setting a `maxRetries`"),
+    (choosing(payloads={"GO": []}), "error decide-without-events a `payloads`"),
+    (choosing(payloads={"GO": [{"n": "1"}]}), "error input-mismatch a `GO` cannot carry"),
+    (grounded(asking(), ["score"]), "error invalid-grounding a no object"),
+    (grounded(asking(), {"score": "loosely"}), "error invalid-grounding a `number`"),
+    (grounded(asking(), {"score": ["number"]}), "error invalid-grounding a no known match"),
+    (grounded(asking(), {"scor": "number"}), "error invalid-grounding a write `score`"),
+    (grounded(asking(output={"type": "string"})), "error invalid-grounding a has none"),
+    (grounded(inline()), "error invalid-grounding a has none"),
+    (grounded(choosing()), "error invalid-grounding a no request"),
+    (grounded(one(job("z", "z"))), "error invalid-grounding a no request"),
+    (grounded(talking("assistant")), "error invalid-grounding a last message"),
+    (going(to("z", actions={"type": "save"})), "error input-mismatch a the script `save`"),
+    (one(job("z", "z", "save", input={"n": "{{ event.v }}!"})), "error input-mismatch a a string"),
+    (one(job("z", "z", "save", input={"n": 1, "m": None})), "warning input-mismatch a 'm'"),
+    (inline(output=ANSWER), "warning ignored-setting a `output`"),
     (going("z", requests=asking()["requests"]), "warning unused-request (root) requests.ask"),
     (asking(prompt=""), "error prompt-xor-messages (root) neither"),
     (
@@ -178,6 +232,12 @@ DEFECTS = [
 ]
 
 SOUND = [
+    asking(model="openai/gpt-4.1", temperature=0, topP=None, maxOutputTokens=50),
+    talking("{{ input.q }}"),
+    choosing(payloads={"GO": [{"n": 1}, {"n": "{{ event.v }}"}]}, allowedEvents="{{ event.v }}"),
+    grounded(talking("user")),
+    grounded(asking(output=fields(score="number", **{f"k{n}": {"$ref": "#"} for n in range(99)}))),
+    going(to("z", actions={"type": "save", "params": {"n": "{{ event.v }}"}})),
     asking(model="openai/gpt-4.1"),
     asking(model="local"),
     asking(model="{{ input.q }}"),
@@ -238,6 +298,11 @@ def test_each_extension_is_reported_only_on_request():
         *("properties", "actors.b.agent", "invoke.onDone.guard", "invoke.onDone.actions"),
         "invoke.src",
     ]
+
+
+def test_grounding_is_an_extension():
+    (found,) = check(machine_of(grounded(asking())), HOST, portable=True).findings
+    assert (found.code, found.message.split("`")[1]) == ("not-portable", "meta.grounded")
 
 
 def test_a_property_that_is_not_proved_is_an_error():

@@ -1,6 +1,7 @@
 """Fields of an answer, named by dotted paths. A path goes through lists: `items.price`."""
 
 from collections.abc import Iterator
+from typing import Literal
 
 from seatrial.core.messages import Json
 
@@ -8,6 +9,10 @@ WHOLE = "output"
 """The name of an answer that has no fields."""
 
 Place = tuple[str | int, ...]
+Match = Literal["quote", "identifier", "number", "date", "numbers"]
+"""How a field's value is found in the text that it is grounded in."""
+
+_MAX_DEPTH, _MAX_PARTS = 8, 20_000  # a schema may refer to itself, and from many places
 
 
 def leaves(value: Json, place: Place = ()) -> Iterator[tuple[Place, Json]]:
@@ -36,18 +41,21 @@ def is_blank(value: Json) -> bool:
     return value in (None, [], {}) or (isinstance(value, str) and not value.strip())
 
 
-def declared_fields(schema: Json, root: Json = None, prefix: str = "", depth: int = 0) -> set[str]:
-    """The names of the scalar fields that a JSON Schema declares."""
-    root = schema if root is None else root
-    if not isinstance(schema, dict) or depth > 8:  # a schema may refer to itself
-        return set()
-    parts = [(prefix, part) for key in ("anyOf", "oneOf", "allOf") for part in schema.get(key, ())]
-    parts += [(f"{prefix}.{name}", part) for name, part in schema.get("properties", {}).items()]
-    if "items" in schema:
-        parts.append((prefix, schema["items"]))
-    if "$ref" in schema:
-        known = root.get("$defs", {}) | root.get("definitions", {})
-        parts.append((prefix, known.get(schema["$ref"].rpartition("/")[2], root)))
-    if not parts:
-        return {prefix.removeprefix(".") or WHOLE}
-    return {name for at, part in parts for name in declared_fields(part, root, at, depth + 1)}
+def declared_fields(schema: Json, prefix: str = "") -> set[str]:
+    """The names of the scalar fields that a JSON Schema declares, the shallowest if too many."""
+    found, pending = set[str](), [(prefix, schema, 0)]
+    for at, part, depth in pending:  # which grows
+        if not isinstance(part, dict) or depth > _MAX_DEPTH:
+            continue
+        inner = [(at, each) for key in ("anyOf", "oneOf", "allOf") for each in part.get(key, ())]
+        inner += [(f"{at}.{name}", each) for name, each in part.get("properties", {}).items()]
+        if "items" in part:
+            inner.append((at, part["items"]))
+        if "$ref" in part:
+            known = schema.get("$defs", {}) | schema.get("definitions", {})
+            inner.append((at, known.get(part["$ref"].rpartition("/")[2], schema)))
+        if not inner:
+            found.add(at.removeprefix(".") or WHOLE)
+        elif len(pending) < _MAX_PARTS:
+            pending += ((name, each, depth + 1) for name, each in inner)
+    return found

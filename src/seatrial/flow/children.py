@@ -21,6 +21,7 @@ from seatrial.runtime.rights.governance import Governance
 from seatrial.runtime.rights.permissions import Permissions
 from seatrial.runtime.run import Run
 from seatrial.runtime.setting import Setting
+from seatrial.runtime.steps.asking import CUT_OFF
 from seatrial.runtime.subagents.children import paid_in
 from seatrial.store.runs import find_run
 from seatrial.workflow.interpreter import Started
@@ -168,7 +169,8 @@ class Children:
             if result.exit in _AUTHORLESS:
                 raise Stopped(result.exit, problem)
             refused = result.exit in (Exit.STALLED, Exit.FAILURE_STREAK) and result.findings
-            code = "invalid-output" if refused else result.exit.replace("_", "-")
+            is_invalid = refused or problem.code == CUT_OFF
+            code = "invalid-output" if is_invalid else result.exit.replace("_", "-")
             raise Faulted(code, problem.message)
         if not staged:
             return Done(result.output)

@@ -12,9 +12,11 @@ from seatrial.checks.checker import Checker
 from seatrial.core.problem import Problem, SeatrialError
 from seatrial.folder import format as fmt
 from seatrial.folder.load import has_workflow, load_folder
+from seatrial.folder.workflow_host import inputs_of
 from seatrial.folder.workflows import workflow_file
 from seatrial.functions import Function
 from seatrial.models.model import Model
+from seatrial.models.naming import judge_sampling
 from seatrial.runtime.job import Job, folder_job
 from seatrial.tools.function import FunctionTool
 from seatrial.workflow.check import Host, Report, check
@@ -88,7 +90,9 @@ class Flow:
             actors=scripts | set(self.actors),
             tools=scripts | {*self.tools, *self.job.builtins},
             agents=frozenset(actors[name].get("agent") for name in bound),
+            inputs=inputs_of(t for t in self.job.scripts if t.name not in self.functions),
             models=None if overriding else _misnamed,
+            sampling=None if overriding else judge_sampling,
         )
 
 

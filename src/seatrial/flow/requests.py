@@ -1,19 +1,17 @@
 """A request, or one attempt at a decision, as the job of an ordinary run."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from copy import deepcopy
-from typing import get_args
 
-from msgspec import Struct, ValidationError, convert
+from msgspec import Struct
 
 from seatrial.checks.checker import AnyCheck, Checker
 from seatrial.core import strict_json
 from seatrial.core.budget import Limits
-from seatrial.core.fields import declared_fields
 from seatrial.core.messages import Assistant, Json, Message, User
 from seatrial.core.problem import SeatrialError
-from seatrial.core.text import names, shorten
+from seatrial.core.text import shorten
 from seatrial.flow.definition import Flow
 from seatrial.folder import format as fmt
 from seatrial.folder.schema import subschemas
@@ -22,8 +20,10 @@ from seatrial.runtime.job import SUBAGENT, Job
 from seatrial.workflow import jobs
 from seatrial.workflow import machine as m
 from seatrial.workflow.chart import Configuration
+from seatrial.workflow.grounding import grounded_in
 from seatrial.workflow.interpreter import Event
 from seatrial.workflow.schemas import can_refuse, validator_of
+from seatrial.workflow.settings import sampling_of
 from seatrial.workflow.values import text_of
 
 RESULT = "result"
@@ -66,7 +66,9 @@ def request(flow: Flow, invoke: m.Invoke, settings: dict[str, Json]) -> Asking:
     is_text = schema.get("type", "string") == "string" and not any(k in schema for k in _SHAPES)
     plain = is_text and not settings.get("includeReasoning")
     whole = None if plain else _wrapped(schema, settings)
-    return _asking(flow, invoke, settings, Shaped(whole, _grounding(invoke, whole)))
+    held = grounded_in(flow.machine, invoke.state).get(invoke, {})
+    checks = (fmt.Grounded(f"{RESULT}.{name}", match) for name, match in held.items())
+    return _asking(flow, invoke, settings, Shaped(whole, checks))
 
 
 def decision(
@@ -111,28 +113,14 @@ def event_in(answer: str) -> Event:
     return {"type": "", "text": shorten(answer, 200)}
 
 
-def _grounding(invoke: m.Invoke, schema: dict[str, Json] | None) -> Iterator[fmt.Grounded]:
-    """The state's `meta.grounded` names the fields whose values must occur in the prompt."""
-    try:
-        wanted = convert(invoke.state.raw.get("meta", {}).get("grounded", {}), dict[str, fmt.Match])
-    except ValidationError:
-        fault = f"`meta.grounded` must give each field one of {names(get_args(fmt.Match))}"
-        raise SeatrialError("invalid-input", fault, path=invoke.state.path) from None
-    for name, match in wanted.items():
-        if (field := f"{RESULT}.{name}") not in declared_fields(schema):
-            fault = f"`meta.grounded` names `{shorten(name, 60)}`, which the output lacks"
-            raise SeatrialError("invalid-input", fault, path=invoke.state.path)
-        yield fmt.Grounded(field, match)
-
-
 def _asking(
     flow: Flow, invoke: m.Invoke, settings: dict[str, Json], checker: Checker, *more: str
 ) -> Asking:
-    system, said = _conversation(invoke, settings)
+    system, said = _conversation(settings)
     if not (said and isinstance(said[-1], User)):
         said.append(User(prompt("workflow/go_on")))
-    named = settings.get("tools") if settings.get("toolChoice") != "none" else None
-    wanted, own = list(named) if isinstance(named, dict) else [], flow.job
+    wanted = list(settings.get("tools") or ()) if settings.get("toolChoice") != "none" else []
+    own, sampling = flow.job, sampling_of(settings)
     hosted = [name for name in wanted if name not in flow.tools]
     job = Job(
         name=f"{SUBAGENT}{invoke.src}",
@@ -145,27 +133,23 @@ def _asking(
         protect=own.protect,
         unprotect=own.unprotect,
         folder=own.folder if hosted else None,
-        variation=seed if type(seed := settings.get("seed")) is int else None,
+        variation=sampling.seed,
+        sampling=sampling,
     )
     if missing := set(wanted) - set(job.tool_names):
         raise SeatrialError("unknown-tool", f"the host has no tool `{shorten(min(missing), 60)}`")
     return Asking(job, said[-1].text, tuple(said[:-1]))
 
 
-def _conversation(invoke: m.Invoke, settings: dict[str, Json]) -> tuple[list[str], list[Message]]:
+def _conversation(settings: dict[str, Json]) -> tuple[list[str], list[Message]]:
     system, said = [text_of(settings.get("system"))], list[Message]()
-    listed = settings.get("messages")
     asked = {"role": "user", "content": settings.get("prompt")}
-    for message in (*(listed if isinstance(listed, list) else ()), asked):
-        role = message.get("role") if isinstance(message, dict) else None
-        if role not in ("system", "user", "assistant"):
-            fault = f"each message of `{invoke.src}` needs the role `system`, `user` or `assistant`"
-            raise SeatrialError("invalid-messages", fault, path=invoke.state.path)
+    for message in (*(settings.get("messages") or ()), asked):
         parts = content if isinstance(content := message.get("content"), list) else [content]
         texts = (part.get("text", part) if isinstance(part, dict) else part for part in parts)
         if not (text := "\n".join(map(text_of, texts))).strip():
             continue
-        if role == "system":
+        if (role := message["role"]) == "system":
             system.append(text)
         else:
             said.append(User(text) if role == "user" else Assistant(text))
@@ -175,14 +159,17 @@ def _conversation(invoke: m.Invoke, settings: dict[str, Json]) -> tuple[list[str
 def _wrapped(schema: dict[str, Json], settings: dict[str, Json]) -> dict[str, Json]:
     """Providers take only an object at the top, and look for definitions there."""
     inner = deepcopy(schema)
-    for _, part in subschemas(inner):
+    for key in ("$schema", "$id"):
+        inner.pop(key, None)
+    parts = list(subschemas(inner))
+    # References within a part that has a base of its own start from that.
+    apart = tuple(f"{at}." for at, part in parts if not part.get("$id", "#").startswith("#"))
+    for part in (part for at, part in parts if not f"{at}.".startswith(apart)):
         target = part.get("$ref")
         if isinstance(target, str) and target[:2] in ("#", "#/"):
             is_hoisted = target.startswith(tuple(f"#/{key}/" for key in _DEFINITIONS))
             part["$ref"] = target if is_hoisted else f"#/properties/{RESULT}{target[1:]}"
     hoisted = {key: inner.pop(key) for key in _DEFINITIONS if key in inner}
-    for key in ("$schema", "$id"):
-        inner.pop(key, None)
     fields = {"reasoning": {"type": "string"}} if settings.get("includeReasoning") else {}
     return _object(fields | {RESULT: inner}, [*fields, RESULT]) | hoisted
 

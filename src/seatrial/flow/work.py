@@ -22,7 +22,6 @@ from seatrial.flow.outcome import Done, Faulted, Stopped, Unapproved, landed, un
 from seatrial.flow.progress import Progress, Unanswered
 from seatrial.flow.scripts import Scripts
 from seatrial.functions import Function, call_function, is_read_only
-from seatrial.models.providers import EMBEDDED
 from seatrial.runtime.job import SUBAGENT
 from seatrial.runtime.rights.governance import Governance
 from seatrial.runtime.run import Run
@@ -31,6 +30,7 @@ from seatrial.sandbox import Access
 from seatrial.workflow import jobs
 from seatrial.workflow.interpreter import Called, Started
 from seatrial.workflow.schemas import mismatch
+from seatrial.workflow.settings import unsent
 from seatrial.workflow.values import MISSING, or_null
 
 ACTION = 0  # in the place of an invoke's serial, which is never that
@@ -178,7 +178,7 @@ class Work:
         here, decides = progress.snapshot.configuration, invoke.work == "decision"
         try:
             settings = jobs.settings_of(flow.machine, job)
-            connection = self._models.named(settings.get("model"))
+            self._models.named(settings.get("model"))  # a templated name may be faulty
             if decides:
                 refusals = progress.refusals.get(job.serial, ())
                 asking = requests.decision(flow, invoke, settings, here, refusals)
@@ -190,10 +190,9 @@ class Work:
             raise Faulted("invalid-input", error.problem.message) from None
         if decides and not jobs.candidates(here, settings):
             raise Faulted("decision-exhausted", "there is no event to choose")
-        unsent = jobs.unsent(settings, is_request=flow.machine.request(invoke.src) is not None)
-        unsent += ["seed"] * ("seed" in settings and connection.provider != EMBEDDED)
-        if unsent:
-            said = f"these settings of `{invoke.src}` are not sent to the model: {names(unsent)}"
+        is_request = flow.machine.request(invoke.src) is not None
+        if ignored := unsent(flow.machine, invoke.work, settings, is_request=is_request):
+            said = f"these settings of `{invoke.src}` are not sent to the model: {names(ignored)}"
             self._children.operator.note("warn", "SETTINGS_NOT_SENT", said)
         governance = self._setting.governance
         if not asking.job.tool_names:

@@ -6,6 +6,7 @@ from msgspec import Meta, Struct
 
 from seatrial.actions.rules import Reference as Reference
 from seatrial.core.budget import Limits
+from seatrial.core.fields import Match as Match
 from seatrial.core.messages import Json
 
 FOLDER_FORMAT = 1
@@ -48,7 +49,6 @@ ToolName = Literal[
 ]
 EDITING_TOOLS = frozenset({"Bash", "Edit", "MakeDir", "Patch", "Write"})
 FileFormat = Literal["text", "json", "jsonl", "csv", "toml", "python"]
-Match = Literal["quote", "identifier", "number", "date", "numbers"]
 
 Text = Annotated[str, Meta(pattern=r"\S")]
 Seconds = Annotated[float, Meta(gt=0, le=86_400)]

@@ -49,17 +49,17 @@ def compile_schema(
 
 
 def subschemas(schema: Json, where: str = "") -> Iterator[tuple[str, dict[str, Json]]]:
-    """The schema and every schema inside it, each with its place."""
+    """The schema and every schema inside it, each with its place. A workflow's may be draft 7."""
     if not isinstance(schema, dict):
         return
     yield where, schema
     for key, value in schema.items():
-        if key in _SCHEMAS:
+        if key in (*_SCHEMAS, "additionalItems") and isinstance(value, dict):
             yield from subschemas(value, f"{where}.{key}")
-        elif key in _SCHEMA_MAPS and isinstance(value, dict):
+        elif key in (*_SCHEMA_MAPS, "dependencies") and isinstance(value, dict):
             for name, item in value.items():
                 yield from subschemas(item, f"{where}.{key}.{name}")
-        elif key in _SCHEMA_LISTS and isinstance(value, list):
+        elif key in (*_SCHEMA_LISTS, "items") and isinstance(value, list):
             for index, item in enumerate(value):
                 yield from subschemas(item, f"{where}.{key}[{index}]")
 

@@ -1,6 +1,8 @@
 """What an agent folder supplies to its workflow."""
 
+import json
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from seatrial.folder import format as fmt
@@ -13,10 +15,19 @@ def folder_host(
 ) -> Host:
     """A script tool serves as the guard, the action, the actor and the tool of its name."""
     names = frozenset(tool.name for tool in manifest.script_tools)
-    agents = agents_near(path, machine)
     return Host(
-        guards=names, actions=names, actors=names, tools=names, agents=agents, models=models
+        guards=names,
+        actions=names,
+        actors=names,
+        tools=names,
+        agents=agents_near(path, machine),
+        inputs=inputs_of(manifest.script_tools),
+        models=models,
     )
+
+
+def inputs_of(scripts: Iterable[fmt.ScriptTool]) -> tuple[tuple[str, str], ...]:
+    return tuple((tool.name, json.dumps(tool.input)) for tool in scripts)
 
 
 def agents_near(path: Path, machine: Machine) -> frozenset[str]:

@@ -51,7 +51,7 @@ def check(
 
     Each of `disabled` is a code and a path, which is empty to leave that code out everywhere.
     """
-    findings = list(dict.fromkeys((*host_names(machine, host), *lint(machine))))
+    findings = list(dict.fromkeys((*host_names(machine, host), *lint(machine, host))))
     findings += extensions(machine) if portable else ()
     findings = [f for f in findings if not any((f.code, at) in disabled for at in ("", f.path))]
     # A search would follow such a loop up to its cap, and the answer is known.

@@ -14,16 +14,11 @@ from seatrial.workflow.chart import Configuration
 from seatrial.workflow.interpreter import Event, Interpreter, Snapshot, Started
 from seatrial.workflow.pieces import many
 from seatrial.workflow.schemas import mismatch
+from seatrial.workflow.settings import DEFAULT_RETRIES, faults, is_strict
 from seatrial.workflow.templates import parse_template, render
-from seatrial.workflow.values import is_number, or_null
+from seatrial.workflow.values import MISSING, or_null
 
-DEFAULT_RETRIES, MAX_RETRIES = 2, 100
 VERBATIM = ("description", "input", "output", "tools", "toolChoice")  # in a request
-_HONOURED = (
-    *("model", "system", "prompt", "messages", "tools", "includeReasoning", "seed"),
-    *("allowedEvents", "payloads", "maxRetries"),
-    *("description", "name", "mode"),  # these ask nothing of the model
-)
 
 
 class Refusal(Struct, frozen=True):
@@ -36,29 +31,21 @@ class Refusal(Struct, frozen=True):
 
 def settings_of(machine: m.Machine, job: Started) -> dict[str, Json]:
     """The request or the decision, rendered. Raises `SeatrialError` if it cannot be sent."""
-    invoke, settings = job.invoke, job.input if isinstance(job.input, dict) else {}
+    invoke, settings = job.invoke, {} if job.input is MISSING else job.input
     if request := machine.request(invoke.src):
         if message := input_fault(machine, job):
             raise SeatrialError("invalid-request-input", message, path=invoke.state.path)
         templated = {key: value for key, value in request.items() if key not in VERBATIM}
         settings = render(parse_template(templated), {"input": job.input})
         settings |= {key: request[key] for key in VERBATIM if key in request}
-    prompt, messages = settings.get("prompt"), settings.get("messages")
-    given = (
-        isinstance(prompt, str) and bool(prompt),
-        isinstance(messages, list) and bool(messages),
-    )
-    if machine.wraps(invoke) and given[0] == given[1]:
+    for _, why in faults(machine, invoke.work, settings):
+        message = f"`{invoke.src}` cannot be sent: {why}"
+        raise SeatrialError("invalid-setting", message, path=invoke.state.path)
+    given = [key for key in ("prompt", "messages") if settings.get(key)]
+    if is_strict(machine, invoke.work) and len(given) != 1:
         message = f"`{invoke.src}` must have text in exactly one of `prompt` and `messages`"
         raise SeatrialError("prompt-xor-messages", message, path=invoke.state.path)
     return settings
-
-
-def unsent(settings: dict[str, Json], *, is_request: bool) -> list[str]:
-    """The settings that a run leaves out. Only one of `requests` has schemas of its own."""
-    honoured = [*_HONOURED, *("input", "output") * is_request]
-    honoured += ["toolChoice"] * (settings.get("toolChoice") in ("auto", "none"))
-    return [key for key, value in settings.items() if key not in honoured and value is not None]
 
 
 def output_of(
@@ -69,19 +56,21 @@ def output_of(
 
 
 def attempts_of(settings: dict[str, Json]) -> int:
-    given = settings.get("maxRetries", DEFAULT_RETRIES)
-    return 1 + int(min(max(given if is_number(given) else DEFAULT_RETRIES, 0), MAX_RETRIES))
+    given = settings.get("maxRetries")
+    return 1 + (DEFAULT_RETRIES if given is None else int(given))
 
 
 def candidates(configuration: Configuration, settings: dict[str, Json]) -> list[str]:
     """The events that a decision offers. Guards are not tried, since they may read a payload."""
-    allowed = [each for each in many(settings.get("allowedEvents", "*")) if isinstance(each, str)]
-    return [
-        type
-        for type, is_human in configuration.events().items()
-        if not is_human and type != "*" and payloads_of(settings, type) != []
-        if any(p in ("*", type) or (p.endswith(".*") and type.startswith(p[:-1])) for p in allowed)
-    ]
+    events = configuration.events().items()
+    return [type for type, is_human in events if not is_human and allows(settings, type)]
+
+
+def allows(settings: dict[str, Json], type: str) -> bool:
+    """Whether the decision offers the event, should a handler be active."""
+    allowed = (each for each in many(settings.get("allowedEvents", "*")) if isinstance(each, str))
+    fits = any(p in ("*", type) or (p.endswith(".*") and type.startswith(p[:-1])) for p in allowed)
+    return fits and type != "*" and payloads_of(settings, type) != []
 
 
 def payloads_of(settings: dict[str, Json], type: str) -> list[Json] | None:

@@ -13,7 +13,7 @@ from seatrial.folder import format as fmt
 from seatrial.folder.load import load_folder
 from seatrial.folder.workflow_host import agents_near, folder_host
 from seatrial.folder.workflows import workflow_file
-from seatrial.models.naming import judge_name
+from seatrial.models.naming import judge_name, judge_sampling
 from seatrial.workflow.check import Host, Report, check
 from seatrial.workflow.lint.rules import CODES
 from seatrial.workflow.machine import Machine
@@ -63,4 +63,4 @@ def _host(given: parameters.WorkflowCheck, machine: Machine) -> Host:
     named = {"guards": given.guard, "actions": given.action}
     named |= {"actors": given.actor, "tools": given.tool}
     more = {kind: {*names, *(getattr(host, kind) or ())} for kind, names in named.items() if names}
-    return replace(host, **more)
+    return replace(host, sampling=judge_sampling, **more)

@@ -2,14 +2,16 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 
+from seatrial.core.messages import Json
 from seatrial.core.problem import Problem
 from seatrial.core.text import names
 from seatrial.workflow import machine as m
 from seatrial.workflow.findings import finding
+from seatrial.workflow.jobs import allows, payload_fault
 from seatrial.workflow.lint.advice import Advisor
-from seatrial.workflow.lint.places import invokes_of, is_literal, quoted
+from seatrial.workflow.lint.places import has_template, invokes_of, is_literal, quoted
 from seatrial.workflow.pieces import many
 
 _NAMED = 5  # events in one message
@@ -20,7 +22,12 @@ def decisions(machine: m.Machine) -> Iterator[Problem]:
     for state in machine.states.values():
         for place, invoke in invokes_of(state):
             if invoke.work == "decision":
-                yield from _decision(place, invoke, offers, advisor)
+                found = list(_decision(place, invoke, offers, advisor))
+                yield from found
+                if isinstance(given := invoke.raw.get("input"), dict):
+                    yield from _payloads(machine, state, place, given)
+                    if not any(each.severity == "error" for each in found):
+                        yield from _withheld(state, place, given, offers)
 
 
 class _Offers:
@@ -91,3 +98,28 @@ def _decision(place: str, invoke: m.Invoke, offers: _Offers, advisor: Advisor) -
         fault = f"`{place}` lets the model send other states' events too, such as {names(foreign)}"
         fix = f'list its own in {where}, or mark those with `"meta": {{"actor": "human"}}`'
         yield finding("decision-can-self-approve", state.path, fault, fix, "warning")
+
+
+def _withheld(
+    state: m.State, place: str, given: dict[str, Json], offers: _Offers
+) -> Iterator[Problem]:
+    if has_template(given.get("allowedEvents")):  # which may allow anything
+        given = given | {"allowedEvents": "*"}
+    if not any(allows(given, type) for type in chain(offers.inside(state), offers.around(state))):
+        fault = f"`{place}` is a decision with no event to choose"
+        fix = "let `allowedEvents` and `payloads` leave one that has a handler"
+        yield finding("decide-without-events", state.path, fault, fix)
+
+
+def _payloads(
+    machine: m.Machine, state: m.State, place: str, given: dict[str, Json]
+) -> Iterator[Problem]:
+    listed = given.get("payloads")
+    for type, payloads in listed.items() if isinstance(listed, dict) else ():
+        for payload in (each for each in many(payloads) if not has_template(each)):
+            why: str | None = "it is no object"
+            if isinstance(payload, dict):
+                why = payload_fault(machine, payload | {"type": type})
+            if why:
+                fault = f"`{place}.input.payloads` has one that {quoted(type)} cannot carry: {why}"
+                yield finding("input-mismatch", state.path, fault, "change it, or its schema")

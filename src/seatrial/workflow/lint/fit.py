@@ -1,4 +1,4 @@
-"""Values that cannot fit their schema: outputs, emitted events, inputs and the first context."""
+"""Values that cannot fit their schema: outputs, events, inputs, settings and the first context."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator
@@ -9,12 +9,14 @@ from seatrial.core.problem import Problem, Severity
 from seatrial.core.text import names
 from seatrial.workflow import machine as m
 from seatrial.workflow.findings import finding
+from seatrial.workflow.lint.calls import invalid_setting
 from seatrial.workflow.lint.places import quoted
 from seatrial.workflow.lint.routes import is_end
 from seatrial.workflow.lint.scopes import Site, rendered
 from seatrial.workflow.lint.shapes import Form, Shape, described, is_firm, present, shape_of
 from seatrial.workflow.schemas import mismatch
-from seatrial.workflow.templates import NOTHING, Constant, Fields, Template, render
+from seatrial.workflow.settings import schema_of
+from seatrial.workflow.templates import NOTHING, Constant, Fields, Lookup, Template, Text, render
 from seatrial.workflow.values import MISSING
 
 _MAX_DEPTH = 4  # of fields within fields
@@ -23,9 +25,16 @@ _Misfit = tuple[str, bool]
 """What is wrong, and whether that is sure."""
 
 
-def misfits(machine: m.Machine, sites: Iterable[Site]) -> Iterator[Problem]:
-    judge = _Judge(machine)
+def misfits(
+    machine: m.Machine, sites: Iterable[Site], inputs: Iterable[tuple[str, str]]
+) -> Iterator[Problem]:
+    """`inputs` are a `Host`'s."""
+    judge, scripts = _Judge(machine), {name: json.loads(text) for name, text in inputs}
     for site in sites:
+        if work := _work_of(site):
+            yield from _settings(site, schema_of(machine, work))
+        elif site.callee in scripts and _is_the_hosts(machine, site):
+            yield from _arguments(site, scripts[site.callee])
         if site.role == "context" and "context" in machine.document:
             yield from judge.fit(site, site.template, "input-mismatch", "schemas", "context")
         elif isinstance(invoke := site.owner, m.Invoke):
@@ -35,6 +44,45 @@ def misfits(machine: m.Machine, sites: Iterable[Site]) -> Iterator[Problem]:
             yield from judge.output(site)
         elif site.role == "emit":
             yield from judge.emitted(site)
+
+
+def _work_of(site: Site) -> m.Work | None:
+    """Of the call to a model, if the site has its settings."""
+    if isinstance(invoke := site.owner, m.Invoke) and invoke.src in (m.DECIDE, *m.INLINE_REQUESTS):
+        return invoke.work
+    return "text" if site.role == "request" else None
+
+
+def _is_the_hosts(machine: m.Machine, site: Site) -> bool:
+    if not isinstance(invoke := site.owner, m.Invoke):
+        return True
+    return invoke.work == "invoke" and "agent" not in machine.declared(invoke)
+
+
+def _settings(site: Site, schema: Json) -> Iterator[Problem]:
+    """What templates give. `calls` judges the settings that are written out."""
+    template = site.template
+    if isinstance(template, Fields):
+        fields = template.fields.items()
+        template = Fields({key: item for key, item in fields if isinstance(item, Lookup | Text)})
+    for why, is_sure in _misfits(rendered(template, site.scope), shape_of(schema), ()):
+        yield invalid_setting(site.path, site.place, why, "error" if is_sure else "warning")
+
+
+def _arguments(site: Site, schema: Json) -> Iterator[Problem]:
+    """A script's call drops some nulls and private keys, so a misfit is not sure beside one."""
+    template = Fields({}) if site.template is NOTHING else site.template
+    given = rendered(template, site.scope)
+    may_drop = any(
+        key.startswith("_") or all(each.type == "null" for each in present(form.at(key)))
+        for form in given
+        for key in form.keys
+    )
+    for why, is_sure in _judged(site, template, schema, shape_of(schema)):
+        severity: Severity = "error" if is_sure and not may_drop else "warning"
+        fault = f"{quoted(site.place)} does not fit the script `{site.callee}`: {why}"
+        fix = "change the value or the schema"
+        yield finding("input-mismatch", site.path, fault, fix, severity)
 
 
 class _Judge:
@@ -78,10 +126,8 @@ class _Judge:
         if template is NOTHING:
             is_wanted = mismatch(schema, None) and (keys[0] == "requests" or mismatch(schema, {}))
             found = [("it is not given", True)] if is_wanted else []
-        elif not any(site.parts()):
-            found = [(why, True)] if (why := mismatch(schema, render(template, {}))) else []
         else:
-            found = list(_misfits(rendered(template, site.scope), self._wanted(keys), ()))
+            found = _judged(site, template, schema, self._wanted(keys))
         for why, is_sure in found:
             severity: Severity = "error" if is_sure and keys[0] != "actors" else "warning"
             fault = f"{quoted(site.place)} does not fit `{'.'.join(keys)}`: {why}"
@@ -92,6 +138,12 @@ class _Judge:
         for key in keys:
             found = found.get(key) if found else None
         return found
+
+
+def _judged(site: Site, template: Template, schema: Json, wanted: Shape) -> list[_Misfit]:
+    if any(site.parts()):
+        return list(_misfits(rendered(template, site.scope), wanted, ()))
+    return [(why, True)] if (why := mismatch(schema, render(template, {}))) else []
 
 
 def _misfits(given: Shape, wanted: Shape, path: tuple[str, ...]) -> Iterator[_Misfit]:

@@ -1,10 +1,11 @@
 """The names that a workflow leaves to its host: guards, actions, actors, tools and models."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cache
 
 from msgspec import Struct
 
+from seatrial.core.messages import Json, Sampling
 from seatrial.core.problem import Problem
 from seatrial.workflow import machine as m
 from seatrial.workflow.findings import finding
@@ -13,16 +14,21 @@ from seatrial.workflow.lint.places import (
     actions_of,
     calls_of,
     guards_of,
+    has_template,
     invokes_of,
     is_literal,
     quoted,
 )
 from seatrial.workflow.pieces import form_of
+from seatrial.workflow.settings import faults, sampling_of
 
 DEFAULT_MODEL = "default"  # whichever the run was given
 
 ModelJudge = Callable[[str], Problem | None]
 """What is wrong with a model's name. Its message and severity become the finding's."""
+
+SamplingJudge = Callable[[str, Sampling], Iterable[str]]
+"""Which of these settings the model of that name would not be sent, each in a sentence."""
 
 
 class Host(Struct, frozen=True, kw_only=True):
@@ -30,6 +36,7 @@ class Host(Struct, frozen=True, kw_only=True):
 
     A name that a known host lacks is an error. One left to an unknown host is a warning.
     `agents` has the values of an actor's `agent` that lead to an agent folder.
+    `inputs` has the name and, as text, the input's schema of each script that will be called.
     """
 
     guards: Collection[str] | None = None
@@ -37,7 +44,9 @@ class Host(Struct, frozen=True, kw_only=True):
     actors: Collection[str] | None = None
     tools: Collection[str] | None = None
     agents: Collection[str] | None = None
+    inputs: tuple[tuple[str, str], ...] = ()
     models: ModelJudge | None = None
+    sampling: SamplingJudge | None = None
 
 
 def host_names(machine: m.Machine, host: Host) -> Iterator[Problem]:
@@ -86,15 +95,26 @@ class _Names:
 
     def calls(self) -> Iterator[Problem]:
         judge = cache(self._host.models) if self._host.models else None
-        for path, place, settings, _ in calls_of(self._machine):
+        for path, place, settings, work in calls_of(self._machine):
             tools = settings.get("tools")
             for name in tools if isinstance(tools, dict) else ():
                 yield from self._needs("tool", name, self._host.tools, path, f"{place}.tools")
             model = settings.get("model")
-            if judge and is_literal(model) and model != DEFAULT_MODEL and (why := judge(model)):
+            if not is_literal(model) or model == DEFAULT_MODEL:
+                continue
+            for said in self._withheld(str(model), work, settings):
+                fix = "change that, or the model"
+                yield finding("ignored-setting", path, f"`{place}`: {said}", fix, "warning")
+            if judge and (why := judge(model)):
                 fix = f"correct it, or write `{DEFAULT_MODEL}` for the run's own model"
                 fault = f"`{place}.model`: {why.message}"
                 yield finding("unknown-model", path, fault, fix, why.severity)
+
+    def _withheld(self, model: str, work: m.Work, settings: dict[str, Json]) -> Iterable[str]:
+        written = {key: value for key, value in settings.items() if not has_template(value)}
+        if not self._host.sampling or any(faults(self._machine, work, written)):
+            return ()
+        return self._host.sampling(model, sampling_of(written))
 
     @property
     def _is_july(self) -> bool:

@@ -1,17 +1,13 @@
-"""Invokes whose ending goes nowhere, and requests that cannot be sent."""
+"""Invokes whose ending goes nowhere, or that share an id."""
 
 from collections.abc import Iterator
 
-from seatrial.core.messages import Json
 from seatrial.core.problem import Problem, Severity
-from seatrial.core.text import names
 from seatrial.workflow import machine as m
 from seatrial.workflow.chart import handlers_of
 from seatrial.workflow.findings import finding
-from seatrial.workflow.jobs import unsent
-from seatrial.workflow.lint.places import calls_of, invokes_of, is_literal, quoted
+from seatrial.workflow.lint.places import invokes_of, quoted
 from seatrial.workflow.lint.routes import is_concurrent
-from seatrial.workflow.templates import Lookup, Text, parse_template
 
 
 def invokes(machine: m.Machine) -> Iterator[Problem]:
@@ -21,29 +17,6 @@ def invokes(machine: m.Machine) -> Iterator[Problem]:
             yield from _endings(place, invoke, [s for s in state.line if s in catching])
             yield from _retries(invoke)
     yield from _duplicates(machine)
-
-
-def requests(machine: m.Machine) -> Iterator[Problem]:
-    used = {invoke.src for state in machine.states.values() for invoke in state.invokes}
-    for name in machine.document.get("requests", ()):
-        if name not in used:
-            fault, fix = f"no state invokes `requests.{name}`", "name it in a `src`, or remove it"
-            yield finding("unused-request", m.ROOT, fault, fix, "warning")
-    for path, place, settings, work in calls_of(machine):
-        # Only there does a run refuse the call.
-        is_strict = work == "text" and machine.dialect == "current"
-        yield from _prompt(path, place, settings, work, "error" if is_strict else "warning")
-        if "model" not in settings:
-            fix = 'add `"model": "default"`'
-            yield finding("input-mismatch", path, f"`{place}` names no model", fix, "warning")
-        if ignored := unsent(settings, is_request=path == m.ROOT):
-            fault = f"`{place}` has {names(ignored)}, which Seatrial does not send to the model"
-            yield finding("ignored-setting", path, fault, "remove that", "warning")
-        choice, tools = settings.get("toolChoice"), settings.get("tools", {})
-        name = choice.get("name") if isinstance(choice, dict) else None
-        if is_literal(name) and isinstance(tools, dict) and name not in tools:
-            fault = f"`{place}.toolChoice` names {quoted(str(name))}, which is not in its `tools`"
-            yield finding("unknown-tool", path, fault, "add it there")
 
 
 def _has_pattern(state: m.State) -> bool:
@@ -102,22 +75,3 @@ def _duplicates(machine: m.Machine) -> Iterator[Problem]:
 def _starts_with(state: m.State, above: m.State) -> bool:
     between = state.line[: state.line.index(above)]
     return all(each.line[1].initial in (each, None) for each in between)
-
-
-def _prompt(
-    path: str, place: str, settings: dict[str, Json], work: m.Work, severity: Severity
-) -> Iterator[Problem]:
-    given = [settings[key] for key in ("prompt", "messages") if settings.get(key)]
-    if not given and work == "text":
-        fault = f"`{place}` has neither `prompt` nor `messages`"
-        yield finding("prompt-xor-messages", path, fault, "add one", severity)
-    elif given[1:]:
-        fault = f"`{place}` has both `prompt` and `messages`"
-        severity = "warning" if any(map(_may_be_empty, given)) else severity
-        yield finding("prompt-xor-messages", path, fault, "keep one", severity)
-
-
-def _may_be_empty(value: Json) -> bool:
-    template = parse_template(value)
-    parts = template.parts if isinstance(template, Text) else (template,)
-    return all(isinstance(part, Lookup) for part in parts)

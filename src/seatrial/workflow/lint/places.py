@@ -6,7 +6,7 @@ from seatrial.core.messages import Json
 from seatrial.core.text import shorten
 from seatrial.workflow import machine as m
 from seatrial.workflow.pieces import many
-from seatrial.workflow.templates import Constant, parse_template
+from seatrial.workflow.templates import Lookup, parse_template, parts_of
 
 
 def quoted(text: str) -> str:
@@ -54,4 +54,8 @@ def calls_of(machine: m.Machine) -> Iterator[tuple[str, str, dict[str, Json], m.
 
 def is_literal(value: Json) -> bool:
     """Whether it is a string without a template."""
-    return isinstance(value, str) and isinstance(parse_template(value), Constant)
+    return isinstance(value, str) and not has_template(value)
+
+
+def has_template(value: Json) -> bool:
+    return any(isinstance(part, Lookup) for part in parts_of(parse_template(value)))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from seatrial.core.problem import Problem
 from seatrial.workflow import machine as m
 from seatrial.workflow.findings import finding
+from seatrial.workflow.grounding import has_grounding
 from seatrial.workflow.lint.places import actions_of, invokes_of, quoted
 
 
@@ -22,6 +23,8 @@ def _uses(machine: m.Machine) -> Iterator[tuple[str, str, str, str]]:
     for name in (name for name, actor in actors.items() if "agent" in actor):
         yield m.ROOT, f"actors.{name}.agent", "names an agent folder", "let the host supply it"
     for state in machine.states.values():
+        if has_grounding(state):
+            yield state.path, "meta.grounded", "checks an answer", "check it in a named guard"
         for each in state.transitions:
             if isinstance(each.raw.get("guard"), dict):
                 yield state.path, f"{each.place}.guard", "is an object", "use a named guard"

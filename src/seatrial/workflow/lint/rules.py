@@ -4,12 +4,14 @@ from collections.abc import Iterator
 
 from seatrial.core.problem import Problem
 from seatrial.workflow.lint.assignments import early_reads
+from seatrial.workflow.lint.calls import calls, groundings
 from seatrial.workflow.lint.cycles import eventless_cycles
 from seatrial.workflow.lint.decisions import decisions
 from seatrial.workflow.lint.expressions import expressions
 from seatrial.workflow.lint.fit import misfits
 from seatrial.workflow.lint.guards import constant_guards
-from seatrial.workflow.lint.invokes import invokes, requests
+from seatrial.workflow.lint.host import Host
+from seatrial.workflow.lint.invokes import invokes
 from seatrial.workflow.lint.routes import reached_in, traps, unreachable
 from seatrial.workflow.lint.scopes import sites_of
 from seatrial.workflow.lint.transitions import transitions
@@ -25,21 +27,22 @@ CODES = (
     *("decision-event-unhandled", "decision-can-self-approve", "invalid-expression"),
     *("expression-out-of-scope", "unknown-path", "read-before-assign", "constant-guard"),
     *("ambiguous-template", "object-in-text", "final-without-output", "output-mismatch"),
-    *("input-mismatch", "ignored-setting", "not-portable"),
+    *("input-mismatch", "invalid-setting", "ignored-setting", "invalid-grounding", "not-portable"),
 )
 
 
-def lint(machine: Machine) -> Iterator[Problem]:
+def lint(machine: Machine, host: Host) -> Iterator[Problem]:
     """What tends to cause other findings comes first."""
     reached, sites = reached_in(machine), sites_of(machine)
     yield from eventless_cycles(reached)
     yield from decisions(machine)
     yield from transitions(machine)
     yield from invokes(machine)
-    yield from requests(machine)
+    yield from calls(machine)
+    yield from groundings(machine)
     yield from unreachable(machine, reached)
     yield from traps(machine, reached)
     yield from expressions(sites)
     yield from early_reads(machine, reached, sites)
     yield from constant_guards(sites)
-    yield from misfits(machine, sites)
+    yield from misfits(machine, sites, host.inputs)

@@ -34,7 +34,10 @@ _TEXT, _NUMBER = (Form("string"),), (Form("number"),)
 
 @dataclass(eq=False, slots=True)
 class Site:
-    """`owner` is the transition or the invoke, where there is one. A guard has a site per atom."""
+    """`owner` is the transition or the invoke, where there is one. A guard has a site per atom.
+
+    `callee` is the action or the `src` that is given the value.
+    """
 
     path: str
     place: str
@@ -44,6 +47,7 @@ class Site:
     state: m.State | None = None
     owner: m.Transition | m.Invoke | None = None
     atom: m.Truthy | m.Compare | None = None
+    callee: str | None = None
 
     def parts(self) -> Iterator[tuple[str, Lookup | Text]]:
         """Each string that has a template, with its place."""
@@ -116,8 +120,8 @@ class _Sites:
         yield from self._of_actions(state, "entry", state.raw.get("entry"), _scope(arrival), None)
         yield from self._of_actions(state, "exit", state.raw.get("exit"), _scope(ANY), None)
         for place, invoke in invokes_of(state):
-            scope = _scope(arrival)
-            yield Site(path, f"{place}.input", "input", invoke.input, scope, state, invoke)
+            scope, place = _scope(arrival), f"{place}.input"
+            yield Site(path, place, "input", invoke.input, scope, state, invoke, callee=invoke.src)
         if state.kind == "final":
             yield Site(path, "output", "output", state.output, _scope(arrival), state)
         for each in state.transitions:
@@ -135,9 +139,10 @@ class _Sites:
         for place, raw in listed(where, given):
             if (form := form_of(raw)) == "increment":
                 self._counters.add(raw[form])
-            elif (role := roles[form]) in raw:
-                template = parse_template(raw[role])
-                yield Site(state.path, f"{place}.{role}", role, template, scope, state, owner)
+                continue
+            role, callee = roles[form], raw[form] if form == "type" else None
+            template, place = parse_template(raw.get(role, {})), f"{place}.{role}"
+            yield Site(state.path, place, role, template, scope, state, owner, callee=callee)
 
     def _of_requests(self) -> Iterator[Site]:
         passed: dict[str, list[Template]] = defaultdict(list)
