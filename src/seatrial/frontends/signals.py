@@ -4,10 +4,14 @@ import signal
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from types import FrameType
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
 
 _Result = TypeVar("_Result")
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_POLL_SECONDS = 0.01  # what each wait for a thread may then cost
 
 received: list[int] = []
 """The signals that came, in order."""
@@ -31,6 +35,8 @@ def run_until_signal(work: Callable[[], Awaitable[_Result]]) -> _Result:
 
     async def guarded() -> _Result:
         loop, task = asyncio.get_running_loop(), asyncio.current_task()
+        if not _can_be_woken():
+            _poll(loop)
 
         def cancel(number: int, _: FrameType | None) -> None:
             received.append(number)
@@ -65,6 +71,23 @@ def forgive() -> bool:
         return False
     received.clear()
     return True
+
+
+def _can_be_woken() -> bool:
+    """Signals and threads wake a loop with `send`, which another program's sandbox may forbid."""
+    import socket
+
+    near, far = socket.socketpair()
+    with near, far:
+        try:
+            near.send(b".")
+        except PermissionError:
+            return False
+    return True
+
+
+def _poll(loop: "AbstractEventLoop") -> None:
+    loop.call_later(_POLL_SECONDS, _poll, loop)
 
 
 @contextmanager

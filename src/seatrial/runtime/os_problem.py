@@ -9,6 +9,7 @@ from pathlib import Path
 
 from seatrial.core.problem import DISK_FULL, Problem, SeatrialError
 from seatrial.core.text import encodable
+from seatrial.store.home import cache_folder, state_folder
 
 _DENIED = (errno.EACCES, errno.EPERM, errno.EROFS)
 
@@ -23,7 +24,27 @@ def os_problem(error: OSError) -> Problem:
         return Problem("DISK_FULL", f"the disk is full{where}", path, f"df -h{quoted}")
     code = "PERMISSION_DENIED" if error.errno in _DENIED else "IO_ERROR"
     reason = (error.strerror or str(error) or type(error).__name__).lower()
-    return Problem(code, f"{reason}{where}", path, f"ls -ld{quoted}")
+    remedy = _remedy(Path(path)) if path and error.errno in _DENIED else ""
+    return Problem(code, f"{reason}{where}{remedy}", path, f"ls -ld{quoted}")
+
+
+def state_problem() -> Problem | None:
+    """What the first run would meet, if the state folder is read-only."""
+    if _can_write(state := state_folder()):
+        return None
+    return os_problem(OSError(errno.EACCES, "no run can be stored", state))
+
+
+def _remedy(path: Path) -> str:
+    own = {"SEATRIAL_HOME": state_folder(), "SEATRIAL_CACHE": cache_folder()}
+    for variable, folder in own.items():
+        if (path.is_relative_to(folder) or folder.is_relative_to(path)) and not _can_write(folder):
+            return f"; set {variable} to a folder that you can write"
+    return ""
+
+
+def _can_write(folder: Path) -> bool:
+    return os.access(next(filter(os.path.exists, (folder, *folder.parents))), os.W_OK)
 
 
 @contextmanager

@@ -4,7 +4,8 @@ import os
 import socket
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from copy import copy
 from pathlib import Path
 
@@ -178,10 +179,7 @@ async def _attempt(name: str) -> Sandbox | str:
 async def trial(sandbox: Sandbox) -> None:
     """Raise SANDBOX_UNAVAILABLE unless a command both runs and is confined."""
     python = Path(sys.executable).resolve()
-    with (
-        tempfile.TemporaryDirectory(prefix="seatrial-") as folder,
-        socket.create_server(("127.0.0.1", 0)) as listener,
-    ):
+    with tempfile.TemporaryDirectory(prefix="seatrial-") as folder, _open_port() as port:
         stage, workspace, secret = (Path(folder, name) for name in ("stage", "work", "secret"))
         stage.mkdir()
         workspace.mkdir()
@@ -194,13 +192,26 @@ async def trial(sandbox: Sandbox) -> None:
             path=(str(python.parent),),
             env=interpreter_variables(),
         )
-        port = str(listener.getsockname()[1])
-        argv = [str(python), "-I", "-S", "-c", TRIAL, str(secret), port]
+        argv = [str(python), "-I", "-S", "-c", TRIAL, str(secret), str(port)]
         done = await sandbox.run(policy, argv, timeout=TRIAL_SECONDS)
         if done.timed_out:
             raise unavailable("a trial command did not end")
         if done.status or not (stage / "written").exists():
             raise unavailable("a trial command failed", done.output.strip() or None)
+
+
+@contextmanager
+def _open_port() -> Iterator[int]:
+    """A sandbox around Seatrial may forbid sockets. It then forbids them to the command too."""
+    try:
+        listener = socket.socket()
+    except PermissionError:
+        yield 0
+        return
+    with listener:
+        listener.bind(("127.0.0.1", 0))
+        listener.listen()
+        yield listener.getsockname()[1]
 
 
 def _raise_if_disk_full(error: BaseException | None) -> None:

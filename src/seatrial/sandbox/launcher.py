@@ -2,9 +2,9 @@
 
 It runs under `python -I -S`, outside the sandbox, and imports little because every command waits
 for it. Standard input holds its compiled code and orders. The one argument is a socket to Seatrial:
-when that closes, the command is killed; once everything has ended, the launcher writes
-`<started> <timed out> <status>` to it, and on a second line any cap that was passed. The command
-never holds that socket.
+when that closes or brings a byte, the command is killed; once everything has ended, the launcher
+writes `<started> <timed out> <status>` to it, and on a second line any cap that was passed. The
+command never holds that socket.
 
 Only Linux lets it adopt orphans. Elsewhere it reaches the command's process group and no further.
 """

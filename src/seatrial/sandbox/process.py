@@ -186,13 +186,22 @@ def _stop(channel: socket.socket, launcher: subprocess.Popen[bytes]) -> bytes:
     report = b""
     channel.settimeout(CLEANUP_SECONDS)
     try:
-        channel.shutdown(socket.SHUT_WR)
-        while chunk := channel.recv(64):
-            report += chunk
+        _hang_up(channel)
+        with suppress(ConnectionResetError):  # it ended with that byte unread
+            while chunk := channel.recv(64):
+                report += chunk
     except OSError:
         launcher.kill()
     launcher.wait()
     return report
+
+
+def _hang_up(channel: socket.socket) -> None:
+    try:
+        channel.shutdown(socket.SHUT_WR)
+    except PermissionError:  # from a sandbox around Seatrial that forbids most calls on sockets
+        with suppress(BrokenPipeError):
+            os.write(channel.fileno(), b".")
 
 
 def _completed(report: bytes, output: str) -> Completed:

@@ -28,6 +28,7 @@ from seatrial.models.model import Model, default_name
 from seatrial.models.preflight import require_usable, unverified_warning
 from seatrial.models.prices import Source
 from seatrial.models.providers import EMBEDDED, LOCAL
+from seatrial.runtime.os_problem import state_problem
 from seatrial.runtime.rights.server_grant import Candidate
 from seatrial.sandbox import Probe, cap_means, choose_sandbox, survey
 from seatrial.store.home import models_folder, state_folder
@@ -87,7 +88,7 @@ class Report(Struct, frozen=True):
 
 async def doctor(given: parameters.Doctor, context: Context) -> Report:
     here = [Path()]
-    problems: list[Problem] = []
+    problems = [problem] if (problem := state_problem()) else []
     named = named_model(given.model, given.base_url)
     name = default_name(None, here) if named is None else named
     examined = None
