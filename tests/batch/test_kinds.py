@@ -11,6 +11,8 @@ from support.scripted_model import bash, error, write
 from support.terminal import Seat
 
 from seatrial.shipped import EXAMPLES
+from seatrial.store.blobs import sha256
+from seatrial.store.runs import all_runs
 
 pytestmark = pytest.mark.slow
 
@@ -100,6 +102,20 @@ def test_an_edit_that_mends_the_agent_reaches_the_runs_in_error(batch, server, w
     plant(work, {"notes/agent.toml": MANIFEST + CHECK})
     server.plays(write("out/note.txt", "x"), "Done.")
     assert batch("in").data["rows"]["verified"] == 1
+
+
+def test_a_finished_run_that_lost_its_files_before_it_had_a_row_begins_anew(batch, server, work):
+    def finish(request):
+        (work / "out.jsonl.files").write_text("in the way")
+        return "Done."
+
+    plant(work / "in", {"one/old.txt": "1"})
+    server.plays(write("out/note.txt", "x"), finish, write("out/note.txt", "y"), "Done.")
+    assert batch("in").status != 0
+    (work / "out.jsonl.files").unlink()
+    (all_runs()[0].path / "blobs" / sha256(b"x")).write_bytes(b"")
+    assert batch("in").data["rows"]["verified"] == 1
+    assert (work / "out.jsonl.files/one/out/note.txt").read_text() == "y"
 
 
 def test_refused_work_is_not_delivered(batch, server, work):

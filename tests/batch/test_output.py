@@ -46,6 +46,17 @@ def test_an_output_that_is_cut_anywhere_is_made_whole(work, name):
         assert (output.read_bytes(), heard.codes) == (whole, [])
 
 
+@pytest.mark.parametrize("name", ["out.csv", "out.jsonl"])
+@pytest.mark.parametrize("kept", [0, 0.5, 1])
+def test_an_output_that_ends_in_zeros_is_set_aside_and_written_again(work, name, kept):
+    output, tasks = work / name, {"a": "x", "b": "y"}
+    work_through(output, tasks)
+    whole = output.read_bytes()
+    output.write_bytes(whole[: int(len(whole) * kept)] + bytes(len(whole)))
+    assert work_through(output, tasks, heard := Heard()) == []
+    assert (output.read_bytes(), heard.codes) == (whole, ["OUTPUT_EDITED"])
+
+
 def test_whatever_is_done_to_the_inputs_each_has_one_row(work):
     chance, output = random.Random(2), work / "out.jsonl"
     tasks, done = {"stays": "x"}, set()

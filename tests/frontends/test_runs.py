@@ -129,14 +129,6 @@ def test_a_resume_keeps_protection_and_forgets_a_mistyped_model(cli, server, wor
     assert Agent("x", tools=tools).resume_sync(run_id).changed == ()
 
 
-def test_undo_takes_back_a_promotion_that_a_crash_left_unrecorded(do, cli, server, work):
-    server.plays(write("a", "1"), write("b", "1"), "Done.")
-    journal = find_run(do("--apply").data["run_id"]).journal
-    journal.write_text(journal.read_text().partition('{"event":"promoted"')[0])
-    (work / "b").unlink()
-    assert (cli("runs", "undo", journal.parent.name).status, os.listdir(work)) == (0, [])
-
-
 def test_a_run_with_functions_is_left_to_its_program(cli, server):
     def fetch() -> None: ...
 

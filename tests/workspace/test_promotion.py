@@ -15,7 +15,7 @@ from seatrial.store.blobs import FileBlobs
 from seatrial.workspace.changes import Change, changed_paths, read_entry, remove
 from seatrial.workspace.diff import exact_diff, unified_diff
 from seatrial.workspace.judge import Judge
-from seatrial.workspace.promotion import promote
+from seatrial.workspace.promotion import promote, taken_back
 from seatrial.workspace.site import Layout, Site
 
 NAMES = ["a", "b", "a/a", "a/b", "b/a", "a/a/a"]
@@ -315,9 +315,10 @@ def test_a_respelt_name_loses_nothing_where_both_spellings_are_one_name(
     # Not every machine has a file system like that of macOS, so its look-ups are patched in.
     def either(path):
         twin = Path(str(path).replace(f"{work}/{new}", f"{work}/{old}"))
-        return read_entry(path if path.exists() else twin)
+        return read_entry(path if os.path.exists(path) else twin)
 
     monkeypatch.setattr("seatrial.workspace.promotion.read_entry", either)
+    assert taken_back(stage.changes, work, "") == []
     promote(stage.changes, work, blobs)
     assert snapshot(work) == snapshot(stage.root)
 

@@ -64,6 +64,9 @@ class Book:
         """Call this before the run costs anything, so that a rerun finds it."""
         self._ledger.started(entry, run_id)
 
+    def sync(self) -> None:
+        self._ledger.sync()
+
     def row_for(self, entry: Entry, result: Result) -> Row:
         """A completed run's changed files are delivered, from the store in use."""
         row = row_of(entry.input.id, result)
@@ -224,7 +227,8 @@ class Book:
 
     def _set_aside(self) -> None:
         kept = self._sheet.set_aside()
-        said = f"`{self.output}` was saved by another program; that version is now `{kept.name}`"
+        why = "was saved by another program, or hit by a power cut"
+        said = f"`{self.output}` {why}; that version is now `{kept.name}`"
         self._operator.note("warn", "OUTPUT_EDITED", said)
 
 

@@ -10,6 +10,7 @@ from seatrial.batch.rows import Row
 from seatrial.core.problem import SeatrialError
 from seatrial.core.text import encodable
 from seatrial.runtime.past.reading import PastRun
+from seatrial.store.syncing import sync, sync_tree
 from seatrial.workspace.changes import is_folder, load_revision, remove, write_entry
 
 _PLAIN_NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,99}")  # lower case, as some disks ignore case
@@ -41,6 +42,9 @@ def delivered(row: Row, past: PastRun, root: Path, name: str) -> Row:
             raise SeatrialError("UNREADABLE_RUN", message)
         (target / path).parent.mkdir(parents=True, exist_ok=True)
         write_entry(target / path, entry, blobs.get(entry.digest))
+    if made:  # before the ledger can have a row that names them
+        sync_tree(target)
+        sync([root.parent])
     return replace(
         row,
         files=tuple(encodable(f"{root.name}/{name}/{path}") for path, _ in made),

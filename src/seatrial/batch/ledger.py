@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from seatrial.batch.rows import Input, Row, Tally
 from seatrial.core.budget import Cost
+from seatrial.store.syncing import sync
 
 FORMAT = 1
 
@@ -85,6 +86,7 @@ class Ledger:
 
     def __init__(self, path: Path) -> None:
         self._db = sqlite3.connect(f"{path.as_uri()}?vfs=unix-none", uri=True, isolation_level=None)
+        self._log = Path(f"{path}-wal")
         self._place, self.has_committed = 0, False
 
     def header(self) -> Header | None:
@@ -112,6 +114,11 @@ class Ledger:
     def commit(self) -> None:
         self._db.execute("COMMIT")
         self.has_committed = True
+        self.sync()  # an output would be taken for a stranger's if its ledger had no header
+
+    def sync(self) -> None:
+        """What is committed outlasts a power cut. SQLite syncs its log only at a checkpoint."""
+        sync([self._log, self._log.parent])
 
     def take(self, inputs: Iterable[Input]) -> Drift:
         """These take the place of the earlier inputs."""

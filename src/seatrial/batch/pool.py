@@ -21,6 +21,7 @@ from seatrial.runtime.job import Options
 from seatrial.runtime.spending.purse import Purse
 from seatrial.store.interface import BATCH_MARK
 from seatrial.store.runs import new_run_id
+from seatrial.store.syncing import resting_on
 
 _Ending = tuple[Row | None, Problem | None]
 
@@ -36,7 +37,7 @@ class Pool:
         book.recount()
         purse.spent, purse.on_payment = book.spent, self._paid
         try:
-            with Throttles(self._options.operator).shared():
+            with Throttles(self._options.operator).shared(), resting_on(book.sync):
                 await self._dispatch(book.pending(), jobs)
         finally:
             book.recount()

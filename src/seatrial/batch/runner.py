@@ -44,7 +44,7 @@ class Runner:
             await self.connection.prepare()
 
     async def run(self, input: Input, run_id: str | None, options: Options) -> Result:
-        """A run begins again if its journal is gone or damaged, or its stage cannot be rebuilt."""
+        """A run begins again if its journal or its finished work is lost, or its stage is stale."""
         past = None
         try:
             past = read_run(find_run(run_id)) if run_id else None
@@ -53,7 +53,7 @@ class Runner:
                 raise
         if past and was_cancelled(past.state.ended):
             return result_of(past.folder, past.state)
-        if past:
+        if past and (past.started.workflow or not past.is_final or past.is_whole):
             result = await self._resume(past, input, options)
             code = result.problem and result.problem.code
             is_stale = (result.exit, code) == (Exit.PRECONDITION_FAILED, "CONFLICT")

@@ -23,9 +23,10 @@ SUFFIXES = (".jsonl", ".ndjson", ".csv")
 EXTRAS = ("task",)
 
 Condition = Literal["missing", "whole", "short", "edited", "foreign"]
-"""`short` is a beginning of what it should be. `edited` differs, but has a batch's columns."""
+"""`short` is a beginning of what it should be. `edited` has a batch's columns, or zeros."""
 
 _TASK_CHARACTERS = 16_000  # a spreadsheet's cell holds 32,767, and an emoji counts twice
+_ZEROS = bytes(4)  # what a power cut leaves of a lost block, and no text has
 _MARKS = {"id", "verdict", "run_id"}
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")  # full-width ones too
 
@@ -48,8 +49,8 @@ class Sheet:
         with self._path.open("rb") as stream:
             for piece in self._pieces(rows):
                 if (found := stream.read(len(piece))) != piece:
-                    return "short" if piece.startswith(found) else self._kinship()
-            return self._kinship() if stream.read(1) else "whole"
+                    return "short" if piece.startswith(found) else self._kinship(found)
+            return self._kinship(more) if (more := stream.read(len(_ZEROS))) else "whole"
 
     def set_aside(self) -> Path:
         """Move the file to a name that nothing has."""
@@ -103,7 +104,9 @@ class Sheet:
         csv.writer(line, quoting=csv.QUOTE_NONNUMERIC).writerow(cells)
         return line.getvalue().encode()
 
-    def _kinship(self) -> Condition:
+    def _kinship(self, first_difference: bytes) -> Condition:
+        if _ZEROS in first_difference:
+            return "edited"
         try:
             with open_table(self._path, _MARKS) as table:
                 rows = (row.cells for row in islice(table, 10) if not isinstance(row, BadRow))

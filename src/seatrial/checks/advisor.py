@@ -45,6 +45,8 @@ class Advisor:
 
     async def start(self, advised: str) -> str:
         """Take the baselines. Raises `SeatrialError` for a linter that cannot be launched."""
+        if advised and advised not in self._blobs:  # a power cut took it
+            advised = ""
         linters, revision = self._load(advised), self._site.stage.revision
         for command in self._commands:
             known = linters[command].baseline

@@ -89,7 +89,8 @@ class Started(_Event, frozen=True, kw_only=True, tag="started"):
 class Resumed(_Event, frozen=True, kw_only=True, tag="resumed"):
     """Another process takes the run up, perhaps with other limits.
 
-    `remodelled` says that the model, its server or a setting of it is another.
+    `remodelled` says that the model, its server or a setting of it is another. `revision` is an
+    earlier one that the run goes back to, since the newest is lost, and `news` tells the model so.
     """
 
     at: str
@@ -98,6 +99,8 @@ class Resumed(_Event, frozen=True, kw_only=True, tag="resumed"):
     rules: Rules
     recipe: Json
     remodelled: bool = False
+    revision: str | None = None
+    news: str = ""
 
 
 class Prompted(_Event, frozen=True, kw_only=True, tag="prompted"):

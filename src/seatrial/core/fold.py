@@ -192,6 +192,10 @@ def _resumed(state: State, event: ev.Resumed) -> State:
         state = replace(state, due=Guidance.CUT_OFF, cut_offs=0, partial="")
     if state.ended and state.due is Exit.HOOK_STOPPED:
         state = replace(state, due=Guidance.STOP_BLOCKED, stop_blocks=0)
+    if event.revision is not None:  # the answer and the pending calls were meant for other files
+        state = replace(state, revision=event.revision, answer=None, accepted=False, verdict=None)
+        state = replace(state, pending=(), running=None, question=None, reply=None)
+        state = added(state, User(event.news))
     if state.is_workflow:  # a step that still needs its answer asks again
         state = replace(state, question=None)
     state = replace(state, ready=False, approved=None, parked=False, summary_vetoed=False)

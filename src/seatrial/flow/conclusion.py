@@ -8,14 +8,14 @@ from seatrial.core.exits import Exit
 from seatrial.core.problem import Problem
 from seatrial.flow.progress import Progress
 from seatrial.flow.scripts import Scripts
+from seatrial.runtime.past.moving import deliver
 from seatrial.runtime.run import Run
 from seatrial.runtime.setting import Setting
 from seatrial.runtime.steps.performer import Proposal
 from seatrial.runtime.watchdog import Watchdog
 from seatrial.workflow.jobs import output_fault
-from seatrial.workspace.changes import changed_paths, changes_between, load_revision
+from seatrial.workspace.changes import changes_between
 from seatrial.workspace.diff import unified_diff
-from seatrial.workspace.promotion import promote
 
 
 async def conclude(
@@ -27,7 +27,6 @@ async def conclude(
     if run.state.answer is None:
         run.record(ev.Concluded(output=output))
     while not isinstance(step := steps.decide(state := run.state), ev.Ended):
-        changes = changes_between(state.promoted, state.revision, blobs)
         if isinstance(step, steps.Verify):
             async with watchdog.guard(timed=True):
                 verdict = await scripts.verify(output)
@@ -36,6 +35,7 @@ async def conclude(
                 message = f"the checks failed: {verdict.findings[0].message}"
                 return broken(Problem("CHECK_FAILED", message))
         elif isinstance(step, steps.Review):
+            changes = changes_between(state.promoted, state.revision, blobs)
             with run.paused():
                 question = "No check has judged these changes. Apply them?"
                 approved = operator.interactive and operator.confirm(
@@ -44,9 +44,7 @@ async def conclude(
             run.record(ev.Reviewed(approved=approved))
         else:
             assert isinstance(step, steps.Promote)
-            promote(changes, setting.options.workspace, blobs)
-            paths = changed_paths(load_revision(state.revision, blobs))
-            run.record(ev.Promoted(revision=state.revision, paths=paths))
+            deliver(run, setting.folder, setting.options.workspace)
     return step
 
 

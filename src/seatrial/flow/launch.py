@@ -42,6 +42,7 @@ from seatrial.store.clock import timestamp
 from seatrial.store.files import RunFolder
 from seatrial.store.interface import StoredRun, StoreLost
 from seatrial.store.runs import create_run
+from seatrial.store.syncing import resting_on
 from seatrial.workflow.values import json_copy
 from seatrial.workspace.changes import remove
 from seatrial.workspace.survey import require_workspace
@@ -185,6 +186,7 @@ class Launch:
             with (
                 closing(Watchdog(run, setting.folder.must_stop)) as dog,
                 closing(work.scripts),
+                resting_on(setting.folder.sync),
             ):
                 run.record(opening)
                 await driver.drive(dog)

@@ -25,6 +25,7 @@ from seatrial.runtime.kit import Kit
 from seatrial.runtime.run import Run
 from seatrial.runtime.setting import Setting
 from seatrial.runtime.subagents.children import Children
+from seatrial.store.syncing import sync_records
 from seatrial.tools.script import ScriptTool
 from seatrial.tools.tool import ToolError
 from seatrial.workspace.objections import PROTECTED
@@ -75,7 +76,9 @@ class Scripts:
             assert isinstance(cleared.admitted.tool, ScriptTool)
             self.hooks.require_no_halt()
             tool, admitted = cleared.admitted.tool, cleared.admitted
-            begin(kit.contains(tool))
+            begin(contained := kit.contains(tool))
+            if not contained:
+                sync_records()
             try:
                 output = await tool.value(admitted.arguments)
             except ToolError as error:

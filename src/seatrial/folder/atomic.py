@@ -1,4 +1,4 @@
-"""Replace a file in one step, so that neither a reader nor a failure meets half of it."""
+"""Replace a file in one step, so that no reader, failure or power cut leaves half of it."""
 
 import os
 import stat
@@ -14,6 +14,8 @@ def replace_file(file: Path, data: bytes, *, new_mode: int = 0o666) -> None:
             with suppress(FileNotFoundError):
                 os.fchmod(stream.fileno(), stat.S_IMODE(file.stat().st_mode))
             stream.write(data)
+            stream.flush()
+            os.fsync(stream.fileno())
         partial.replace(file)
     finally:
         partial.unlink(missing_ok=True)

@@ -16,10 +16,12 @@ from seatrial.mcp_client.pool import Pool
 from seatrial.models.connection import Connection
 from seatrial.models.providers import EMBEDDED
 from seatrial.paths import user_path
+from seatrial.prompts import prompt
 from seatrial.runtime.calls.moved import Places, places_in
 from seatrial.runtime.driver import drive
 from seatrial.runtime.job import Job, Options, rules_for
 from seatrial.runtime.os_problem import reported
+from seatrial.runtime.past.losses import newest_whole
 from seatrial.runtime.past.reading import read_run
 from seatrial.runtime.past.recipe import recipe_for
 from seatrial.runtime.prompting.project_notes import MAX_BYTES, project_notes
@@ -39,6 +41,7 @@ from seatrial.store.clock import timestamp
 from seatrial.store.files import RunFolder
 from seatrial.store.interface import StoredRun, StoreLost
 from seatrial.store.runs import create_run
+from seatrial.store.syncing import resting_on
 from seatrial.workspace.changes import copy_revision, remove
 from seatrial.workspace.guard import Guard
 from seatrial.workspace.ignore import is_secret
@@ -111,6 +114,10 @@ async def resume(folder: StoredRun, job: Job, connection: Connection, options: O
             recipe=recipe,
             remodelled=recipe["model"] != before["model"],
         )
+        if not past.is_whole and (revision := newest_whole(past.events, folder.blobs)) is not None:
+            message = "the newest snapshot is damaged, so the run goes on from an earlier one"
+            options.operator.note("warn", "SNAPSHOT_DAMAGED", message)
+            resumed = replace(resumed, revision=revision, news=prompt("lost_changes"))
         run = Run(journal, past.state, Redactor(connection.secrets))
         earlier = places_in(past.events)
         return await _drive(run, resumed, started, folder, job, connection, options, earlier)
@@ -229,6 +236,7 @@ async def _drive(
     watchdog = Watchdog(run, folder.must_stop)
     with (
         closing(watchdog),
+        resting_on(folder.sync),
         reservations_for(run, is_child=options.parent is not None),
         tracer(run, started, connection, options) as trace,
     ):

@@ -14,12 +14,12 @@ from seatrial.store.interface import Writer
 
 
 class Run:
-    """`watchers` are told of each event once it is stored."""
+    """`watchers` are told of each event once it is stored. `is_stored` is of the latest."""
 
     def __init__(self, journal: Writer, state: State, redactor: Redactor) -> None:
         self.state, self.redactor = state, redactor
         self.watchers: list[Callable[[ev.Event], None]] = []
-        self._journal = journal
+        self._journal, self.is_stored = journal, True
         self._origin = time.monotonic() - state.elapsed
         self._pauses, self._paused_at = 0, 0.0
 
@@ -51,7 +51,9 @@ class Run:
         self.state = fold(self.state, event)
         try:
             self._journal.append(event, self.state)
+            self.is_stored = True
         except OSError:
+            self.is_stored = False
             if not (self.state.failure or isinstance(event, ev.Promoted | ev.Rested | ev.Ended)):
                 raise
         for watcher in self.watchers:

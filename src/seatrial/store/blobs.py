@@ -12,7 +12,8 @@ def sha256(data: bytes) -> str:
 
 
 class Blobs(Protocol):
-    def __contains__(self, digest: str) -> bool: ...
+    def __contains__(self, digest: str) -> bool:
+        """Whether `get` would give it."""
 
     def put(self, data: bytes) -> str: ...
 
@@ -23,14 +24,14 @@ class Blobs(Protocol):
 class FileBlobs:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        self._whole: set[str] = set()
 
     def __contains__(self, digest: str) -> bool:
-        return (self._folder / digest).exists()
+        """A power cut can leave a file under its name, but empty, short or filled with zeros."""
+        return digest in self._whole or self._read(digest) is not None
 
     def put(self, data: bytes) -> str:
-        digest = sha256(data)
-        # A power cut can leave a file under its name, but without its bytes.
-        if digest not in self or (self._folder / digest).stat().st_size != len(data):
+        if (digest := sha256(data)) not in self:
             self._folder.mkdir(parents=True, exist_ok=True)
             partial = self._folder / f"{digest}.part"
             try:
@@ -38,12 +39,24 @@ class FileBlobs:
                 partial.replace(self._folder / digest)
             finally:
                 partial.unlink(missing_ok=True)
+            self._whole.add(digest)
         return digest
 
     def get(self, digest: str) -> bytes:
-        file = self._folder / digest
-        if digest not in self or sha256(data := file.read_bytes()) != digest:
-            raise SeatrialError(
-                "UNREADABLE_RUN", f"`{file}` is missing or damaged", hint="seatrial runs list"
-            )
+        if (data := self._read(digest)) is None:
+            message = f"`{self._folder / digest}` is missing or damaged"
+            details = "A power cut can do that. `runs resume` goes on from the newest whole "
+            details += "snapshot, and `runs fork --turn N` starts anew from an earlier one."
+            hint = "seatrial runs list"
+            raise SeatrialError("UNREADABLE_RUN", message, hint=hint, details=details)
+        return data
+
+    def _read(self, digest: str) -> bytes | None:
+        try:
+            data = (self._folder / digest).read_bytes()
+        except FileNotFoundError:
+            return None
+        if sha256(data) != digest:
+            return None
+        self._whole.add(digest)
         return data

@@ -16,6 +16,7 @@ from seatrial.store.blobs import FileBlobs
 from seatrial.store.home import state_folder
 from seatrial.store.interface import BATCH_MARK, StoredRun, begun_already
 from seatrial.store.journal import Journal, is_being_written, read_journal
+from seatrial.store.syncing import sync
 
 _MARKED = re.compile(rf".*-[0-9a-f]{{10}}{BATCH_MARK}")
 _REPORTED = "reported"  # holds the size that the journal had then
@@ -24,6 +25,7 @@ _REPORTED = "reported"  # holds the size that the journal had then
 class RunFolder(StoredRun):
     def __init__(self, path: Path) -> None:
         self.id, self.path, self.journal = path.name, path, path / "journal.jsonl"
+        self._synced: set[tuple[str, int]] | None = None  # blobs; a mended one has a new inode
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, RunFolder) and other.path == self.path
@@ -54,6 +56,18 @@ class RunFolder(StoredRun):
 
     def transcript(self) -> Path:
         return self.journal
+
+    def sync(self) -> None:
+        """The blobs go first, so that no event which lasts names one that does not."""
+        folder, blobs = self.path / "blobs", set[tuple[str, int]]()
+        with suppress(FileNotFoundError):
+            blobs = {(blob.name, blob.inode()) for blob in os.scandir(folder)}
+        due = [self.path, *self.path.parents[:2]] if self._synced is None else []
+        if new := blobs.difference(self._synced or ()):
+            due += (*(folder / name for name, _ in new), folder, self.path)
+        sync(due)
+        sync([self.journal])
+        self._synced = blobs
 
     @property
     def is_being_written(self) -> bool:

@@ -90,6 +90,10 @@ class StoredRun(ABC):
     def transcript(self) -> Path:
         """The journal as a file, which grows with it while this process is its writer."""
 
+    def sync(self) -> None:
+        """The journal and the blobs so far outlast a power cut, as a database's do anyway."""
+        return
+
     def summary(self) -> Summary | None:
         """If the store has one at hand. Otherwise it takes a fold of the journal."""
         return None

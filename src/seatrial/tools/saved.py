@@ -16,7 +16,7 @@ class SavedResults:
 
     def __init__(self, blobs: Blobs, folder: Path | None, earlier: Iterable[str] = ()) -> None:
         self._blobs, self._folder = blobs, folder
-        self.handles = {digest[:HANDLE]: digest for digest in earlier}
+        self.handles = {digest[:HANDLE]: digest for digest in earlier if digest in blobs}
         for digest in self.handles.values() if folder else ():
             self._write(digest, self.text(digest))
 

@@ -6,12 +6,13 @@ import stat
 import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path, PurePosixPath
 
 from seatrial.core.problem import SeatrialError
 from seatrial.core.text import names
 from seatrial.store.blobs import Blobs
+from seatrial.store.syncing import sync
 from seatrial.workspace.changes import (
     Change,
     Entry,
@@ -22,6 +23,8 @@ from seatrial.workspace.changes import (
     with_closed,
     write_entry,
 )
+
+_HOLDING = ".seatrial-"
 
 _Undo = Callable[[Callable[[], None]], object]
 """Takes a step that reverses the one about to be made."""
@@ -34,8 +37,40 @@ def conflicts(changes: list[Change], workspace: Path) -> list[str]:
     return [change.path for change in changes if _conflicts(change, workspace, changed)]
 
 
-def promote(changes: list[Change], workspace: Path, blobs: Blobs) -> None:
-    """Any failure, Ctrl-C included, puts everything back. After a kill, a second call finishes."""
+def keep_originals(changes: list[Change], workspace: Path, blobs: Blobs) -> None:
+    """Store again any original that a power cut has taken, while the workspace still has it."""
+    for change in changes:
+        digest = change.before.digest if change.before else ""
+        if digest and digest not in blobs and _found(workspace, change) == change.before:
+            blobs.put(read_entry(workspace / change.path)[1])
+
+
+def holdings(workspace: Path, owner: str) -> list[Path]:
+    """The folders that this owner's promotions have left behind, by being killed."""
+    return list(workspace.glob(f"{_HOLDING}{owner}-*"))
+
+
+def taken_back(changes: list[Change], workspace: Path, owner: str) -> list[Change]:
+    """What reverses as much of the changes as a promotion that was killed had made."""
+    # A path is empty between the going of a file and the coming of a folder, or the reverse.
+    may_be_aside = bool(holdings(workspace, owner))
+    names_in = cache(lambda folder: set(os.listdir(workspace / folder)))
+
+    def found(change: Change) -> Entry | None:
+        """Where names ignore case, `a` must not pass for the `A` that it was to become."""
+        entry, path = _found(workspace, change), PurePosixPath(change.path)
+        parts = (*reversed(path.parents[:-1]), path)
+        return entry if entry and all(p.name in names_in(p.parent) for p in parts) else None
+
+    return [
+        Change(change.path, now, change.before)
+        for change in changes
+        if (now := found(change)) == change.after or (may_be_aside and now is None)
+    ]
+
+
+def promote(changes: list[Change], workspace: Path, blobs: Blobs, owner: str = "") -> None:
+    """Any failure, Ctrl-C included, puts everything back. On return the changes are on the disk."""
     refuse_conflicts(changes, workspace)
     changes = _sparing_folders(changes, workspace)
     todo = [change for change in changes if _found(workspace, change) != change.after]
@@ -43,7 +78,7 @@ def promote(changes: list[Change], workspace: Path, blobs: Blobs) -> None:
     leaving = {_folded(change.path) for change in todo if change.after is None}
     stale = set(todo)
     arriving = [c for c in changes if c.after and (c in stale or _folded(c.path) in leaving)]
-    holding = workspace / f".seatrial-{secrets.token_hex(4)}"
+    holding = workspace / f"{_HOLDING}{owner}-{secrets.token_hex(4)}"
     holding.mkdir(mode=0o700)  # a file may have been private only through its folder
     undo: list[Callable[[], None]] = []
     try:
@@ -51,9 +86,12 @@ def promote(changes: list[Change], workspace: Path, blobs: Blobs) -> None:
         for index, change in enumerate(arriving):
             if change.after and not is_folder(change.after):
                 _prepare(holding / f"new{index}", change, workspace / change.path, blobs)
+        sync(file for file in holding.iterdir() if not file.is_symlink())
         refuse_conflicts(changes, workspace)
         _set_aside(todo, workspace, holding, undo.append)
         _move_in(arriving, workspace, holding, undo.append)
+        parents = {os.path.dirname(change.path) for change in changes}
+        sync(workspace / path for path in parents if is_folder(_current(workspace, path)))
     except BaseException:
         try:
             for step in reversed(undo):
@@ -152,8 +190,6 @@ def _prepare(file: Path, change: Change, target: Path, blobs: Blobs) -> None:
         with suppress(OSError):  # only root may give a file away, and only a member to a group
             os.chown(file, old.st_uid if os.geteuid() == 0 else -1, old.st_gid)
         file.chmod(mode)
-    with file.open("rb") as stream:
-        os.fsync(stream.fileno())
 
 
 def refuse_conflicts(changes: list[Change], workspace: Path) -> None:
@@ -186,6 +222,9 @@ def _found(workspace: Path, change: Change) -> Entry | None:
 
 def _current(workspace: Path, path: str) -> Entry | None:
     """What the workspace holds at `path`. Whatever lies behind a link is not in the workspace."""
-    if any((workspace / parent).is_symlink() for parent in PurePosixPath(path).parents):
-        return None
-    return read_entry(workspace / path)[0]
+    place = str(workspace)  # as text, since `Path` would take most of a large promotion's time
+    for name in path.split("/"):
+        if os.path.islink(place):
+            return None
+        place += f"/{name}"
+    return read_entry(place)[0]

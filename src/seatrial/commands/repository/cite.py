@@ -20,6 +20,7 @@ from seatrial.commands.repository.parameters import CiteCheck
 from seatrial.core.problem import Problem, SeatrialError
 from seatrial.core.text import printable
 from seatrial.paths import real_path
+from seatrial.store.syncing import sync
 
 _REMEDIES = {
     "MOVED": "`--fix` renumbers what moved.",
@@ -133,6 +134,7 @@ def _write(root: Path, files: dict[str, bytes]) -> None:
             ready[file].write_bytes(data)
             if file.exists():
                 shutil.copymode(file, ready[file])
+        sync(ready.values())
         for file, partial in ready.items():
             partial.replace(file)
     finally:

@@ -19,6 +19,7 @@ from seatrial.core.replay import first_difference
 from seatrial.core.text import counted, shorten
 from seatrial.runtime.job import BUILDER, SUBAGENT
 from seatrial.runtime.past.aftercare import apply_run, cancel_run, undo_run
+from seatrial.runtime.past.moving import was_cut_short
 from seatrial.runtime.past.reading import PastRun, read_run
 from seatrial.runtime.result import Result, accounts_of, result_of
 from seatrial.store.interface import StoredRun
@@ -150,6 +151,10 @@ async def list_runs(given: parameters.RunsList, context: Context) -> list[RunRec
 async def show(given: parameters.OneRun, context: Context) -> RunDetails:
     run = read_run(find_run(given.run_id))
     state, prepared = run.state, run.state.prepared
+    if was_cut_short(run.folder) and not run.folder.is_being_written:
+        said = "the workspace may have only some of the changes; "
+        said += "`runs apply` gives it all of them, and `runs undo` none"
+        context.operator.note("warn", "MOVE_CUT_SHORT", said)
     replies = (event.message for event in run.events if isinstance(event, ev.Replied))
     called = (call.name for reply in replies for call in reply.calls)
     return RunDetails(
@@ -176,7 +181,8 @@ async def diff(given: parameters.OneRun, context: Context) -> RunDiff:
     run = read_run(find_run(given.run_id))
     changes = load_revision(run.state.revision, run.folder.blobs)
     text = exact_diff(changes, run.folder.blobs)
-    return RunDiff(run.folder.id, changed_paths(changes), not run.pending, text)
+    applied = not (run.pending or was_cut_short(run.folder))
+    return RunDiff(run.folder.id, changed_paths(changes), applied, text)
 
 
 async def apply(given: parameters.RunsApply, context: Context) -> Applied | DryRun:

@@ -14,6 +14,7 @@ from seatrial.core.exits import Exit
 from seatrial.core.problem import SeatrialError
 from seatrial.core.text import counted
 from seatrial.runtime.past.aftercare import delete_run
+from seatrial.runtime.past.moving import was_cut_short
 from seatrial.runtime.past.reading import PastRun, read_run
 from seatrial.store.answers import unused_answers
 from seatrial.store.files import FileStore, RunFolder
@@ -84,6 +85,8 @@ def _may_go(run: StoredRun, unfinished: bool) -> bool:
         return False
     if unfinished:
         return True
+    if was_cut_short(run):
+        return False
     try:
         past = read_run(run)
         waits = not past.is_final and (not past.state.ended or past.pending or _is_awaited(past))

@@ -23,8 +23,10 @@ from seatrial.runtime.kit import Kit
 from seatrial.runtime.prompting.feedback import MAX_LISTED
 from seatrial.runtime.prompting.project_notes import nearer_notes
 from seatrial.runtime.rights.redaction import Redactor
+from seatrial.store.syncing import sync_records
 from seatrial.tools.delegate import Delegate
 from seatrial.tools.files import Files
+from seatrial.tools.function import FunctionTool
 from seatrial.tools.todo_write import TodoWrite, todos_of
 from seatrial.tools.tool import ToolError
 from seatrial.workspace.changes import Change
@@ -78,6 +80,8 @@ class ToolCalls:
             decision=cleared.decision,
             approved_by=answer.by if answer else None,
         )
+        if self._must_last(cleared):
+            sync_records()
         if admitted.tool.needs_human and answer and answer.text:
             outcome = Outcome(f"The user answers: {answer.text}", room)
         else:
@@ -98,6 +102,16 @@ class ToolCalls:
         outcome = replace(outcome, cap=min(outcome.cap, room))
         finished = self._finished(call, outcome, notes + advice, state)
         yield replace(finished, advised=advised, cwd=None if cwd == state.cwd else cwd)
+
+    def _must_last(self, cleared: Cleared) -> bool:
+        """Whether the record of its start must outlast a power cut, lest the call be made twice.
+
+        A Python function that nobody approved is spared: a sync takes longer than a whole turn.
+        """
+        tool = cleared.admitted.tool
+        if self._kit.contains(tool) or tool.read_only(cleared.admitted.arguments):
+            return False
+        return cleared.answer is not None or not isinstance(tool, FunctionTool)
 
     async def _clear(self, call: ToolCall, state: State) -> Clearance:
         try:

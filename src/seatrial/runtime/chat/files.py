@@ -5,6 +5,7 @@ from pathlib import Path
 from seatrial.core import events as ev
 from seatrial.core.text import names
 from seatrial.prompts import prompt
+from seatrial.runtime.past.moving import forget_moves, move
 from seatrial.runtime.past.reading import PastRun, read_run
 from seatrial.runtime.rights.redaction import Redactor
 from seatrial.runtime.run import Run
@@ -16,12 +17,12 @@ from seatrial.workspace.changes import (
     read_entry,
     save_revision,
 )
-from seatrial.workspace.promotion import promote
 from seatrial.workspace.rebasing import followed_by, still_standing
 
 
 def next_message(past: PastRun, workspace: Path, text: str | None) -> ev.Prompted:
     """It starts from the workspace as it is now. Without `text`, it asks for a summary."""
+    forget_moves(past.folder)
     blobs = past.folder.blobs
     delivered = load_revision(past.state.promoted, blobs)
     standing = still_standing(delivered, workspace)
@@ -49,12 +50,9 @@ def undo_reply(folder: StoredRun, workspace: Path) -> tuple[str, ...]:
         steps = (changes_between(end, start, blobs) for start, end in reversed(_replies(past)))
         if not (changes := next(steps, None)):
             return ()
-        promote(changes, workspace, blobs)
         left = followed_by(load_revision(past.state.promoted, blobs), changes)
-        undone = ev.Promoted(
-            revision=save_revision(left, blobs), paths=changed_paths(left), by="undo", reply=True
-        )
-        Run(journal, past.state, Redactor(())).record(undone)
+        undone = ev.Promoted(revision=save_revision(left, blobs), paths=(), by="undo", reply=True)
+        move(Run(journal, past.state, Redactor(())), folder, workspace, changes, undone)
     return changed_paths(changes)
 
 

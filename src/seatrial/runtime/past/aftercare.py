@@ -10,19 +10,21 @@ from typing import Literal
 from msgspec.structs import replace
 
 from seatrial.core import events as ev
-from seatrial.core.decide import Promote, SkipCall, decide
+from seatrial.core.decide import SkipCall, decide
 from seatrial.core.exits import Exit
 from seatrial.core.messages import ToolResult
 from seatrial.core.problem import SeatrialError
 from seatrial.core.text import clipped, names
 from seatrial.prompts import prompt
 from seatrial.runtime.job import Seed
+from seatrial.runtime.past.moving import move, was_cut_short, way_to
 from seatrial.runtime.past.reading import PastRun, read_run
 from seatrial.runtime.rights.redaction import Redactor
 from seatrial.runtime.run import Run
 from seatrial.runtime.watchdog import CANCELLED, POLL_S
 from seatrial.store.files import RunFolder
 from seatrial.store.interface import StoredRun
+from seatrial.store.syncing import sync_tree
 from seatrial.workspace.changes import (
     Change,
     changed_paths,
@@ -32,7 +34,7 @@ from seatrial.workspace.changes import (
     read_entry,
     remove,
 )
-from seatrial.workspace.promotion import conflicts, promote, refuse_conflicts
+from seatrial.workspace.promotion import conflicts, refuse_conflicts
 from seatrial.workspace.site import remove_scratch
 
 CANCEL_WAIT_S = 30  # a run stops within a second, unless a person is being asked
@@ -52,9 +54,9 @@ def apply_run(folder: StoredRun, overwrite: bool, dry_run: bool = False) -> Move
             if past.recipe.batch:
                 message = "the run is a batch's, which delivers changed files beside its output"
             raise SeatrialError("INVALID_ARGUMENT", message)
+        moved = _move(past, run, past.state.revision, "apply", overwrite, dry_run)
         if dry_run:
-            return _rehearsed(past, past.state.promoted, past.state.revision, overwrite)
-        moved = _move(past, run, past.state.promoted, past.state.revision, "apply", overwrite)
+            return moved
         if moved[0] and past.status == Exit.WAITING and past.state.answer is not None:
             run.record(ev.Ended(exit=Exit.COMPLETED))
         if moved[0]:
@@ -66,18 +68,12 @@ def undo_run(folder: StoredRun, turn: int, overwrite: bool, dry_run: bool = Fals
     """Put the workspace back to how the stage was after `turn`, or with 0 to before the run."""
     with _taken(folder) as (past, run):
         revision = past.state_after(turn).revision if turn else ev.UNCHANGED
-        # A crash during promotion leaves no record, but some of the files.
-        promoting = not past.state.ended and isinstance(
-            decide(replace(past.state, ready=True)), Promote
-        )
-        if (held := past.state.revision if promoting else past.state.promoted) == ev.UNCHANGED:
+        if (held := past.state.promoted) == ev.UNCHANGED and not was_cut_short(folder):
             return (), None
         if not overwrite and (paths := _edited_between(past, held, revision)):
             message = f"you edited {names(paths)} between that turn and a later one"
             raise SeatrialError("CONFLICT", message)
-        if dry_run:
-            return _rehearsed(past, held, revision, overwrite)
-        return _move(past, run, held, revision, "undo", overwrite)
+        return _move(past, run, revision, "undo", overwrite, dry_run)
 
 
 async def cancel_run(folder: StoredRun) -> bool:
@@ -138,31 +134,30 @@ def _taken(folder: StoredRun) -> Iterator[tuple[PastRun, Run]]:
 
 
 def _move(
-    past: PastRun, run: Run, held: str, revision: str, by: Literal["apply", "undo"], overwrite: bool
+    past: PastRun,
+    run: Run,
+    revision: str,
+    by: Literal["apply", "undo"],
+    overwrite: bool,
+    dry_run: bool,
 ) -> Moved:
-    blobs, kept = past.folder.blobs, None
-    if not (changes := changes_between(held, revision, blobs)):
+    """A dry run gives or raises the same, with nothing written."""
+    folder, held, kept = past.folder, past.state.promoted, None
+    if held == revision and not was_cut_short(folder):
         return (), None
     workspace = _workspace(past)
+    changes = way_to(revision, held, folder, workspace)
     if overwrite and (paths := conflicts(changes, workspace)):
         kept = _overwritten(past)
-        changes = [_rebased(c, workspace, kept) if c.path in paths else c for c in changes]
-    promote(changes, workspace, blobs)
-    paths_now = changed_paths(load_revision(revision, blobs))
-    run.record(ev.Promoted(revision=revision, paths=paths_now, by=by))
-    return changed_paths(changes), kept
-
-
-def _rehearsed(past: PastRun, held: str, revision: str, overwrite: bool) -> Moved:
-    """What `_move` would give or raise, with nothing written."""
-    if not (changes := changes_between(held, revision, past.folder.blobs)):
-        return (), None
-    workspace, kept = _workspace(past), None
-    if overwrite and (paths := conflicts(changes, workspace)):
-        kept = _overwritten(past)
-        changes = [_rebased(c, workspace, None) if c.path in paths else c for c in changes]
-    refuse_conflicts(changes, workspace)
-    return changed_paths(changes), kept
+        copies = None if dry_run else kept
+        changes = [_rebased(c, workspace, copies) if c.path in paths else c for c in changes]
+    if dry_run:
+        refuse_conflicts(changes, workspace)
+    else:
+        if kept and kept.exists():
+            sync_tree(kept)
+        move(run, folder, workspace, changes, ev.Promoted(revision=revision, paths=(), by=by))
+    return changed_paths(changes_between(held, revision, folder.blobs) or changes), kept
 
 
 def _edited_between(past: PastRun, held: str, revision: str) -> list[str]:

@@ -12,6 +12,7 @@ from seatrial.core.fold import fold_all
 from seatrial.core.problem import SeatrialError
 from seatrial.core.state import State
 from seatrial.core.text import encodable
+from seatrial.runtime.past.losses import borne_out, is_whole
 from seatrial.runtime.past.recipe import Recipe
 from seatrial.runtime.steps.consulting import person
 from seatrial.store.interface import StoredRun
@@ -41,6 +42,11 @@ class PastRun(Struct, frozen=True, dict=True):
     def is_final(self) -> bool:
         """Whether the work itself ended the run, so that there is nothing to resume."""
         return self.state.ended is not None and self.state.ended.exit in _FINAL
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the newest revision has lost none of its bytes."""
+        return is_whole(self.state.revision, self.folder.blobs)
 
     @property
     def pending(self) -> list[Change]:
@@ -90,4 +96,5 @@ class PastRun(Struct, frozen=True, dict=True):
 
 
 def read_run(folder: StoredRun) -> PastRun:
-    return PastRun(folder, *folder.read())
+    started, events, damaged = folder.read()
+    return PastRun(folder, started, borne_out(events) if damaged else events, damaged)

@@ -24,6 +24,7 @@ from seatrial.runtime.calls.tool_calls import ToolCalls
 from seatrial.runtime.hooking.judge import HookJudge
 from seatrial.runtime.hooking.moments import Moments
 from seatrial.runtime.kit import Kit
+from seatrial.runtime.past.moving import deliver
 from seatrial.runtime.prompting.briefing import briefing
 from seatrial.runtime.prompting.feedback import guidance_text
 from seatrial.runtime.rights.governance import policy_now
@@ -36,9 +37,8 @@ from seatrial.runtime.steps.consulting import Consulting, plan_question
 from seatrial.runtime.subagents.children import Children
 from seatrial.runtime.subagents.delegation import Delegation
 from seatrial.tools.read_result import ReadResult
-from seatrial.workspace.changes import changed_paths, changes_between, load_revision
+from seatrial.workspace.changes import changes_between
 from seatrial.workspace.diff import unified_diff
-from seatrial.workspace.promotion import promote
 from seatrial.workspace.repository import head_commit
 
 
@@ -110,11 +110,7 @@ class Performer:
             case steps.Review():
                 yield self._review(state)
             case steps.Promote():
-                blobs = self._setting.folder.blobs
-                changes = changes_between(state.promoted, state.revision, blobs)
-                promote(changes, self._setting.options.workspace, blobs)
-                paths = changed_paths(load_revision(state.revision, blobs))
-                yield ev.Promoted(revision=state.revision, paths=paths)
+                deliver(self._run, self._setting.folder, self._setting.options.workspace)
             case _:
                 assert_never(step)
         self._hooks.require_no_halt()
