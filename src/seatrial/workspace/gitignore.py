@@ -4,7 +4,9 @@ pathspec's own matching lets a rule for a folder decide on its content too, whic
 a file that lists exceptions, such as `*` and then `!/src`.
 """
 
+import os
 import re
+from codecs import BOM_UTF8
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,7 +24,7 @@ class Gitignore:
 
     def __init__(self, file: Path) -> None:
         try:
-            text = file.read_bytes().decode("utf-8-sig", "surrogateescape")
+            text = _bytewise(file.read_bytes().removeprefix(BOM_UTF8))
         except OSError:
             text = ""
         self._rules = [rule for line in reversed(text.split("\n")) if (rule := _rule(line))]
@@ -32,11 +34,17 @@ class Gitignore:
 
     def verdict(self, path: str, is_folder: bool) -> bool | None:
         """Whether the last rule that matches ignores `path`; `None` if none matches."""
+        path = _bytewise(os.fsencode(path))
         for regex, ignores, folders_only in self._rules:
             found = (is_folder or not folders_only) and regex.search(path)
             if found and found.lastindex is None:  # its one group marks the match of a parent
                 return ignores
         return None
+
+
+def _bytewise(data: bytes) -> str:
+    """For git, `?` and `[...]` stand for one byte, and not for one letter."""
+    return data.decode("ascii", "surrogateescape")
 
 
 def _rule(line: str) -> _Rule | None:
@@ -46,7 +54,7 @@ def _rule(line: str) -> _Rule | None:
     if not line or line.startswith("#"):
         return None
     try:
-        (pattern,) = patterns_in([line.removesuffix("/")]).patterns
+        (pattern,) = patterns_in([line.removesuffix("/")], strict=False).patterns
     except ValueError:
         return None  # git passes over such a line too
     if pattern.regex is None:

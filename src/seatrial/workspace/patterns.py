@@ -1,7 +1,7 @@
 """Patterns for paths, in the syntax of `.gitignore`."""
 
-import re
 from collections.abc import Iterable
+from functools import partial
 from typing import TYPE_CHECKING, TypeAlias
 
 from seatrial.core.problem import SeatrialError
@@ -12,14 +12,14 @@ if TYPE_CHECKING:
 Patterns: TypeAlias = "GitIgnoreSpec"
 
 
-def patterns_in(lines: Iterable[str]) -> Patterns:
-    """Raises `ValueError`."""
+def patterns_in(lines: Iterable[str], *, strict: bool = True) -> Patterns:
+    """Raises `ValueError`. Without `strict`, a slip that git puts up with is no error."""
     from pathspec import GitIgnoreSpec  # slow to import, and a run without files needs none
 
-    try:
-        return GitIgnoreSpec.from_lines(lines)
-    except re.error as error:  # as for `[z-a]`
-        raise ValueError(error.msg) from None
+    from seatrial.workspace.brackets import compiled
+
+    # The other backends, which are used if they happen to be installed, have no lookahead.
+    return GitIgnoreSpec.from_lines(lines, partial(compiled, strict=strict), backend="simple")
 
 
 def globs(patterns: Iterable[str]) -> Patterns:
