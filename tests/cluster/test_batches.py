@@ -9,6 +9,7 @@ import pytest
 from support.cluster_faults import crash_of, overshoot, require_finished_once, survive
 from support.cluster_workers import CALL_USD, TURNS, key_of
 from support.files import plant
+from support.project_settings import hooks, settings
 from support.scripted_model import Reply, bash, call, error, write
 from support.waiting import until
 
@@ -261,6 +262,60 @@ def test_what_the_client_may_not_read_stays_unread_on_a_worker(fleet, any_backen
     assert fleet.batch("--deny", rule, agent="files", HOME=fleet.top).data["rows"]["verified"] == 1
     seen = (fleet.work / "out.jsonl.files/i0/loud.txt").read_text().split()
     assert set(seen) & set(files) == {"note.txt"}
+
+
+def uploaded(fleet):
+    return b"".join(body for (body,) in fleet.sql("SELECT body FROM seatrial.contents"))
+
+
+def test_what_the_client_hides_never_reaches_the_database(fleet, any_backend):
+    hidden = ("secrets/a", "files/secrets/b", "vault/c", "files/d", "e.pem")
+    plant(fleet.work, FILES | {name: f"hidden {name}" for name in hidden} | {"n": "in the open"})
+    (fleet.work / "link").symlink_to("secrets/a")
+    sandbox = {"filesystem": {"denyRead": ["./vault", "./files/d"]}}
+    settings(fleet.work, permissions={"deny": ["Read(secrets/**)"]}, sandbox=sandbox)
+    fleet.inputs(["Shout"])
+    fleet.model.plays(write("loud.txt", "A"), "Done.")
+    fleet.worker("w")
+    client = fleet.batch("--deny", "Read(*.pem)", agent="files")
+    assert client.data["rows"]["verified"] == 1 and not client.said("SETTINGS_LEFT_BEHIND")
+    assert b"in the open" in uploaded(fleet) and b"hidden" not in uploaded(fleet)
+
+
+def test_an_inputs_own_rules_hide_its_files_although_they_stay_behind(fleet, any_backend):
+    plant(fleet.work, FILES)
+    one = plant(fleet.work / "in/one", {"key": "hidden", ".gitignore": "*.local.json", "n": "open"})
+    settings(one, ".claude/settings.local.json", permissions={"deny": ["Read(key)"]})
+    fleet.model.plays(write("loud.txt", "A"), "Done.")
+    fleet.worker("w")
+    client = fleet.batch(agent="files", inputs="in")
+    assert client.data["rows"]["verified"] == 1
+    assert b"open" in uploaded(fleet) and b"hidden" not in uploaded(fleet)
+    (said,) = client.said("SETTINGS_LEFT_BEHIND")
+    assert said.endswith("settings.local.json` is not uploaded, so the workers lack its `deny`")
+
+
+def test_an_agent_does_not_travel_without_a_part_that_a_rule_hides(fleet):
+    fleet.inputs(1)
+    refused = fleet.batch("--deny", "Read(*.md)").error
+    assert (refused["exit_code"], refused["path"]) == (2, str(fleet.work / "agent/instructions.md"))
+    assert not uploaded(fleet)
+
+
+def test_restrictions_that_stay_behind_are_named_even_in_a_dry_run(fleet):
+    plant(fleet.work, FILES | {".gitignore": "*.local.json"})
+    guards = {"hooks": hooks(PreToolUse="true"), "sandbox": {"limits": {"processes": 50}}}
+    settings(fleet.top, permissions={"defaultMode": "dontAsk", "deny": ["Bash"]}, **guards)
+    settings(fleet.work, **guards)
+    settings(fleet.work, ".claude/settings.local.json", sandbox=guards["sandbox"])
+    fleet.inputs(1)
+    client = fleet.batch("--dry-run", agent="files", HOME=fleet.top)
+    assert client.wait() == 0
+    lack = "is not uploaded, so the workers lack its"
+    assert client.said("SETTINGS_LEFT_BEHIND") == [
+        f"`{fleet.work}/.claude/settings.local.json` {lack} `sandbox`",
+        f"`{fleet.top}/.claude/settings.json` {lack} `hooks`, `sandbox`, `defaultMode`",
+    ]
 
 
 def test_a_worker_takes_any_length_of_grace(fleet):

@@ -16,6 +16,7 @@ from seatrial.batch.rows import Row, error_row
 from seatrial.cluster import workflows
 from seatrial.cluster.batches import Batches, Settled, Standing, Work
 from seatrial.cluster.database import DatabaseStore, Trees
+from seatrial.cluster.departure import Departure
 from seatrial.cluster.submission import decoded
 from seatrial.cluster.temporal import Temporal
 from seatrial.core.budget import Cost
@@ -82,10 +83,10 @@ class Following:
         self._any_worked = False
         self.is_uploaded = False
 
-    async def upload(self, agent: str, workspace: str | None) -> None:
+    async def upload(self, agent: str, workspace: str | None, departure: Departure) -> None:
         """`workspace` is for the inputs that have none. The first runs begin meanwhile."""
         cluster, batch = self._cluster, self._book.id
-        for chunk in self._chunks(agent, workspace):
+        for chunk in self._chunks(agent, workspace, departure):
             cluster.batches.add(batch, self._round, chunk)
             await cluster.temporal.wake(workflows.BATCH, batch, self._queue)
             self._deliver()
@@ -127,12 +128,13 @@ class Following:
         error = cost_shortage(standing.cap, self._book.spent.usd)
         return error.problem if error else None
 
-    def _chunks(self, agent: str, shared: str | None) -> Iterator[list[Work]]:
+    def _chunks(self, agent: str, shared: str | None, departure: Departure) -> Iterator[list[Work]]:
         book, chunk, size, since = self._book, [], 0, time.monotonic()
+        trees = self._cluster.trees
         for place, entry in enumerate(book.pending()):
             input = entry.input
             try:
-                own = input.workspace and self._cluster.trees.upload(Path(input.workspace))
+                own = input.workspace and departure.input(trees, Path(input.workspace))
             except (SeatrialError, OSError) as error:
                 book.finish(entry, raised(input.id, error, entry.run_id)[0])
                 continue

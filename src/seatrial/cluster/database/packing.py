@@ -1,7 +1,7 @@
 """List the part of a folder that may travel to a cluster."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from seatrial.core.problem import SeatrialError
@@ -18,9 +18,17 @@ from seatrial.workspace.ignore import Role, Roles
 MAX_PATHS = 20_000
 MAX_BYTES = 256 << 20
 _KEY_CHARACTERS = 16  # a shorter value is a placeholder for a local server
+# An agent that lacked a piece of these would be another agent.
+_AGENT_PARTS = (
+    *(fmt.MANIFEST, fmt.INSTRUCTIONS, fmt.WORKFLOW, fmt.SERVERS),
+    *(fmt.CHECKS, fmt.TOOLS, fmt.SKILLS, fmt.AGENTS),
+)
+
+Hides = Callable[[Path, bool], bool]
+"""Whether the client's rules hide an absolute path, given whether that is a folder."""
 
 
-def travelling(top: Path, agent: bool, without: Iterable[Path]) -> list[str]:
+def travelling(top: Path, agent: bool, without: Iterable[Path], hides: Hides | None) -> list[str]:
     """Each folder comes before its content. No file is read, so too much is refused quickly.
 
     The cases of any agent stay behind, since they hold its answers.
@@ -38,6 +46,11 @@ def travelling(top: Path, agent: bool, without: Iterable[Path]) -> list[str]:
             path, is_folder = folder + item.name, item.is_dir(follow_symlinks=False)
             private = is_agent and item.name in (fmt.CASES, fmt.EVIDENCE)
             if private or roles.of(path, is_folder) is not Role.TRACKED:
+                continue
+            if hides and hides(top / path, item.is_dir()):
+                if agent and path.partition("/")[0] in _AGENT_PARTS:
+                    why = "is part of the agent, but a deny rule or `denyRead` hides it"
+                    raise _unfit(top / path, why, "Narrow the rule, or move the agent.")
                 continue
             length = 0 if is_folder else item.stat(follow_symlinks=False).st_size
             if length > MAX_FILE_BYTES:
@@ -73,8 +86,9 @@ def contents(top: Path, paths: Iterable[str]) -> Iterator[tuple[str, Entry, byte
         yield path, entry, data
 
 
-def _unfit(path: Path, why: str) -> SeatrialError:
+def _unfit(
+    path: Path, why: str, details: str = "What `.gitignore` names stays behind."
+) -> SeatrialError:
     shown = encodable(str(path))
     message = f"`{shown}` {why}, so it cannot be sent to the cluster"
-    details = "What `.gitignore` names stays behind."
     return SeatrialError("INVALID_ARGUMENT", message, path=shown, details=details)

@@ -13,7 +13,7 @@ import msgspec
 from msgspec import Struct
 
 from seatrial.cluster.database.connection import Database
-from seatrial.cluster.database.packing import MAX_BYTES, MAX_PATHS, contents, travelling
+from seatrial.cluster.database.packing import MAX_BYTES, MAX_PATHS, Hides, contents, travelling
 from seatrial.core.problem import SeatrialError
 from seatrial.core.text import encodable, shorten
 from seatrial.paths import real_path
@@ -34,12 +34,19 @@ class Trees:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def upload(self, folder: Path, *, agent: bool = False, without: Iterable[Path] = ()) -> str:
+    def upload(
+        self,
+        folder: Path,
+        *,
+        agent: bool = False,
+        without: Iterable[Path] = (),
+        hides: Hides | None = None,
+    ) -> str:
         """Only contents that the database lacks are sent. The listing goes last."""
         if not (top := folder.resolve()).is_dir():
             raise SeatrialError("NOT_FOUND", f"`{folder}` is not a folder")
         entries, chunk, size = {}, {}, 0
-        for path, entry, data in contents(top, travelling(top, agent, without)):
+        for path, entry, data in contents(top, travelling(top, agent, without, hides)):
             entries[path] = entry
             if entry.digest:
                 chunk[entry.digest], size = data, size + len(data)

@@ -7,6 +7,7 @@ from pathlib import Path
 from seatrial.batch.places import held_ledger, ledger_of, output_at, own_paths
 from seatrial.batch.shared import is_shared
 from seatrial.cluster.client import Following
+from seatrial.cluster.departure import Departure
 from seatrial.cluster.grants import require_own_agents
 from seatrial.cluster.restrictions import with_restrictions
 from seatrial.cluster.submission import Setup
@@ -17,7 +18,7 @@ from seatrial.commands.choices import connect
 from seatrial.commands.cluster_access import reached
 from seatrial.commands.context import Context, DryRun
 from seatrial.commands.options import DEFAULT_QUEUE
-from seatrial.commands.trials.setup import Subject, failing
+from seatrial.commands.trials.setup import Subject, Unattended, failing
 from seatrial.commands.working.work import warn_if_stale
 from seatrial.core.problem import Problem, SeatrialError
 from seatrial.models.model import chosen_by_environment
@@ -40,6 +41,12 @@ async def batch(given: Batch, context: Context) -> Batched | DryRun:
         limits=subject.job.limits,
         permissions=_permissions(given, subject, context),
     )
+    workspace = _shared_workspace(given, subject)
+    own = own_paths(output_at(Path(given.output)))
+    departure = Departure(shared.permissions, own, Unattended(context.operator))
+    if _reads_settings(subject):
+        place = given.workspace if is_shared(Path(given.inputs)) else given.inputs
+        departure.warn(Path(place), travels=workspace is not None)
     if subject.flow:
         require_own_agents(subject.flow.machine, subject.path)
         with failing(subject, context):
@@ -58,17 +65,15 @@ async def batch(given: Batch, context: Context) -> Batched | DryRun:
             if book.tally.rows == book.tally.inputs:
                 opened()  # which ends the queueing of inputs that are gone
                 return concluded(book, None, context)
-            trees, workspace = cluster.trees, _shared_workspace(given, subject)
-            own = own_paths(book.output)
-            agent = trees.upload(subject.path, agent=True, without=own)
-            tree = trees.upload(workspace, without=own) if workspace else None
+            agent = departure.agent(cluster.trees, subject.path, Path(given.workspace))
+            tree = departure.workspace(cluster.trees, workspace) if workspace else None
             round = opened()
             said = f"the batch {book.id} is on the queue `{queue}`; Ctrl-C leaves it running"
             context.operator.note("ok", "ATTACHED", said)
             show_progress(book, context)
             following = Following(cluster, book, round, queue)
             try:
-                await following.upload(agent, tree)
+                await following.upload(agent, tree, departure)
                 stop = await following.follow(context.operator)
             except asyncio.CancelledError:
                 stop = _detached(given, following.is_uploaded, context)
@@ -97,8 +102,11 @@ def _permissions(given: Batch, subject: Subject, context: Context) -> Permission
     if is_shared(place := inputs):
         workspaces.append(place := Path(given.workspace).resolve())
     asked = setup.options_for(given, subject, context).permissions
-    settings = subject.job.reads_settings or bool(subject.flow and subject.flow.uses_workspace)
-    return with_restrictions(asked, place, workspaces, settings=settings)
+    return with_restrictions(asked, place, workspaces, settings=_reads_settings(subject))
+
+
+def _reads_settings(subject: Subject) -> bool:
+    return subject.job.reads_settings or bool(subject.flow and subject.flow.uses_workspace)
 
 
 def _shared_workspace(given: Batch, subject: Subject) -> Path | None:
