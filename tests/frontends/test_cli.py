@@ -209,6 +209,15 @@ def test_a_terminal_shows_the_diff_and_asks(server, work, any_backend, typed, st
 
 
 @pytest.mark.slow
+def test_a_run_that_waits_is_no_error_to_a_person(cli, server, any_backend):
+    command = ("do", "x", "--mode", "plan", *server.plays("A plan.", "A plan.").options)
+    error, shown = cli(*command).error, cli(*command, "--format", "text")
+    assert (error["code"], shown.status, shown.stdout) == ("WAITING", 9, "")
+    (said,) = (line for line in shown.stderr.splitlines() if line.endswith("waits for approval"))
+    assert said.startswith("[INFO] ") and "[ERROR]" not in shown.stderr
+
+
+@pytest.mark.slow
 def test_people_get_text_and_agents_get_json_even_on_a_terminal(monkeypatch):
     status, shown = on_terminal("runs", "show", "x", "--no-color")
     assert (status, shown) == (3, "[ERROR] there is no run `x`\r\n  hint: seatrial runs list\r\n")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, TextIO
 
 import click
 
+from seatrial.commands.codes import status_of
 from seatrial.commands.context import Failure
 from seatrial.core.budget import Cost
 from seatrial.core.operator import Level
@@ -119,7 +120,8 @@ class Terminal(Output):
     def error(self, failure: Failure) -> None:
         from seatrial.frontends.screens.choice import failure_lines
 
-        self._tagged("error", failure.problem.message)
+        waits = failure.status == status_of("WAITING")
+        self._tagged("info" if waits else "error", failure.problem.message)
         self._lines(sys.stderr, failure_lines(failure))
 
     def confirm(self, question: str, subject: object = None) -> bool:
