@@ -47,7 +47,7 @@ def test_a_waiting_run_holds_nothing_and_its_row_follows_the_answer(fleet, any_b
     def resume(*more):
         return fleet.start("runs", "resume", run_id, *more)
 
-    assert "takes no `--model`" in resume("--model", "other").error["message"]
+    assert "`--model` would have no effect" in resume("--model", "other").error["message"]
     assert resume("--answer", "x", "--subject", "zz").error["code"] == "CONFLICT"
     assert "on a worker" in resume("--answer", "red", "--dry-run").data["actions"][0]
     asked = resume("--answer", "green", "--temporal", fleet.address).error

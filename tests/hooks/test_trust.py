@@ -1,16 +1,20 @@
 """What trust in hooks covers, and what a run does when its guards would be missing."""
 
 import json
+import shlex
 
 import pytest
 from support.files import plant
 from support.project_settings import hooks, settings
 from support.scripted_model import bash, write
+from support.scripted_model import error as refusal
 
 from seatrial import Permissions, SeatrialError
 from seatrial.core.operator import Operator
 from seatrial.hooks.neighbours import importable_beside
 from seatrial.runtime.rights.governance import govern, require_guards
+
+REHEARSAL = ("--trust", "--dry-run")
 
 
 class Heard(Operator):
@@ -41,7 +45,23 @@ def test_a_run_does_not_start_without_a_guard_that_was_trusted(do, server, work)
     error = do().error
     assert (error["code"], server.requests) == ("PERMISSION_DENIED", [])
     assert "`PreToolUse`" in error["message"] and "--trust" in error["details"]
+    assert error["hint"] == shlex.join(("seatrial", "do", "x", *server.options, *REHEARSAL))
+    assert (do(*REHEARSAL).status, do().status) == (0, 4)
     assert do("--trust").data["changed"] == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("has_server", [False, True])
+def test_the_hint_for_lapsed_trust_starts_nothing_untrusted(cli, do, server, work, has_server):
+    settings(work, hooks=hooks(SessionStart="true"))
+    server.plays(refusal(400))
+    resume = ("runs", "resume", do("--trust").error["run_id"])
+    settings(work, hooks=hooks(SessionStart=f"touch {work}/ran"))
+    if has_server:
+        plant(work, {".mcp.json": json.dumps({"mcpServers": {"m": {"command": "true"}}})})
+    hint = shlex.split(cli(*resume).error["hint"])[1:]
+    assert hint == (["doctor"] if has_server else [*resume, *REHEARSAL])
+    assert cli(*hint).status == 0 and not (work / "ran").exists()
 
 
 @pytest.mark.parametrize(

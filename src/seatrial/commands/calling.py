@@ -15,7 +15,6 @@ from seatrial.runtime.job import Options
 from seatrial.runtime.launch import WouldResume
 from seatrial.runtime.past.reading import PastRun, read_run
 from seatrial.runtime.result import Result, result_of
-from seatrial.runtime.rights.host_grant import Ungranted
 from seatrial.runtime.steps.asking import WouldSend
 from seatrial.store.runs import find_run
 
@@ -45,8 +44,6 @@ async def driven(
     try:
         async with connection:
             result = await launch(replace(options, operator=context.operator, watch=watch))
-    except Ungranted as error:
-        raise Failure(replace(error.problem, hint=context.again("--trust"))) from None
     except (asyncio.CancelledError, KeyboardInterrupt):
         # The journal says what happened: the run may have completed just before the signal.
         past = read_run(find_run(begun[0])) if begun else None
@@ -74,8 +71,6 @@ async def resumed(
         return await driven(go_on, connection, options, context, resumed=run_id)
     try:
         await go_on(replace(options, operator=context.operator))
-    except Ungranted as error:
-        raise Failure(replace(error.problem, hint=context.again("--trust"))) from None
     except WouldResume:
         action = f"resume {run_id} on {connection.model.name}"
         return DryRun((action,), f"the run would go on after turn {past.state.turns}")

@@ -11,7 +11,7 @@ from seatrial.commands.context import Context
 from seatrial.commands.options import CallParameters, InWorkspace, Permitted, RunParameters
 from seatrial.core.budget import Limits, Price
 from seatrial.core.duration import seconds_in
-from seatrial.core.problem import SeatrialError
+from seatrial.core.problem import OptionMissing, SeatrialError
 from seatrial.core.text import names, shorten
 from seatrial.folder import format as fmt
 from seatrial.models.connection import Connection
@@ -40,9 +40,8 @@ def named_model(model: str | None, base_url: str | None) -> str | None:
     """The one that `--model` or else the environment names."""
     named = chosen_by_environment() if model is None else model
     if base_url and named is None:
-        raise SeatrialError(
-            "MISSING_ARGUMENT", "`--base-url` needs `--model`, the model's name there"
-        )
+        message = "`--base-url` needs `--model`, the model's name there"
+        raise OptionMissing("MISSING_ARGUMENT", message, "--model", "NAME", rehearse=True)
     return named
 
 

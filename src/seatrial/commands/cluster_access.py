@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, closing
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Protocol
 
-from seatrial.core.problem import SeatrialError
+from seatrial.core.problem import OptionMissing, SeatrialError
 from seatrial.store.extras import extra_command
 
 if TYPE_CHECKING:
@@ -39,11 +39,11 @@ def addresses(given: Addressed) -> tuple[str, str]:
     address, url = temporal_address(given), database_url(given)
     if not address:
         message = "a cluster needs `--temporal ADDRESS` or SEATRIAL_TEMPORAL"
-        raise SeatrialError("MISSING_ARGUMENT", message)
+        raise OptionMissing("MISSING_ARGUMENT", message, "--temporal", "ADDRESS")
     require_address(address)
     if not url:
         message = "a cluster needs SEATRIAL_DATABASE_URL or `--database URL`"
-        raise SeatrialError("MISSING_ARGUMENT", message)
+        raise OptionMissing("MISSING_ARGUMENT", message, "--database", "URL")
     return address, url
 
 

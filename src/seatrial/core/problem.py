@@ -50,6 +50,24 @@ class SeatrialError(Exception):
         return Exception.__new__, (type(self), *self.args), vars(self)
 
 
+class OptionMissing(SeatrialError):
+    """The same command would get further with `words` added, so a frontend makes that the hint.
+
+    With `rehearse` it is a dry run, since a program may run a hint unread.
+    """
+
+    def __init__(
+        self,
+        code: str,
+        message: str,
+        *words: str,
+        rehearse: bool = False,
+        **more: str | None,
+    ) -> None:
+        super().__init__(code, message, **more)
+        self.words, self.rehearse = words, rehearse
+
+
 class Malformed(Exception):
     """What is wrong at one line of a file. Whoever reads the file names it, and leaves it out."""
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from seatrial.commands.context import TOOL, Failure, with_options
 from seatrial.commands.options import declarations
 from seatrial.commands.table import COMMANDS, Command
-from seatrial.core.problem import Problem, SeatrialError
+from seatrial.core.problem import OptionMissing, Problem, SeatrialError
 from seatrial.core.text import shorten
 from seatrial.frontends.cli import mistakes
 
@@ -25,7 +25,7 @@ def as_failure(
 
     `allowed` are the values of `--allow-path`, without which a hint about such a path would fail.
     """
-    failure = _failure(error, arguments)
+    failure = _failure(error, arguments, name)
     hint = failure.problem.hint or " ".join(filter(None, (TOOL, name, "--help")))
     hint, details = _addressed(hint, arguments), failure.problem.details
     if details:
@@ -52,6 +52,10 @@ def _commands_in(hint: str) -> list[Command]:
     return [each for each in COMMANDS if f"{hint} ".startswith(f"{TOOL} {each.name} ")]
 
 
+def _labels_of(hint: str) -> set[str]:
+    return {each.label for c in _commands_in(hint) for each in declarations(c.parameters)}
+
+
 def _addressed(hint: str, arguments: tuple[str, ...]) -> str:
     """A hint about a cluster's run names the cluster that the call named."""
     given, words = {}, takewhile("--".__ne__, arguments)
@@ -61,16 +65,15 @@ def _addressed(hint: str, arguments: tuple[str, ...]) -> str:
             given[label] = value if is_joined else next(words, "")
     if not (given and hint.startswith(f"{TOOL} runs ")) or hint.endswith(" --help"):
         return hint
-    taken = {each.label for c in _commands_in(hint) for each in declarations(c.parameters)}
     for label, value in given.items():
-        if label in taken and f" {label}" not in hint:
+        if label in _labels_of(hint) and f" {label}" not in hint:
             hint += with_options((label, value)).removeprefix(TOOL)
     return hint
 
 
 def _rehearsed(hint: str) -> str:
     """The hint of a dry run changes nothing either."""
-    if not any(command.supports_dry_run for command in _commands_in(hint)):
+    if "--dry-run" not in _labels_of(hint):
         return hint
     words = shlex.split(hint)[1:]
     if {"--dry-run", "--help"}.isdisjoint(takewhile("--".__ne__, words)):
@@ -78,12 +81,20 @@ def _rehearsed(hint: str) -> str:
     return hint
 
 
-def _failure(error: BaseException, arguments: tuple[str, ...]) -> Failure:
+def _could_add(option: str, arguments: tuple[str, ...], name: str) -> bool:
+    return option in _labels_of(f"{TOOL} {name}") and option not in arguments
+
+
+def _failure(error: BaseException, arguments: tuple[str, ...], name: str) -> Failure:
     if problem := mistakes.problem_of(error, arguments):
         return Failure(problem)
     match error:
         case Failure():
             return error
+        case OptionMissing() if _could_add(error.words[0], arguments, name):
+            hint = with_options(arguments, *error.words)
+            hint = _rehearsed(hint) if error.rehearse else hint
+            return Failure(replace(error.problem, hint=hint))
         case SeatrialError():
             return Failure(error.problem)
         case KeyboardInterrupt():

@@ -27,7 +27,7 @@ from seatrial.runtime.past.recipe import recipe_for
 from seatrial.runtime.prompting.project_notes import MAX_BYTES, project_notes
 from seatrial.runtime.prompting.system_prompt import system_prompt
 from seatrial.runtime.result import Result, result_of
-from seatrial.runtime.rights.governance import Governance, govern, require_guards
+from seatrial.runtime.rights.governance import Governance, govern, require_guards, trust_lapsed
 from seatrial.runtime.rights.host_grant import with_grant
 from seatrial.runtime.rights.redaction import Redactor
 from seatrial.runtime.rights.server_grant import with_servers
@@ -95,8 +95,7 @@ async def resume(folder: StoredRun, job: Job, connection: Connection, options: O
         if prepared and prepared.trusted and options.governance.trust == "withheld":
             message = "the hooks or grants that governed the run have changed, and are not trusted"
             details = "Look at the changes, then resume with `--trust`."
-            hint = f"seatrial runs show {folder.id}"
-            raise SeatrialError("PERMISSION_DENIED", message, hint=hint, details=details)
+            raise trust_lapsed(options.governance, message, details)
         if past.damaged:
             lines = ", ".join(map(str, past.damaged[:10]))
             message = f"damaged lines of the journal are passed over: {lines}"
@@ -137,9 +136,9 @@ def checked(job: Job, task: str, options: Options) -> Options:
         files=options.settings,
         record=not options.dry_run,
     )
-    require_guards(governance)
     if options.governance is None:
         governance = with_servers(governance, job, replace(options, workspace=workspace))
+    require_guards(governance)
     governance = with_grant(governance, job, options)
     if job.approve_plan:
         governance = _planning_first(governance, job, options)

@@ -20,6 +20,7 @@ from seatrial.commands.choices import limits, permissions
 from seatrial.commands.cluster_access import temporal_address
 from seatrial.commands.context import Context, Failure
 from seatrial.commands.trials.setup import Subject, Unattended, subject_at
+from seatrial.commands.unused import refuse_unused
 from seatrial.core.budget import Limits
 from seatrial.core.problem import SeatrialError
 from seatrial.folder.digest import folder_digest
@@ -95,9 +96,9 @@ def _inputs(given: Batch, source: Path, subject: Subject, context: Context) -> I
         except Unchosen as error:
             hint = context.rehearsal("--input-column", error.guess)
             raise Failure(replace(error.problem, hint=hint)) from None
-    elif given.id_column or given.input_column:
-        raise SeatrialError("INVALID_ARGUMENT", f"`{source}` is a folder, so it has no columns")
     else:
+        why = f"`{source}` is a folder and has no columns"
+        refuse_unused(given, context, ["id_column", "input_column"], why)
         purpose = "" if subject.flow else subject.folder.manifest.purpose
         task = purpose if (subject.flow or subject.job).uses_workspace else None
         yield from folder_inputs(source, task, follow_links=context.setting.roots is None)

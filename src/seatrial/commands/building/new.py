@@ -23,6 +23,7 @@ from seatrial.commands.calling import FirstRequest, first_request, run_failure
 from seatrial.commands.choices import connect, limits
 from seatrial.commands.context import Context, DryRun, Failure
 from seatrial.commands.trials.trial import first_trial
+from seatrial.commands.unused import refuse_unused
 from seatrial.core.budget import Cost, Limits, Usage
 from seatrial.core.problem import Problem, SeatrialError
 from seatrial.runtime.job import Options
@@ -31,6 +32,9 @@ from seatrial.runtime.spending.purse import Purse
 from seatrial.runtime.steps.asking import WouldSend
 from seatrial.trial.proof import Proof
 from seatrial.trial.scores import Level, Score, level_of
+
+# A copy asks nothing and has no trial, so the last two are granted as they stand.
+_OF_A_COPY = {"from", "dir", "dry_run", "yes", "no_trial"}
 
 
 class NewAgent(Struct, frozen=True):
@@ -63,12 +67,14 @@ class NewWorkflow(Struct, frozen=True):
 async def new(
     given: parameters.New, context: Context
 ) -> NewAgent | NewWorkflow | CopiedAgent | FirstRequest | ExamplesRead | DryRun:
-    _require_one_source(given)
+    _require_one_source(given, context)
     if given.from_ is not None:
         return copy_example(given.from_, given.dir, given.dry_run, context)
     order = replace(_order(given, context), scripts=given.scripts)
     if given.examples is None:
         if calls_for_workflow(order.sentence):
+            if given.scripts == "always":
+                refuse_unused(given, context, ["scripts"], "the sentence describes a workflow")
             return await _workflow(order, given, context)
         return await _agent(order, (), given, context)
     examples = examples_for(order.sentence, given, context)
@@ -86,15 +92,18 @@ async def new_workflow(
     return await _workflow(_order(given, context), given, context)
 
 
-def _require_one_source(given: parameters.New) -> None:
-    if given.from_ is not None and (given.sentence is not None or given.examples is not None):
-        message = "`--from` copies an example as it is, so it takes no sentence and no `--examples`"
-        raise SeatrialError("INVALID_ARGUMENT", message)
-    if given.from_ is None and given.sentence is None:
+def _require_one_source(given: parameters.New, context: Context) -> None:
+    if given.from_ is not None:
+        why = "`--from` copies an example as it is"
+        if given.sentence is not None:
+            raise SeatrialError("INVALID_ARGUMENT", f"{why}, so it takes no sentence")
+        refuse_unused(given, context, {*given.__struct_encode_fields__} - _OF_A_COPY, why)
+    elif given.sentence is None:
         message = "missing argument `SENTENCE`, or `--from` with the name of an example"
         raise SeatrialError("MISSING_ARGUMENT", message, hint="seatrial new SENTENCE")
     if given.examples is None and (given.input_column or given.answer_column or given.column_kind):
-        raise SeatrialError("MISSING_ARGUMENT", "columns are named, but no `--examples`")
+        message = "columns are named, but no `--examples`"
+        raise SeatrialError("MISSING_ARGUMENT", message, hint=context.again("--examples", "PATH"))
 
 
 async def _agent(

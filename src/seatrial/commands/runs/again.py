@@ -10,6 +10,7 @@ from seatrial.commands.choices import limits, reconnect
 from seatrial.commands.cluster_access import addresses
 from seatrial.commands.context import Context, DryRun
 from seatrial.commands.runs import parameters
+from seatrial.commands.unused import refuse_unused
 from seatrial.core.consent import Answer
 from seatrial.core.problem import SeatrialError
 from seatrial.runtime import launch
@@ -36,7 +37,7 @@ async def resume(given: parameters.RunsResume, context: Context) -> Result | Dry
         from seatrial.commands.workflows import run as workflow_run
 
         return await workflow_run.resume(past, job, options, given, context)
-    options = replace(options, answer=answer_in(past, given))
+    options = replace(options, answer=answer_in(past, given, context))
     connection = reconnect(given, recipe, context)
     if past.is_final:
         message = f"the run has ended as `{past.status}`; `runs fork` starts anew from its work"
@@ -45,9 +46,10 @@ async def resume(given: parameters.RunsResume, context: Context) -> Result | Dry
     return await resumed(go_on, past, connection, options, context)
 
 
-def answer_in(past: PastRun, given: parameters.RunsResume) -> Answer | None:
-    if given.event is not None:
-        raise SeatrialError("INVALID_ARGUMENT", "the run is not a workflow's, so it takes no event")
+def answer_in(past: PastRun, given: parameters.RunsResume, context: Context) -> Answer | None:
+    refuse_unused(given, context, ["event"], "the run is not a workflow's")
+    if given.subject and given.approval() is None and given.answer is None:
+        refuse_unused(given, context, ["subject"], "no answer is given")
     return past.answer(given.approval(), given.answer, given.subject)
 
 

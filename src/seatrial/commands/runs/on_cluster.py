@@ -14,6 +14,7 @@ from seatrial.commands.context import TOOL, Context, DryRun, Failure
 from seatrial.commands.options import DEFAULT_QUEUE
 from seatrial.commands.runs.again import answer_in
 from seatrial.commands.runs.parameters import RunsResume
+from seatrial.commands.unused import refuse_unused
 from seatrial.commands.workflows.run import replies
 from seatrial.core.exits import Exit
 from seatrial.core.problem import Problem, SeatrialError
@@ -29,10 +30,7 @@ _THE_BATCHS = (
 
 
 async def resume(given: RunsResume, context: Context) -> Result | DryRun:
-    if key := next((key for key in _THE_BATCHS if getattr(given, key)), None):
-        option = f"--{key.replace('_', '-')}"
-        message = f"a cluster's run goes on as its batch says, so it takes no `{option}`"
-        raise SeatrialError("INVALID_ARGUMENT", message)
+    refuse_unused(given, context, _THE_BATCHS, "a cluster's run goes on as its batch says")
     async with reached(given, DEFAULT_QUEUE, create=False) as cluster:
         return await _resume(cluster, given, context)
 
@@ -72,7 +70,7 @@ def _order(past: PastRun, given: RunsResume, context: Context) -> Order:
     if past.started.workflow:
         answer, reply = replies(past, machine_in(past), given, context)
         return Order(answer=answer, reply=reply, subject=given.subject)
-    return Order(answer=answer_in(past, given))
+    return Order(answer=answer_in(past, given, context))
 
 
 async def _settled(cluster: Cluster, run_id: str, queue: str, context: Context) -> Result:

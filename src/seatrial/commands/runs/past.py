@@ -10,6 +10,7 @@ from msgspec.structs import asdict, replace
 from seatrial.commands.context import Context, DryRun, Failure, Page, Setting
 from seatrial.commands.runs import parameters
 from seatrial.commands.storage import in_any_store, require_local
+from seatrial.commands.unused import refuse_unused
 from seatrial.core import events as ev
 from seatrial.core.budget import Cost, Limits, Usage
 from seatrial.core.exits import Exit
@@ -209,7 +210,7 @@ async def undo(given: parameters.RunsUndo, context: Context) -> Undone | DryRun:
     require_local(given, "undo")
     folder = find_run(given.run_id)
     if given.turn and read_run(folder).started.workflow:
-        raise SeatrialError("INVALID_ARGUMENT", "a workflow's changes are undone only as a whole")
+        refuse_unused(given, context, ["turn"], "a workflow's changes are undone only as a whole")
     try:
         changed, saved = undo_run(folder, given.turn, given.overwrite, given.dry_run)
     except SeatrialError as error:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from seatrial.commands.choices import limits, permissions
 from seatrial.commands.context import TOOL, Context
 from seatrial.commands.servers.parameters import Acp, Mcp
+from seatrial.commands.unused import refuse_unused
 from seatrial.core.budget import Limits
 from seatrial.core.operator import Operator
 from seatrial.core.problem import SeatrialError
@@ -30,8 +31,8 @@ async def acp(given: Acp, context: Context) -> None:
 async def mcp(given: Mcp, context: Context) -> None:
     if command := missing_sdk():
         raise _missing("mcp", command)
-    if given.agent is not None and given.compact:
-        raise SeatrialError("INVALID_ARGUMENT", "`--agent` and `--compact` exclude each other")
+    if given.agent is not None:
+        refuse_unused(given, context, ["compact"], "`--agent` serves one tool")
     workspace = Path(given.workspace).resolve()
     if given.agent is None:  # a caller may name any path in it
         try:

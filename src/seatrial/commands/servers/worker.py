@@ -25,7 +25,8 @@ async def worker(given: Worker, context: Context) -> Served | DryRun:
     if not given.allow_model:
         message = "a worker needs `--allow-model`, which says what batches may spend its keys on"
         details = "For example `--allow-model 'openai/*'`, or `--allow-model NAME@URL`."
-        raise SeatrialError("MISSING_ARGUMENT", message, details=details)
+        hint = context.rehearsal("--allow-model", "PROVIDER/*")
+        raise SeatrialError("MISSING_ARGUMENT", message, hint=hint, details=details)
     if not given.queue.strip():
         raise SeatrialError("INVALID_ARGUMENT", "`--queue` is empty")
     grants = Grants(

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from seatrial.commands.context import Context, DryRun, Failure
 from seatrial.commands.skills import parameters
+from seatrial.commands.unused import refuse_unused
 from seatrial.core.problem import Malformed, Problem, SeatrialError
 from seatrial.core.text import names
 from seatrial.skills.acquisition import install, lock, quarantine, registry
@@ -47,7 +48,7 @@ async def add(given: parameters.SkillAdd, context: Context) -> SkillsAdded | Ski
     if unknown := [word for word in given.accept if word not in (PUBLISHER, *KINDS)]:
         said = f"`--accept` takes {names((PUBLISHER, *KINDS))}, and not {names(unknown)}"
         raise SeatrialError("INVALID_ARGUMENT", said)
-    source, to = parse_source(given.source, given.git_base), _destination(given)
+    source, to = parse_source(given.source, given.git_base), _destination(given, context)
     try:
         Pins().shared(to.root)
         if to.lock:
@@ -77,12 +78,14 @@ async def add(given: parameters.SkillAdd, context: Context) -> SkillsAdded | Ski
     return SkillsAdded(source.label, commit, plan.skills, str(kept) if kept else None)
 
 
-def _destination(given: parameters.SkillAdd) -> Destination:
+def _destination(given: parameters.SkillAdd, context: Context) -> Destination:
     if given.user and given.agent:
         raise SeatrialError("INVALID_ARGUMENT", "`--user` and `--agent` exclude each other")
     if given.agent is not None:
+        refuse_unused(given, context, ["workspace"], "`--agent` installs into that folder")
         return install.for_agent(Path(given.agent))
     if given.user:
+        refuse_unused(given, context, ["workspace"], "`--user` installs for all projects")
         return install.for_user()
     return install.for_project(require_workspace(Path(given.workspace)))
 
@@ -114,7 +117,8 @@ async def _fetch(
             differing = changes(old.files, home) if old else None
         elif source.kind == "local" and place.is_relative_to(home):
             said = f"`{name}` would be installed inside its own source"
-            raise SeatrialError("INVALID_ARGUMENT", said, hint=context.rehearsal("--user"))
+            hint = context.without("--workspace").without("--agent").rehearsal("--user")
+            raise SeatrialError("INVALID_ARGUMENT", said, hint=hint)
         else:
             label = str(entry["source"]) if source.kind == "local" else source.label
             pin = Pin(label, digests(landed.folder), tree.commit)

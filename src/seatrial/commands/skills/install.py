@@ -10,6 +10,7 @@ from msgspec import Struct
 from seatrial import shipped
 from seatrial.commands.context import Context, DryRun
 from seatrial.commands.skills import parameters
+from seatrial.commands.unused import refuse_unused
 from seatrial.core.problem import Malformed, SeatrialError
 from seatrial.skills.acquisition import install
 from seatrial.skills.acquisition.install import Delivery, Destination
@@ -35,6 +36,7 @@ async def install_shipped(
     if not (shipped.SKILL / "SKILL.md").is_file():
         raise SeatrialError("NOT_FOUND", f"this installation has no skill in `{shipped.SKILL}`")
     if given.user:
+        refuse_unused(given, context, ["workspace"], "`--user` installs for all projects")
         to = install.for_user()
     else:
         to = install.for_project(require_workspace(Path(given.workspace)))

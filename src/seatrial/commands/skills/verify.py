@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from seatrial.commands.context import Context, Failure
 from seatrial.commands.skills import parameters
+from seatrial.commands.unused import refuse_unused
 from seatrial.core.problem import Malformed, Problem
 from seatrial.core.text import encodable, names
 from seatrial.paths import real_path
@@ -40,6 +41,7 @@ async def verify(given: parameters.SkillVerify, context: Context) -> SkillsVerif
     workspace, pins = require_workspace(Path(given.workspace)), Pins()
     roots: list[Root] = roots_of(workspace)
     if given.agent is not None:
+        refuse_unused(given, context, ["workspace"], "`--agent` verifies only that folder's skills")
         roots = [(for_agent(Path(given.agent)).root, "agent")]
     skills: list[Verified] = []
     findings: list[Problem] = []

@@ -23,7 +23,6 @@ from seatrial.folder import format as fmt
 from seatrial.folder.load import has_workflow, load_folder
 from seatrial.models.connection import Connection
 from seatrial.runtime.job import Job, Options, folder_job
-from seatrial.runtime.rights.host_grant import Ungranted
 from seatrial.runtime.spending.caps import with_environment
 from seatrial.runtime.spending.purse import Purse
 from seatrial.trial.arms import Contestant, Loop, Machine, plain_job
@@ -171,8 +170,6 @@ def failing(subject: Subject, context: Context) -> Iterator[None]:
         yield
     except (Interrupted, Stopped) as stopped:
         raise run_failure(stopped.result, context, resumable=False) from None
-    except Ungranted as error:
-        raise Failure(replace(error.problem, hint=context.again("--trust"))) from None
     except InvalidWorkflow as error:
         problem = Problem("CHECK_FAILED", str(error), hint=subject.command("workflow", "check"))
         raise Failure(problem, findings=list(error.findings)) from None

@@ -5,6 +5,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from seatrial.commands.context import Context, DryRun
+from seatrial.commands.unused import refuse_unused
 from seatrial.commands.workflows import parameters
 from seatrial.commands.workflows.offline import (
     asked_properties,
@@ -34,6 +35,8 @@ class Drawing(Struct, frozen=True, kw_only=True):
 
 async def draw(given: parameters.WorkflowDraw, context: Context) -> Drawing | DryRun:
     """It judges what `workflow explore` would, but a claim that fails is no error."""
+    if given.output is None:
+        refuse_unused(given, context, ["overwrite"], "there is no `--output`")
     machine = machine_from(given)
     file = None if given.output is None else _destination(given.output, given.overwrite, context)
     asked, failed = asked_properties(given, machine), None

@@ -113,9 +113,6 @@ def _adjusted(job: Job, given: parameters.WorkflowRun | Run) -> Job:
     job = replace(job, checker=checker, protect=(*job.protect, *given.protect))
     if isinstance(given, parameters.WorkflowRun):
         return job
-    unfit = {"--in-place": given.in_place, "--image": given.image, "--advise": given.advise}
-    if option := next((name for name, value in unfit.items() if value), None):
-        raise SeatrialError("INVALID_ARGUMENT", f"`{option}` cannot be used with a workflow")
     return replace(job, unprotect=(*job.unprotect, *given.unprotect))
 
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from seatrial.commands.calling import FirstRequest, driven, first_request
 from seatrial.commands.choices import checks, connect, limits, permissions
 from seatrial.commands.context import Context, DryRun
+from seatrial.commands.unused import refuse_unused
 from seatrial.commands.workflows.parameters import WorkflowFile
 from seatrial.commands.working import parameters
 from seatrial.core.problem import SeatrialError
@@ -30,6 +31,7 @@ async def run(given: parameters.Run, context: Context) -> Result | FirstRequest 
     if has_workflow(path):
         from seatrial.commands.workflows import run as workflow_run
 
+        refuse_unused(given, context, ["in_place", "image", "advise"], "the agent is a workflow")
         warn_if_stale(path, context)
         source = WorkflowFile(file=given.agent)
         return await workflow_run.start(source, given.task, given, context)

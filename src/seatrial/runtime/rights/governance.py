@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from seatrial.core.findings import digest
 from seatrial.core.operator import Operator
 from seatrial.core.permissions import Mode, Policy, Rule, parse_mode, parse_rule
-from seatrial.core.problem import SeatrialError
+from seatrial.core.problem import OptionMissing, SeatrialError
 from seatrial.core.state import State
 from seatrial.core.text import names, printable
 from seatrial.hooks import Hook, parse_hooks, scripts_of
@@ -106,7 +106,16 @@ def require_guards(governance: Governance) -> None:
             "settings or hook scripts have changed since you trusted them"
         )
         details = "The run would go unguarded. Look at the changes, then add `--trust`."
-        raise SeatrialError("PERMISSION_DENIED", message, details=details)
+        raise trust_lapsed(governance, message, details)
+
+
+def trust_lapsed(governance: Governance, message: str, details: str) -> SeatrialError:
+    """A dry run with `--trust` runs no hook, but it would start the servers that wait for trust."""
+    if governance.servers_withheld:
+        details += " That trusts the workspace's MCP servers too."
+        return SeatrialError("PERMISSION_DENIED", message, hint="seatrial doctor", details=details)
+    details += " A dry run records no trust."
+    return OptionMissing("PERMISSION_DENIED", message, "--trust", rehearse=True, details=details)
 
 
 def policy_now(policy: Policy, state: State) -> Policy:

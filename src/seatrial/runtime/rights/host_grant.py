@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from seatrial.core.problem import SeatrialError
+from seatrial.core.problem import OptionMissing, SeatrialError
 from seatrial.core.text import names
 from seatrial.folder import format as fmt
 from seatrial.runtime.job import Job, Options
@@ -24,10 +24,6 @@ _CONTENT = (
     fmt.AGENTS,
     fmt.CASES,
 )
-
-
-class Ungranted(SeatrialError):
-    """`--trust` would grant the request, and nothing besides."""
 
 
 def with_grant(governance: Governance, job: Job, options: Options) -> Governance:
@@ -60,10 +56,8 @@ def _require_grant(job: Job, folder: Path, options: Options, *, alone: bool) -> 
         "." if alone else ", and also trusts the workspace's hooks and grants, and MCP servers."
     )
     # A program may run a hint unread, so no hint leads to a workspace's hooks.
-    raise (Ungranted if alone else SeatrialError)(
-        "PERMISSION_DENIED",
-        message,
-        hint=f"seatrial check {shlex.quote(str(folder))}",
-        path=str(folder / fmt.MANIFEST),
-        details=details,
-    )
+    hint, path = f"seatrial check {shlex.quote(str(folder))}", str(folder / fmt.MANIFEST)
+    about = {"hint": hint, "path": path, "details": details}
+    if not alone:
+        raise SeatrialError("PERMISSION_DENIED", message, **about)
+    raise OptionMissing("PERMISSION_DENIED", message, "--trust", rehearse=False, **about)

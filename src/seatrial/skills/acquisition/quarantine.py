@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from seatrial.core.problem import Malformed, SeatrialError
+from seatrial.core.problem import Malformed, OptionMissing, SeatrialError
 from seatrial.core.text import names, nearest, printable, shorten
 from seatrial.skills.acquisition.source import Source
 from seatrial.skills.acquisition.trees import Entry, Tree
@@ -97,7 +97,8 @@ def choose(offer: Offer, source: Source, wanted: Sequence[str], most: int) -> li
     if len(chosen) > most:
         said = f"{len(chosen)} skills are more than the {most} that are added at once"
         details = f"Choose with `--skill`, or raise `--max-skills`. {listing}"
-        raise SeatrialError("INVALID_ARGUMENT", said, details=details)
+        words = "--max-skills", str(len(chosen))
+        raise OptionMissing("INVALID_ARGUMENT", said, *words, rehearse=True, details=details)
     return chosen
 
 
