@@ -79,7 +79,8 @@ class Request(Struct, frozen=True):
     `must_pass` the arguments of that call that are known.
     `long_output` asks for the largest output cap. `cache_key` is the same for requests that share
     a prefix, and is empty for one that is not worth caching. With `stop_at_repeat`, a streamed
-    reply ends where the model begins one of its calls again.
+    reply ends where the model begins one of its calls again. `tokens` is the run's estimate of the
+    prompt, where it has one.
 
     The requests of one conversation may share a `memo`, in which a codec keeps what it has
     encoded. That saves time, and changes nothing that is sent.
@@ -97,3 +98,4 @@ class Request(Struct, frozen=True):
     stop_at_repeat: bool = False
     memo: dict[str, object] | None = None
     sampling: Sampling = Sampling()
+    tokens: int = 0

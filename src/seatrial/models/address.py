@@ -49,6 +49,12 @@ def base_url(provider: Provider, api: str, given: str | None) -> str:
     return parts._replace(path=path).geturl()
 
 
+def root_of(base: str) -> str:
+    """Without the API's version, which is where a server has its own pages."""
+    parts = urlsplit(base)
+    return parts._replace(path=_VERSIONED.sub("", parts.path)).geturl()
+
+
 def join(base: str, path: str) -> str:
     """Both may have a query."""
     (start, _, first), (end, _, second) = base.partition("?"), path.partition("?")

@@ -31,7 +31,7 @@ Status = Literal["exact", "ambiguous", "missing", "unverified"]
 class Entry(Struct, frozen=True):
     """`served` says that the window is a setting, which the server's next start may change.
 
-    `llama_cpp` says that this is the server, which mostly runs small models.
+    `llama_cpp` and `ollama` say which server this is. Both mostly run small models.
     """
 
     id: str
@@ -40,6 +40,7 @@ class Entry(Struct, frozen=True):
     output_tokens: int | None = None
     served: bool = False
     llama_cpp: bool = False
+    ollama: bool = False
 
 
 class Page(Struct, frozen=True):
@@ -121,6 +122,7 @@ def _entry(item: Json) -> Entry | None:
         _count(item, output),
         served is not None,
         item.get("owned_by") == "llamacpp",
+        item.get("owned_by") == "library",
     )
 
 

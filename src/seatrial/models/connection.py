@@ -16,7 +16,7 @@ from seatrial.core.events import Replied
 from seatrial.core.messages import Request
 from seatrial.core.operator import Operator
 from seatrial.core.problem import SeatrialError
-from seatrial.models import address, keys, room
+from seatrial.models import address, keys, ollama, room
 from seatrial.models.admission import require_admitted
 from seatrial.models.catalogue import Verdict
 from seatrial.models.channel import Channel, Preview
@@ -65,6 +65,7 @@ class Connection:
         self.folders, self._operator, self.agreed = folders, operator, agreed
         self._embedded = self.provider == EMBEDDED
         self._reads_untagged = self.provider.untagged_calls
+        self._is_ollama = self.provider.name == address.OLLAMA
         self._room = room.Room(
             stated=model.window,
             published=self._published_window,
@@ -77,6 +78,7 @@ class Connection:
         self._notices = Notices(operator, self._redact)
         self._negotiator = Negotiator(target, self._room, self._notices)
         self._sight = Sight(self.provider.takes_images, self._notices)
+        self._cut_guard = ollama.CutGuard(self._name, self._room)
         self._key: keys.Key | None = None
         self._prepared = self._is_open = False
         self._opening = asyncio.Lock()
@@ -153,6 +155,7 @@ class Connection:
         if verdict.entry:
             self._room.take_listing(verdict.entry.window, verdict.entry.output_tokens)
             self._reads_untagged |= verdict.entry.llama_cpp
+            self._is_ollama |= verdict.entry.ollama
         return replace(verdict, reason=self._redact(verdict.reason)) if verdict.reason else verdict
 
     def preview(self, request: Request) -> Preview:
@@ -176,14 +179,16 @@ class Connection:
         try:
             send = partial(self._negotiator.send, channel, wasted=wasted, brief=brief)
             reply, could_grow = await self._sight.send(request, send)
+            usage = room.usage_of(request, reply)
+            if self._is_ollama and isinstance(channel, Transport):
+                await self._cut_guard.require_read_whole(channel, request, usage, wasted)
         except Fault as fault:
             failure = self._failure(fault)
             failure.cost = self._cost(wasted)
             raise failure from None
-        usage = room.usage_of(request, reply)
         bill = self.tariff.bill(usage, datetime.now(UTC))
         guessed = usage != reply.usage and bill.cost.usd > 0
-        if self._reads_untagged:
+        if self._reads_untagged or self._is_ollama:
             reply = with_untagged_call(reply, request.tools, f"call_{len(request.messages)}")
         meant = announced_tool(reply.message, request.tools) if request.stop_at_repeat else None
         if meant and not request.must_call:

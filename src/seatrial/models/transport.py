@@ -10,7 +10,7 @@ import msgspec
 from seatrial.core.messages import Request
 from seatrial.core.version import VERSION
 from seatrial.models import channel, direct
-from seatrial.models.address import join
+from seatrial.models.address import join, root_of
 from seatrial.models.codecs.errors import fault_in
 from seatrial.models.failure import CodedFault, redirect_fault, tls_fault, with_status
 from seatrial.models.listening import LISTENER
@@ -102,11 +102,12 @@ class Transport:
                 raise _network_fault(error) from None
         return decoder.reply()
 
-    async def get(self, path: str) -> tuple[int, bytes]:
+    async def get(self, path: str, *, at_root: bool = False) -> tuple[int, bytes]:
         """The status and body of one attempt. Raises `Fault` if there are none."""
         assert self._client, "the transport is open"
+        url = join(root_of(self.base_url) if at_root else self.base_url, path)
         try:
-            async with self._client.stream("GET", join(self.base_url, path)) as response:
+            async with self._client.stream("GET", url) as response:
                 return response.status_code, await _whole(response)
         except (httpx2.HTTPError, OSError) as error:
             raise _network_fault(error) from None

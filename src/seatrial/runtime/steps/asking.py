@@ -13,6 +13,7 @@ from seatrial.core.messages import Request, ToolSpec
 from seatrial.core.permissions.rules import EDITING_TOOLS
 from seatrial.core.problem import Problem
 from seatrial.core.state import State
+from seatrial.models import ollama
 from seatrial.models.connection import Connection, ModelFailure, Preview
 from seatrial.models.listening import listening
 from seatrial.runtime.job import Job, Options
@@ -104,6 +105,7 @@ class Asking:
             cache_key=state.prepared.prompt_hash if tools else "",
             memo=self._memo,
             sampling=self._job.sampling,
+            tokens=state.context.tokens,
         )
 
     def _useful_tools(self, state: State, tools: tuple[ToolSpec, ...]) -> tuple[str, ...]:
@@ -124,7 +126,6 @@ class Asking:
                 "warn",
                 "CONTEXT_TRUNCATED",
                 f"the server read {counted:,} tokens of about {size // 4:,}, so it seems to drop "
-                "messages. Its window is set on the server, not by the request (for Ollama, "
-                "`OLLAMA_CONTEXT_LENGTH`; `/v1` ignores `num_ctx`). Raise it, or state it with "
-                "`--window`",
+                "messages. State its window with `--window`, or raise it there: for Ollama, "
+                f"{ollama.REMEDY}",
             )
