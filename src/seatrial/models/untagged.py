@@ -16,7 +16,7 @@ from seatrial.core.messages import Assistant, Json, ToolCall, ToolSpec
 from seatrial.models.codecs.names import own_names, wire_name
 from seatrial.models.wire import Reply
 
-_CALL = re.compile(r'\{\s*"name":\s*"([^"]+)",\s*"arguments":\s*')
+_CALL = re.compile(r'\{\s*"name"\s*:\s*"([^"]+)"\s*,\s*"arguments"\s*:\s*')
 _BARE_CALL = re.compile(r'^`?([\w-]+)`?:?\s+(?=\{\s*")', re.MULTILINE)
 _INTENT = re.compile(r"(?:^|[,.] |I'll |I will |[Ll]et me )(?:now )?(?:[Cc]all|use) ([^.\n]{1,50})")
 _OPEN_FENCE = re.compile(r"```\w{0,10}\s{0,10}\Z")
