@@ -33,7 +33,7 @@ from seatrial.runtime.os_problem import reported
 from seatrial.runtime.past.reading import read_run
 from seatrial.runtime.past.recipe import recipe_for
 from seatrial.runtime.result import Result, result_of
-from seatrial.runtime.rights.governance import Governance
+from seatrial.runtime.rights.governance import Governance, require_still_trusted
 from seatrial.runtime.rights.redaction import Redactor
 from seatrial.runtime.run import Run
 from seatrial.runtime.setting import Setting
@@ -95,12 +95,8 @@ class Launch:
             options, governed = self._governed(started.task, options)
             assert options.governance
             trusted = any(isinstance(each, ev.Prepared) and each.trusted for each in past.events)
-            if trusted and options.governance.trust == "withheld":
-                message = (
-                    "the hooks or grants that governed the run have changed, and are not trusted"
-                )
-                details = "Look at the changes, then resume with `--trust`."
-                raise SeatrialError("PERMISSION_DENIED", message, details=details)
+            if trusted:
+                require_still_trusted(options.governance)
             if options.dry_run:
                 raise WouldResume
             folder.drop_stale_cancel()

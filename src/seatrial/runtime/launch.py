@@ -27,7 +27,12 @@ from seatrial.runtime.past.recipe import recipe_for
 from seatrial.runtime.prompting.project_notes import MAX_BYTES, project_notes
 from seatrial.runtime.prompting.system_prompt import system_prompt
 from seatrial.runtime.result import Result, result_of
-from seatrial.runtime.rights.governance import Governance, govern, require_guards, trust_lapsed
+from seatrial.runtime.rights.governance import (
+    Governance,
+    govern,
+    require_guards,
+    require_still_trusted,
+)
 from seatrial.runtime.rights.host_grant import with_grant
 from seatrial.runtime.rights.redaction import Redactor
 from seatrial.runtime.rights.server_grant import with_servers
@@ -92,10 +97,8 @@ async def resume(folder: StoredRun, job: Job, connection: Connection, options: O
         options = checked(job, started.task, options)
         assert options.governance
         prepared = past.state.prepared
-        if prepared and prepared.trusted and options.governance.trust == "withheld":
-            message = "the hooks or grants that governed the run have changed, and are not trusted"
-            details = "Look at the changes, then resume with `--trust`."
-            raise trust_lapsed(options.governance, message, details)
+        if prepared and prepared.trusted:
+            require_still_trusted(options.governance)
         if past.damaged:
             lines = ", ".join(map(str, past.damaged[:10]))
             message = f"damaged lines of the journal are passed over: {lines}"

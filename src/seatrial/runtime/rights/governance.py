@@ -106,16 +106,23 @@ def require_guards(governance: Governance) -> None:
             "settings or hook scripts have changed since you trusted them"
         )
         details = "The run would go unguarded. Look at the changes, then add `--trust`."
-        raise trust_lapsed(governance, message, details)
+        raise _trust_lapsed(governance, message, details)
 
 
-def trust_lapsed(governance: Governance, message: str, details: str) -> SeatrialError:
+def _trust_lapsed(governance: Governance, message: str, details: str) -> SeatrialError:
     """A dry run with `--trust` runs no hook, but it would start the servers that wait for trust."""
     if governance.servers_withheld:
         details += " That trusts the workspace's MCP servers too."
         return SeatrialError("PERMISSION_DENIED", message, hint="seatrial doctor", details=details)
     details += " A dry run records no trust."
     return OptionMissing("PERMISSION_DENIED", message, "--trust", rehearse=True, details=details)
+
+
+def require_still_trusted(governance: Governance) -> None:
+    """For a run that began with trust, and is to go on."""
+    if governance.trust == "withheld":
+        message = "the hooks or grants that governed the run have changed, and are not trusted"
+        raise _trust_lapsed(governance, message, "Look at the changes, then resume with `--trust`.")
 
 
 def policy_now(policy: Policy, state: State) -> Policy:
