@@ -35,7 +35,7 @@ def schema(validator: jsonschema_rs.Draft202012Validator, output: Json) -> Itera
 
 def grounded(check: fmt.Grounded, output: Json, source: Source) -> Iterator[Problem]:
     for value in values_of(output, check.field):
-        if fault := source.fault(value, check.match):
+        if fault := source.fault(value, check.match, check.field):
             message = f"`{check.field}` is {shown(value)}, which {fault}"
             yield Problem("NOT_GROUNDED", message, check.field)
 

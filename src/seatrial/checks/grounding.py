@@ -1,11 +1,12 @@
 """Whether a value comes from a text, or was made up."""
 
 from decimal import Decimal
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 from seatrial.checks.dates import date_fault
 from seatrial.checks.numbers import numbers_in, written_numbers
 from seatrial.checks.quotes import Quotable
+from seatrial.checks.units import Measured, unit_of
 from seatrial.core.messages import Json
 from seatrial.folder.format import Match
 
@@ -17,9 +18,10 @@ class Source:
 
     def __init__(self, text: str) -> None:
         self._text = text
+        self._measured = cache(partial(Measured, text))
 
-    def fault(self, value: Json, match: Match) -> str | None:
-        """What is wrong with `value`, as the end of a sentence about it."""
+    def fault(self, value: Json, match: Match, field: str = "") -> str | None:
+        """What is wrong with `value`, as the end of a sentence. `field` may name its unit."""
         is_number = isinstance(value, int | float) and not isinstance(value, bool)
         if match == "date":
             return date_fault(str(value), self._text)
@@ -30,7 +32,13 @@ class Source:
                 return "has words around the identifier. Give the identifier alone"
             return None
         if is_number:
-            if (number := Decimal(str(value))) in self._numbers:
+            number = Decimal(str(value))
+            if (unit := unit_of(field)) and number.is_finite():
+                if self._measured(unit).converts_to(number):
+                    return None
+                if due := self._measured(unit).mistaken(number):
+                    return f"has the wrong unit: the input says {due}"
+            if number in self._numbers:
                 return None
             if number in self._sizes:
                 return "lacks the minus that the input gives it"

@@ -36,12 +36,12 @@ _WITH_SPACES = re.compile(_GROUPS)
 _SIGN_AFTER = re.compile(rf"\s?[{_CURRENCY}](?!\d)")  # in `2 100 $200` it is the next number's
 _WITH_COMMAS = re.compile(r"(?<![\d.'])[\d.']*\d(?:,\d[\d.']*+)+")
 _WORD = "|".join((*_WORDS, *_SCALES))
-_SPELLED = re.compile(rf"\b(?:{_WORD})\b(?:(?:[ -]| and )(?:{_WORD})\b){{0,12}}")
+SPELLED = rf"\b(?:{_WORD})\b(?:(?:[ -]| and )(?:{_WORD})\b){{0,12}}"
 
 
 def numbers_in(text: str) -> set[Decimal]:
     """Every reading counts: `1.234` may be a thousand and more, and `2 150` one number or two."""
-    found = {Decimal(n) for match in _SPELLED.finditer(_fold(text)) for n in _spelled(match[0])}
+    found = {Decimal(n) for phrase in re.findall(SPELLED, _fold(text)) for n in _spelled(phrase)}
     joined = _WITH_SPACES.sub(_joined, text)
     for form, spelling in {(_SPACED, text), (_PLAIN, joined), (_PLAIN, regrouped(text))}:
         for match in form.finditer(_fold(spelling)):

@@ -1,0 +1,156 @@
+"""A text's amounts in the unit that a field's name gives: for `days`, "3 weeks" is 21 and not 3."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from functools import cache, cached_property
+
+from msgspec import Struct
+
+from seatrial.checks.numbers import SPELLED, numbers_in
+
+
+class Unit(Struct, frozen=True):
+    """A field's name may hold one of `names`. A text may also have one of `spellings`."""
+
+    kind: str
+    size: Decimal
+    names: tuple[str, ...]
+    spellings: tuple[str, ...]
+
+
+def _units(kind: str, *rows: tuple[str | int, str, str]) -> Iterator[Unit]:
+    for size, names, spellings in rows:
+        yield Unit(kind, Decimal(size), tuple(names.split()), tuple(spellings.split()))
+
+
+# A singular is no name, since a field called `day` or `year` is a part of a date.
+_UNITS = (
+    *_units(
+        "time",
+        ("0.001", "milliseconds ms", "millisecond"),
+        (1, "seconds secs", "second sec"),
+        (60, "minutes mins", "minute min"),
+        (3600, "hours hrs", "hour hr h"),
+        (86_400, "days", "day"),
+        (7 * 86_400, "weeks", "week wk wks"),
+        (14 * 86_400, "fortnights", "fortnight"),
+        (30 * 86_400, "months", "month"),
+        (365 * 86_400, "years", "year yr yrs"),
+    ),
+    *_units(
+        "mass",
+        ("0.001", "milligrams mg", "milligram"),
+        (1, "grams g", "gram"),
+        (1000, "kilograms kg kilos", "kilogram kilo kgs"),
+        (10**6, "tonnes", "tonne"),
+        ("28.349523125", "ounces oz", "ounce"),
+        ("453.59237", "lb lbs", "pound pounds"),
+    ),
+    *_units(
+        "length",
+        (1, "millimetres millimeters mm", "millimetre millimeter"),
+        (10, "centimetres centimeters cm", "centimetre centimeter"),
+        (1000, "metres meters m", "metre meter"),
+        (10**6, "kilometres kilometers km", "kilometre kilometer"),
+        ("25.4", "inches", "inch"),
+        ("304.8", "feet ft", "foot"),
+        (1_609_344, "miles", "mile mi"),
+    ),
+    *_units(
+        "volume",
+        (1, "millilitres milliliters ml", "millilitre milliliter"),
+        (1000, "litres liters", "litre liter l"),
+    ),
+)
+_NAMED = {name: unit for unit in _UNITS for name in unit.names}
+_HALF = Decimal("0.5")
+_ROUNDING = Decimal("0.02")  # a month may have 30.4 days, and a year 12 months
+
+_DIGITS = r"\d{1,20}(?:[.,']\d{1,20}|[ \u00a0\u202f]\d{3}){0,6}|\.\d{1,20}"
+_COUNT = rf"(?:{_DIGITS}|{SPELLED})"
+_BETWEEN_PARTS = re.compile(r",? ?(?:and )?", re.IGNORECASE)
+
+
+class _Amount(Struct, frozen=True):
+    found: re.Match[str]
+    unit: Unit
+    counts: set[Decimal]
+
+
+def unit_of(field: str) -> Unit | None:
+    """That of `leave_days` or `weightKg`. A rate, such as `price_per_kg`, has none."""
+    parts = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", field.rpartition(".")[2])
+    words = {part.lower() for part in parts}
+    units = {_NAMED[word] for word in words & _NAMED.keys()}
+    return units.pop() if len(units) == 1 and "per" not in words else None
+
+
+class Measured:
+    """A text, read in one unit."""
+
+    def __init__(self, text: str, unit: Unit) -> None:
+        self._text, self._unit = text, unit
+        self._amounts = list(_amounts_in(text, unit.kind))
+        self._foreign = [each for each in self._amounts if each.unit != unit]
+
+    def converts_to(self, value: Decimal) -> bool:
+        """It may be rounded, by a little."""
+        step = Decimal(1).scaleb(min(int(value.normalize().as_tuple().exponent), 0))
+        near = (each for each in self._converted if abs(value - each) <= each * _ROUNDING)
+        return any(abs(value - each) <= step * _HALF for each in near)
+
+    def mistaken(self, value: Decimal) -> str | None:
+        """The conversion that is due, if the text has `value` only in another unit."""
+        source = next((each for each in self._foreign if value in each.counts), None)
+        if source is None or value in self._other_numbers:
+            return None
+        right = round(float(value * source.unit.size / self._unit.size), 4)
+        return f"`{source.found[0]}`, and that is {right:.12g} {self._unit.names[0]}"
+
+    @cached_property
+    def _converted(self) -> set[Decimal]:
+        """Of each amount, and of each series of ever smaller ones: `1 hour and 30 minutes`."""
+        found, totals, last = set[Decimal](), set[Decimal](), None
+        for amount in self._amounts:
+            sizes = {count * amount.unit.size / self._unit.size for count in amount.counts}
+            if last and last.unit.size > amount.unit.size and self._adjoin(last, amount):
+                totals = {total + size for total in totals for size in sizes}
+                found |= totals
+            else:
+                totals = sizes
+            found |= sizes if amount.unit != self._unit else set()
+            last = amount
+        return found
+
+    def _adjoin(self, first: _Amount, second: _Amount) -> bool:
+        return bool(_BETWEEN_PARTS.fullmatch(self._text, first.found.end(), second.found.start()))
+
+    @cached_property
+    def _other_numbers(self) -> set[Decimal]:
+        starts = (0, *(each.found.end() for each in self._foreign))
+        ends = (*(each.found.start() for each in self._foreign), None)
+        return numbers_in(";".join(self._text[a:b] for a, b in zip(starts, ends, strict=True)))
+
+
+def _amounts_in(text: str, kind: str) -> Iterator[_Amount]:
+    pattern, units = _reader(kind)
+    for found in pattern.finditer(text):
+        if not (unit := units.get(found["unit"].casefold())):
+            continue
+        written = (numbers_in(found[part]) for part in ("least", "count") if found[part])
+        counts = set[Decimal]().union(*written) or {_HALF if found["half"] else Decimal(1)}
+        extra = _HALF if found["before"] or found["after"] else 0
+        yield _Amount(found, unit, {count + extra for count in counts})
+
+
+@cache
+def _reader(kind: str) -> tuple[re.Pattern[str], dict[str, Unit]]:
+    units = {word: u for u in _UNITS if u.kind == kind for word in (*u.names, *u.spellings)}
+    pattern = (
+        rf"(?<![\d.,])(?:(?:(?P<least>{_COUNT}) ?(?:-|\u2013|to|or) ?)?(?P<count>{_COUNT})"
+        r"(?P<before> and a half)?[ \u00a0-]?|\b(?P<half>half )?an? )"
+        r"(?:(?:full|whole|more|working|business|calendar) )?"
+        rf"(?P<unit>{'|'.join(units)})(?![^\W\d])(?P<after> and a half)?"
+    )
+    return re.compile(pattern, re.IGNORECASE), units

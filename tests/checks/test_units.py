@@ -1,0 +1,74 @@
+import random
+
+import pytest
+
+from seatrial.checks.grounding import Source
+
+
+@pytest.mark.parametrize(
+    ("field", "text", "right", "wrong"),
+    [
+        ("days", "3 weeks off, please", [21, 21.0], [3, 15, 20, 22]),
+        ("result.leave_days", "Three Weeks", [21], [3]),
+        ("days", "3 weeks, or else 3 days", [3, 21], [7]),
+        ("days", "a 2-week trip", [14], [2]),
+        ("days", "a fortnight", [14], [1]),
+        ("days", "2-3 weeks", [14, 21], [2, 3]),
+        ("days", "two or three whole weeks", [14, 21], [2, 3]),
+        ("days", "10 weeks", [70], [10, 69, 71]),
+        ("days", "2 weeks and 3 days", [17, 14, 3], [2]),
+        ("days", "1 day or 1 week", [1, 7], [8]),
+        ("days", "7 days", [7], [1]),
+        ("days", "three months", [90], [3]),
+        ("months", "2 years", [24], [2]),
+        ("age_years", "an 18 month old", [1.5], [18, 1, 2]),
+        ("durationMinutes", "1h30min", [90, 30], [1]),
+        ("minutes", "half an hour", [30], [60]),
+        ("minutes", "an hour and a half", [90], [60]),
+        ("minutes", "two and a half hours", [150], [120]),
+        ("hours", "100 minutes", [1.67, 1.667], [100, 2, 1.6]),
+        ("weight_kg", "1,500 g of flour", [1.5], [1500]),
+        ("weight_kg", "1 500 g", [1.5], [1500]),
+        ("weight_kg", "154 lbs", [70, 69.9], [154]),
+        ("items.height_cm", "5ft 11 inches", [180], [5, 11]),
+        ("distance_km", "5 miles in 50 minutes", [8, 50], [5]),
+        ("volume_ml", "1.5L", [1500], [1.5]),
+        ("days", "3 weekly reports, 4 houses", [3, 4], [21]),
+        ("days", "from 2026-03-04, 2 weeks", [14], [2]),
+        ("day", "in 3 weeks", [3], [21]),
+        ("amount", "3 weeks", [3], [21]),
+        ("days_per_year", "5 weeks", [5], [35]),
+    ],
+)
+def test_a_number_is_grounded_in_the_unit_of_its_field(field, text, right, wrong):
+    source = Source(text)
+    assert [v for v in right + wrong if not source.fault(v, "number", field)] == right
+
+
+def test_a_number_in_the_fields_own_unit_passes_whatever_surrounds_it():
+    chance = random.Random(1)
+    pieces = ["3 weeks", "a month", "twelve", "2-4 hours", "half an hour", "1,5 h", "and", "or"]
+    for _ in range(300):
+        days, around = chance.randint(1, 40), chance.choices(pieces, k=4)
+        text = f"{' '.join(around[:2])}; {days} days {' '.join(around[2:])}"
+        assert Source(text).fault(days, "number", "days") is None, text
+
+
+@pytest.mark.parametrize("value", [0, -3, 1e308, 10**400, float("inf"), 5e-324])
+def test_an_extreme_value_is_refused(value):
+    assert Source("3 weeks, " + "9" * 60 + " years").fault(value, "number", "days")
+
+
+def test_the_model_is_told_the_conversion(cli, server, work):
+    (work / "leave").mkdir()
+    (work / "leave/instructions.md").write_text("Say how long the leave is.")
+    (work / "leave/agent.toml").write_text(
+        'format = 1\nname = "leave"\npurpose = "Read a request for leave"\n'
+        'output = { type = "object", required = ["days"], properties.days.type = "integer" }\n'
+        'checks = [{ kind = "grounded", field = "days", match = "number" }]\n'
+    )
+    server.plays({"days": 3}, {"days": 21})
+    assert cli("run", "leave", "I am off for 3 weeks", *server.options).data["output"] == {
+        "days": 21
+    }
+    assert "the input says `3 weeks`, and that is 21 days" in server.said()
