@@ -1,5 +1,6 @@
 """What a power cut leaves, imitated on the files of real runs, and what is synced against it."""
 
+import json
 import os
 import random
 import shutil
@@ -9,8 +10,9 @@ import pytest
 from support.files import plant, snapshot
 from support.mcp_servers import Mock, configure, echo
 from support.scripted_model import bash, call, error, write
+from support.workflows import FINAL, flow
 
-from seatrial import Agent, Permissions, SeatrialError
+from seatrial import Agent, Permissions, SeatrialError, Workflow
 from seatrial.runtime.past.aftercare import apply_run, undo_run
 from seatrial.runtime.past.moving import was_cut_short
 from seatrial.runtime.past.reading import read_run
@@ -107,6 +109,24 @@ def test_an_ending_whose_verdict_is_lost_is_a_crash(agent, work):
     assert agent.resume_sync(folder.id).verified
 
 
+def test_a_workflows_pass_does_not_outlive_the_record_of_its_work(work, any_backend):
+    manifest = 'format = 1\nname = "a"\npurpose = "p"\n[[script_tools]]\nname = "mark"\n'
+    manifest += 'description = "d"\npath = "tools/mark.sh"\ninput.type = "object"\n'
+    files = {
+        "agent.toml": f'{manifest}[[checks]]\nkind = "command"\nrun = "test -e mark"',
+        "workflow.json": json.dumps(flow({"end": FINAL | {"entry": {"type": "mark"}}})),
+        "tools/mark.sh": 'touch mark; echo null > "$SEATRIAL_RESULT"',
+    }
+    folder = find_run(Workflow.load(plant(work.parent / "own", files)).run_sync().run_id)
+    lines = folder.journal.read_bytes().splitlines(True)
+    for lost, is_verified in ((b'"acting"', True), (b'"acted"', False)):
+        zeroed = (bytes(len(line)) if b'"event":' + lost in line else line for line in lines)
+        folder.journal.write_bytes(b"".join(zeroed))
+        past = read_run(folder)
+        assert past.damaged and past.state.accepted == is_verified
+        assert past.status == ("completed" if is_verified else "crashed")
+
+
 def test_a_lost_long_result_or_baseline_does_not_hold_a_resume_up(cli, server, work, any_backend):
     server.plays(bash("seq 99999"), error(400))
     run_id = cli("do", "go", "--advise", "echo clean", *server.options).error["run_id"]
@@ -189,3 +209,12 @@ def test_a_subagents_call_to_a_server_is_synced_in_its_parent_too(server, work, 
     child, parent = all_runs()
     assert (child.journal.stat().st_ino, size_at_the_call(child), False) in synced
     assert parent.journal.stat().st_ino in {inode for inode, _, _ in synced}
+
+
+def test_the_start_of_a_workflows_action_is_synced_before_it_acts(synced):
+    def pay(params):
+        journal = all_runs()[0].journal
+        seen.append((journal.stat().st_ino, journal.stat().st_size, False) in synced)
+
+    seen, paying = [], flow({"end": FINAL | {"entry": {"type": "pay"}}})
+    assert (Workflow(paying, actions={"pay": pay}).run_sync().exit, seen) == ("completed", [True])

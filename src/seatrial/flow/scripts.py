@@ -25,7 +25,6 @@ from seatrial.runtime.kit import Kit
 from seatrial.runtime.run import Run
 from seatrial.runtime.setting import Setting
 from seatrial.runtime.subagents.children import Children
-from seatrial.store.syncing import sync_records
 from seatrial.tools.script import ScriptTool
 from seatrial.tools.tool import ToolError
 from seatrial.workspace.objections import PROTECTED
@@ -76,9 +75,7 @@ class Scripts:
             assert isinstance(cleared.admitted.tool, ScriptTool)
             self.hooks.require_no_halt()
             tool, admitted = cleared.admitted.tool, cleared.admitted
-            begin(contained := kit.contains(tool))
-            if not contained:
-                sync_records()
+            begin(kit.contains(tool))
             try:
                 output = await tool.value(admitted.arguments)
             except ToolError as error:

@@ -27,6 +27,7 @@ from seatrial.runtime.rights.governance import Governance
 from seatrial.runtime.run import Run
 from seatrial.runtime.setting import Setting
 from seatrial.sandbox import Access
+from seatrial.store.syncing import sync_records
 from seatrial.workflow import jobs
 from seatrial.workflow.interpreter import Called, Started
 from seatrial.workflow.schemas import mismatch
@@ -154,9 +155,14 @@ class Work:
         functions: Mapping[str, Function],
         name: str,
         given: Json,
-        begin: Callable[[bool], None],
+        record: Callable[[bool], None],
         serial: int,
     ) -> Done:
+        def begin(contained: bool) -> None:
+            record(contained)
+            if not contained:
+                sync_records()
+
         if (function := functions.get(name)) is None:
             asked = self.answered.pop(serial, None)
             return await self.scripts.call(name, {} if given is MISSING else given, begin, asked)

@@ -1,5 +1,7 @@
 """What still holds of a run after a power cut, which may keep a later write and lose an earlier."""
 
+import json
+
 from seatrial.core import events as ev
 from seatrial.core.decide import decide
 from seatrial.core.exits import Exit
@@ -14,7 +16,7 @@ def borne_out(events: list[ev.Event]) -> list[ev.Event]:
     """Of a journal with gaps: without a pass or a success that rests on events which are lost."""
     state, kept = State(), []
     for event in events:
-        if state.is_workflow or _is_borne_out(event, state):
+        if _is_borne_out(event, state):
             state = fold(state, event)
             kept.append(event)
     return kept
@@ -38,11 +40,21 @@ def is_whole(revision: str, blobs: Blobs) -> bool:
     return all(entry.digest in blobs for entry in entries if entry and entry.digest)
 
 
+def _answers(state: State) -> list[str]:
+    """What the checks may have been given. A workflow's output is given as text or as JSON."""
+    if state.concluded is None:
+        return [] if state.answer is None else [state.answer]
+    output = state.concluded.output
+    return [json.dumps(output, ensure_ascii=False), *[output] * isinstance(output, str)]
+
+
 def _is_borne_out(event: ev.Event, state: State) -> bool:
     match event:
         case ev.Verified(baseline=False, passed=True):
-            judged = subject_of(state.revision, state.answer, state.rules.judges_answer)
-            return state.answer is not None and event.subject == judged
+            revision, judges = state.revision, state.rules.judges_answer
+            return event.subject in (subject_of(revision, each, judges) for each in _answers(state))
+        case ev.Ended(exit=Exit.WAITING) if state.is_workflow and not state.concluded:
+            return True  # it delivers nothing, and its resume compares every event with the machine
         case ev.Ended(exit=Exit.COMPLETED | Exit.WAITING):
             return isinstance(decide(state), ev.Ended)
     return True
