@@ -87,6 +87,13 @@ def test_a_crashed_or_waiting_run_can_be_cancelled(do, cli, server, work):
     assert cli("runs", "replay", run_id).status == 0 and not list(work.iterdir())
 
 
+@pytest.mark.parametrize("words", [("resume", "--approve"), ("fork", "--turn", "9")])
+def test_what_does_not_fit_the_run_hints_at_its_record(do, cli, server, words):
+    server.plays(write("a", "1"))
+    run_id = do("--max-turns", "1").error["run_id"]
+    assert cli("runs", words[0], run_id, *words[1:]).error["hint"] == f"seatrial runs show {run_id}"
+
+
 def test_a_resume_keeps_the_options_and_takes_new_ones(do, cli, server, work, monkeypatch):
     server.catalogue = catalogue("scripted", "other")
     plant(work, {"kept": "1", ".env": "SEATRIAL_API_KEY=from-the-file"})

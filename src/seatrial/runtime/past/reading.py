@@ -76,13 +76,12 @@ class PastRun(Struct, frozen=True, dict=True):
         if approve is None and text is None:
             return None
         if (question := self.state.question) is None or self.state.reply:
-            raise SeatrialError("INVALID_ARGUMENT", "the run is not waiting for an answer")
+            raise self._refusal("INVALID_ARGUMENT", "the run is not waiting for an answer")
         if not question.subject.startswith(subject):
-            hint = f"seatrial runs show {self.folder.id}"
-            raise SeatrialError("CONFLICT", "the run now waits on another question", hint=hint)
+            raise self._refusal("CONFLICT", "the run now waits on another question")
         if approve is None and question.kind != "question":
             message = "the run waits to be approved or rejected, and words alone do neither"
-            raise SeatrialError("MISSING_ARGUMENT", message)
+            raise self._refusal("MISSING_ARGUMENT", message)
         approved, text = approve is not False, encodable(text or "")
         return Answer(subject=question.subject, approved=approved, by=person(), text=text)
 
@@ -90,9 +89,12 @@ class PastRun(Struct, frozen=True, dict=True):
         """As it was when the calls of that turn had run. Turn 0 is the start."""
         if turn > self.state.turns:
             message = f"the run has {self.state.turns} turns, so there is no turn {turn}"
-            raise SeatrialError("INVALID_ARGUMENT", message)
+            raise self._refusal("INVALID_ARGUMENT", message)
         replies = [n for n, event in enumerate(self.events) if isinstance(event, ev.Replied)]
         return fold_all(self.events[: replies[turn]]) if turn < len(replies) else self.state
+
+    def _refusal(self, code: str, message: str) -> SeatrialError:
+        return SeatrialError(code, message, hint=f"seatrial runs show {self.folder.id}")
 
 
 def read_run(folder: StoredRun) -> PastRun:
