@@ -130,7 +130,7 @@ def test_a_yes_or_no_needs_no_comparison():
     spam = o.Read(text="judge", fields=(Field("spam", "yes_no"),))
     unless = o.Condition(((o.Test("spam", "==", True),),), negated=True)
     document = compile_outline(o.Outline("s", "email", (spam, o.Act(text="send", when=unless))))
-    del document["properties"]
+    del document["properties"], document["states"]["failed"]["meta"]
     assert check(machine_of(document), portable=True).findings == []
 
 

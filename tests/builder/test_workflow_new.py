@@ -64,8 +64,21 @@ def test_a_number_that_the_input_lacks_decides_no_condition(new, cli, server):
     server.plays({"result": {"amount": 200}}, {"result": {"amount": 1200}})
     assert cli("run", "claim", "Repay 1,200", *server.options).error["exit"] == "waiting"
     server.plays(*[{"result": {"amount": 200}}] * 8)
-    data = cli("run", "claim", "Repay 1,200", *server.options).data
-    assert (data["output"], data.get("emitted", [])) == ({"outcome": "failed", "amount": None}, [])
+    error = cli("run", "claim", "Repay 1,200", *server.options).error
+    assert (error["exit_code"], error["state"], error["cause"]) == (6, "failed", "INVALID_OUTPUT")
+    assert "emitted" not in error
+
+
+def test_a_batch_refuses_the_rows_that_the_workflow_could_not_do(new, cli, server, work):
+    server.plays(STEPS, AMOUNT)
+    new()
+    plant(work, {"in.csv": "text\nRepay 5\nRepay me\nRepay 7\n"})
+    server.plays(*({"result": {"amount": n}} for n in (5, None, *[200] * 8)))
+    cli("batch", "claim", "in.csv", "--output", "out.jsonl", "--jobs", "1", *server.options)
+    rows = [json.loads(line) for line in (work / "out.jsonl").read_text().splitlines()]
+    assert [row["verdict"] for row in rows] == ["verified", "refused", "refused"]
+    assert "does not state a number" in rows[1]["reason"]
+    assert "200" in rows[2]["reason"]
 
 
 def test_a_model_cannot_take_on_an_action_itself(new, server):

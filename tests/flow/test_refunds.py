@@ -79,14 +79,16 @@ def test_a_waiting_run_can_be_cancelled(cli, parked):
 
 
 def test_a_small_refund_is_paid_at_once_and_only_once_and_rules_bind(cli, server):
-    def outcome(*more):
+    def run(*more):
         words = ("workflow", "run", str(REFUNDS), *server.options, *more)
-        return cli(*words, stdin=claim(100).encode()).data["output"]
+        return cli(*words, stdin=claim(100).encode())
 
     server.plays({"result": "damaged"})
-    assert outcome("--deny", "pay")["outcome"] == "failed"
-    assert outcome()["outcome"] == "paid"
-    assert "refunded already" in outcome()["reason"]
+    denied = run("--deny", "pay").error
+    assert (denied["exit_code"], denied["state"], denied["cause"]) == (6, "failed", "DENIED")
+    assert cli("runs", "replay", denied["run_id"]).data["exit"] == "workflow_failed"
+    assert run().data["output"]["outcome"] == "paid"
+    assert "refunded already" in run().error["message"]
 
 
 def test_a_threshold_that_breaks_the_property_keeps_it_from_starting(cli, server, work):
@@ -104,13 +106,14 @@ def test_a_dry_run_shows_the_first_request(cli, server):
     assert cli("run", str(REFUNDS), claim(-1)).error["exit_code"] == 2
 
 
-@pytest.mark.parametrize(("verdict", "outcome"), [("--approve", "paid"), ("--reject", "failed")])
-def test_a_script_that_a_rule_asks_about_waits(cli, server, verdict, outcome):
+@pytest.mark.parametrize(("verdict", "state"), [("--approve", "paid"), ("--reject", "failed")])
+def test_a_script_that_a_rule_asks_about_waits(cli, server, verdict, state):
     rules = ("--ask", "pay", "--on-ask", "wait", *server.plays({"result": "damaged"}).options)
     waiting = cli("run", str(REFUNDS), claim(5), *rules).error
     assert (waiting["exit_code"], waiting["question"]["input"]["amount"]) == (9, 5)
     assert cli("runs", "resume", waiting["run_id"]).error["exit_code"] == 9
-    assert cli("runs", "resume", waiting["run_id"], verdict).data["output"]["outcome"] == outcome
+    ended = cli("runs", "resume", waiting["run_id"], verdict)
+    assert (ended.data if state == "paid" else ended.error)["state"] == state
 
 
 def test_a_claim_that_cannot_be_put_to_the_model_still_gets_an_outcome(cli, server):

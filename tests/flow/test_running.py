@@ -252,6 +252,37 @@ def test_scripts_are_guards_and_actions_and_a_failed_check_delivers_nothing(work
     assert (result.state, result.verified, result.changed) == ("yes", True, ("mark",))
 
 
+FAILS = FINAL | {"meta": {"failure": True}, "description": "Out of stock.", "output": 1}
+
+
+@pytest.mark.parametrize(
+    ("states", "code", "said"),
+    [
+        ({"a": job("ok", "bad")}, "FUNCTION_FAILED", "`bad`, since `job` failed: ZeroDivision"),
+        ({"a": job("ok", "b"), "b": job("bad", "ok", "tell")}, "FAILURE_STATE", "Out of stock."),
+    ],
+)
+def test_an_end_that_is_a_failure_says_what_led_to_it(states, code, said):
+    document = flow(states | {"ok": FINAL, "bad": FAILS}, actors={"job": {}, "tell": {}})
+    result = Workflow(document, actors={"job": lambda _: 1 / 0, "tell": lambda _: 1}).run_sync()
+    assert (result.exit, result.state, result.problem.code) == ("workflow_failed", "bad", code)
+    assert (result.output, result.verified) == (None, False) and said in result.problem.message
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_an_end_that_is_a_failure_delivers_no_files(work, any_backend, fails):
+    tool = '[[script_tools]]\nname = "mark"\ndescription = "d"\npath = "tools/mark.sh"\n'
+    end = FINAL | {"entry": {"type": "mark"}, "meta": {"failure": fails}}
+    files = {
+        "agent.toml": f'{MANIFEST}{tool}input.type = "object"\n'
+        '[[checks]]\nkind = "command"\nrun = "test -f mark"',
+        "workflow.json": json.dumps(flow({"a": choice("end"), "end": end})),
+        "tools/mark.sh": 'touch mark; echo null > "$SEATRIAL_RESULT"',
+    }
+    result = Workflow.load(plant(work.parent / "own", files)).run_sync()
+    assert (result.verified, (work / "mark").exists()) == (not fails, not fails)
+
+
 def test_a_name_that_nothing_supplies_keeps_it_from_starting():
     workflow = Workflow(one())
     assert workflow.check()[0].code == "unbound-actor"

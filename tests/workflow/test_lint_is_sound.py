@@ -5,7 +5,7 @@ from support.random_workflows import Maker, walk
 from seatrial.folder.workflows import machine_of
 from seatrial.workflow import moves
 from seatrial.workflow.check import check
-from seatrial.workflow.lint.routes import is_end, reached_in
+from seatrial.workflow.lint.routes import reached_in
 from seatrial.workflow.lint.rules import CODES
 
 
@@ -23,7 +23,7 @@ def thinned(maker):
 def entered_by_moves(machine):
     found = pending = set(moves.defaults_of(machine.root))
     while pending:
-        taken = (t for state in pending if not is_end(state) for t in state.transitions)
+        taken = (t for state in pending if not state.is_end for t in state.transitions)
         entered = {s for t in taken if t.targets for s in moves.entries_of([t])}
         found, pending = found | entered, entered - found
     return found

@@ -135,6 +135,7 @@ DEFECTS = [
     (going("z", schemas={"events": {"GOO": {}}}), "warning undeclared-event a write `GOO`"),
     (going(to("z", actions=SET | {"type": "x"})), "warning ignored-action-key a `type`"),
     (one(on(GO="z") | {"output": 1}), "warning ignored-state-key a `output`"),
+    (one(on(GO="z") | {"meta": {"failure": True}}), "warning ignored-state-key a top-level"),
     (one(job(None, "z")), "error invoke-without-on-done a rests for good"),
     (one(job(None, "z") | on(GO="z")), "warning invoke-without-on-done a nowhere"),
     (one(job("z", None)), "warning invoke-without-on-error a no `onError`"),
@@ -303,6 +304,12 @@ def test_each_extension_is_reported_only_on_request():
 def test_grounding_is_an_extension():
     (found,) = check(machine_of(grounded(asking())), HOST, portable=True).findings
     assert (found.code, found.message.split("`")[1]) == ("not-portable", "meta.grounded")
+
+
+def test_a_failing_end_is_an_extension():
+    document = flow({"a": on(GO="z"), "z": FINAL | {"meta": {"failure": True}}})
+    (found,) = check(machine_of(document), HOST, portable=True).findings
+    assert (found.code, found.message.split("`")[1]) == ("not-portable", "meta.failure")
 
 
 def test_a_property_that_is_not_proved_is_an_error():

@@ -45,12 +45,16 @@ class Diverged(Exception):
 
 
 class Progress:
-    """`problem` is why the machine has failed. `invoked` is the work that has no result yet."""
+    """`problem` is why the machine has failed. `invoked` is the work that has no result yet.
+
+    `handled` is the failure that led to the latest step, if one did.
+    """
 
     def __init__(self, machine: m.Machine, outset: Outset) -> None:
         self.machine = machine
         self.snapshot: Snapshot | None = None
         self.problem: Problem | None = None
+        self.handled: Problem | None = None
         self.question: Unanswered | None = None
         self.invoked: dict[int, ev.Invoked] = {}
         self.refusals: dict[int, list[jobs.Refusal]] = {}
@@ -161,7 +165,7 @@ class Progress:
 
     def _step(self, stimulus: _Stimulus) -> Snapshot | None:
         """What waited behind a guard is dropped if its state has been left meanwhile."""
-        interpreter, snapshot = self._interpreter, self.snapshot
+        interpreter, snapshot, self.handled = self._interpreter, self.snapshot, None
         if isinstance(stimulus, Outset):
             return interpreter.start(MISSING if stimulus.input is UNSET else stimulus.input)
         assert snapshot
@@ -175,7 +179,7 @@ class Progress:
         if (job := self.running.get(stimulus.serial)) is None:
             return None
         if stimulus.error is not None:
-            return interpreter.fail(snapshot, job, stimulus.error)
+            return self._fail(snapshot, job, stimulus.error)
         if job.invoke.work == "decision":
             return self._decide(snapshot, job, stimulus.output)
         result = stimulus.output
@@ -190,10 +194,14 @@ class Progress:
             if len(refused) < jobs.attempts_of(settings):
                 self.refusals[job.serial] = refused
                 return None
-            return interpreter.fail(snapshot, job, jobs.exhausted(refused))
+            return self._fail(snapshot, job, jobs.exhausted(refused))
         after = interpreter.send(snapshot, event)
         self.refusals.pop(job.serial, None)
         return after
+
+    def _fail(self, snapshot: Snapshot, job: Started, error: dict[str, Json]) -> Snapshot:
+        self.handled = Problem(error["code"], f"`{job.invoke.src}` failed: {error['message']}")
+        return self._interpreter.fail(snapshot, job, error)
 
     def _arrive(self, snapshot: Snapshot, time: float) -> None:
         self.snapshot, self.steps = snapshot, self.steps + 1

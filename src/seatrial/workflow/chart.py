@@ -104,7 +104,7 @@ class Configuration:
     def __init__(self, chart: Chart, states: tuple[State, ...]) -> None:
         self.chart, self.states = chart, states
         self.leaves = [state for state in states if not state.children]
-        self.is_final = any(s.kind == "final" and len(s.line) == 2 for s in self.leaves)
+        self.is_final = any(state.is_end for state in self.leaves)
         self._hearing = _completed(states) if chart.has_gaps else states
         self.has_eventless = any(map(_ALWAYS, self._hearing))
         self._handlers: dict[Trigger, _Handlers] = {}

@@ -167,6 +167,15 @@ class State:
             yield from listed
         yield from self.always
 
+    @property
+    def is_end(self) -> bool:
+        """Whether it is a top-level final state."""
+        return self.kind == "final" and len(self.line) == 2
+
+    @property
+    def is_failure(self) -> bool:
+        return bool(self.raw.get("meta", {}).get("failure"))
+
     def is_within(self, other: "State") -> bool:
         """Whether `other` is a proper ancestor."""
         depth = len(self.line) - len(other.line)

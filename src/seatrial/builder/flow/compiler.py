@@ -25,6 +25,7 @@ ENDINGS = {
     "incomplete": "The input does not state a number that a condition needs.",
     "failed": "A model's step failed.",
 }
+_FAILURES = ("incomplete", "failed")
 _STRING: Schema = {"type": "string"}
 _HUMAN = {"meta": {"actor": "human"}}
 
@@ -72,6 +73,8 @@ class _Compiler:
         for name in endings:
             output = {"outcome": name} | _from_context(self._values)
             self._states[name] = {"type": "final", "description": ENDINGS[name], "output": output}
+            if name in _FAILURES:
+                self._states[name]["meta"] = {"failure": True}
         schemas = {
             "input": record({"text": _STRING | {"minLength": 1}}),
             "context": record(self._schemas),

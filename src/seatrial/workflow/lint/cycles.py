@@ -7,7 +7,7 @@ from seatrial.core.problem import Problem, Severity
 from seatrial.core.text import names
 from seatrial.workflow import machine as m
 from seatrial.workflow.findings import finding
-from seatrial.workflow.lint.routes import defaults_in, is_concurrent, is_end, is_on_done
+from seatrial.workflow.lint.routes import defaults_in, is_concurrent, is_on_done
 
 _MAX_BRANCHES = 100  # of one state; each would also be followed from every state inside it
 
@@ -31,7 +31,7 @@ def eventless_cycles(reached: Mapping[m.State, None]) -> Iterator[Problem]:
 
 def _tried(leaf: m.State) -> Iterator[m.Transition]:
     """In their order, up to the first that is sure to be taken."""
-    if is_end(leaf):
+    if leaf.is_end:
         return
     lists = [state.always for state in (leaf.line[:1] if leaf.kind == "choice" else leaf.line)]
     if leaf.kind == "final":

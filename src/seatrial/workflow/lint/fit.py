@@ -11,7 +11,6 @@ from seatrial.workflow import machine as m
 from seatrial.workflow.findings import finding
 from seatrial.workflow.lint.calls import invalid_setting
 from seatrial.workflow.lint.places import quoted
-from seatrial.workflow.lint.routes import is_end
 from seatrial.workflow.lint.scopes import Site, rendered
 from seatrial.workflow.lint.shapes import Form, Shape, described, is_firm, present, shape_of
 from seatrial.workflow.schemas import mismatch
@@ -40,7 +39,7 @@ def misfits(
         elif isinstance(invoke := site.owner, m.Invoke):
             group = "requests" if machine.request(invoke.src) else "actors"
             yield from judge.fit(site, site.template, "input-mismatch", group, invoke.src, "input")
-        elif site.role == "output" and site.state and is_end(site.state):
+        elif site.role == "output" and site.state and site.state.is_end:
             yield from judge.output(site)
         elif site.role == "emit":
             yield from judge.emitted(site)

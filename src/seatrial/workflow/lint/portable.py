@@ -25,6 +25,8 @@ def _uses(machine: m.Machine) -> Iterator[tuple[str, str, str, str]]:
     for state in machine.states.values():
         if has_grounding(state):
             yield state.path, "meta.grounded", "checks an answer", "check it in a named guard"
+        if state.is_failure:
+            yield state.path, "meta.failure", "fails the run", "say so in the state's `output`"
         for each in state.transitions:
             if isinstance(each.raw.get("guard"), dict):
                 yield state.path, f"{each.place}.guard", "is an object", "use a named guard"

@@ -33,7 +33,7 @@ def reached_in(machine: m.Machine) -> dict[m.State, None]:
 
     descend(machine.root)
     while pending:
-        for transition in () if is_end(state := pending.popleft()) else state.transitions:
+        for transition in () if (state := pending.popleft()).is_end else state.transitions:
             above = dict.fromkeys(s for target in transition.targets for s in target.line[1:])
             for each in above:
                 reach(each)
@@ -52,10 +52,6 @@ def reached_in(machine: m.Machine) -> dict[m.State, None]:
 def defaults_in(state: m.State) -> Iterable[m.State]:
     """The children that are entered with it."""
     return [state.initial] if state.initial else state.children.values()
-
-
-def is_end(state: m.State) -> bool:
-    return state.kind == "final" and len(state.line) == 2
 
 
 def is_concurrent(state: m.State) -> bool:
@@ -79,8 +75,8 @@ def unreachable(machine: m.Machine, reached: Mapping[m.State, None]) -> Iterator
 def traps(machine: m.Machine, reached: Mapping[m.State, None]) -> Iterator[Problem]:
     """What leads only to a dead end is not reported again."""
     ways = _Ways(reached)
-    ends = [state for state in reached if is_end(state)]
-    leaves = [state for state in reached if not state.children and not is_end(state)]
+    ends = [state for state in reached if state.is_end]
+    leaves = [state for state in reached if not state.children and not state.is_end]
     stuck = [state for state in leaves if ways.is_stuck(state)]
     for state in stuck:
         fault, fix = "nothing leads out of it", 'add a transition, or `"type": "final"`'

@@ -86,3 +86,6 @@ def _ignored_keys(state: m.State) -> Iterator[Problem]:
         if is_ignored and key in state.raw:
             fault = f"`{key}` has no effect in this {kind} state"
             yield finding("ignored-state-key", state.path, fault, fix, "warning")
+    if state.is_failure and not state.is_end:
+        fault, fix = "`meta.failure` has no effect here", "move it to a top-level final state"
+        yield finding("ignored-state-key", state.path, fault, fix, "warning")
