@@ -68,8 +68,12 @@ def test_lines_pastes_and_wide_characters_arrive_as_typed(kind, sit, server):
         assert sent(seat, server, "é日本\t語\r") == "é日本\t語"
         keys = CODE.replace("\n", "\r")
         paste = f"\x1b[200~{keys}\x1b[201~" if kind == "gnu" else keys
-        threading.Thread(target=seat.type, args=[paste]).start()  # more than a terminal holds
-        seat.until(lambda: seat.lines[seat.screen.cursor.y].startswith("end"))
+        typist = threading.Thread(target=seat.type, args=[paste])  # more than a terminal holds
+        typist.start()
+        if kind == "absent":  # the terminal's own echo leaves out parts of a long paste
+            seat.until(lambda: not typist.is_alive() and not seat.unread)
+        else:
+            seat.until(lambda: seat.lines[seat.screen.cursor.y].startswith("end"))
         seat.settle()
         assert sent(seat, server, "\r") == CODE
         assert sent(seat, server, "a\r\tb\r/co\tc", "\r") == "a\n\tb\n/co\tc"

@@ -40,6 +40,7 @@ class Seat:
             start_new_session=True,
             **dict.fromkeys(("stdin", "stdout", "stderr"), theirs),
         )
+        self._device = os.ttyname(theirs)
         os.close(theirs)
 
     @property
@@ -54,6 +55,15 @@ class Seat:
     @property
     def modes(self):
         return termios.tcgetattr(self._fd)[3]
+
+    @property
+    def unread(self):
+        """Whether typed lines still wait for the command."""
+        theirs = os.open(self._device, os.O_RDONLY | os.O_NOCTTY)
+        try:
+            return bool(select.select([theirs], [], [], 0)[0])
+        finally:
+            os.close(theirs)
 
     def cell(self, text):
         """The first cell of `text`, where it last stands."""
