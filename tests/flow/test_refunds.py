@@ -106,14 +106,17 @@ def test_a_dry_run_shows_the_first_request(cli, server):
     assert cli("run", str(REFUNDS), claim(-1)).error["exit_code"] == 2
 
 
-@pytest.mark.parametrize(("verdict", "state"), [("--approve", "paid"), ("--reject", "failed")])
-def test_a_script_that_a_rule_asks_about_waits(cli, server, verdict, state):
+@pytest.mark.parametrize("verdict", ["--approve", "--reject"])
+def test_a_script_that_a_rule_asks_about_waits(cli, server, verdict):
     rules = ("--ask", "pay", "--on-ask", "wait", *server.plays({"result": "damaged"}).options)
     waiting = cli("run", str(REFUNDS), claim(5), *rules).error
     assert (waiting["exit_code"], waiting["question"]["input"]["amount"]) == (9, 5)
     assert cli("runs", "resume", waiting["run_id"]).error["exit_code"] == 9
     ended = cli("runs", "resume", waiting["run_id"], verdict)
-    assert (ended.data if state == "paid" else ended.error)["state"] == state
+    if verdict == "--approve":
+        assert (ended.data["state"], ended.data["output"]["outcome"]) == ("paid", "paid")
+    else:
+        assert (ended.error["state"], ended.error["cause"]) == ("failed", "DENIED")
 
 
 def test_a_claim_that_cannot_be_put_to_the_model_still_gets_an_outcome(cli, server):

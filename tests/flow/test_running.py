@@ -233,9 +233,13 @@ def test_an_agents_changes_wait_for_the_end_and_for_a_judge(server, work, cli):
         Agent.load("own")
 
 
+def script_tool(name):
+    keys = f'name = "{name}"\ndescription = "d"\npath = "tools/{name}.sh"\ninput.type = "object"'
+    return f"[[script_tools]]\n{keys}\n"
+
+
 def test_scripts_are_guards_and_actions_and_a_failed_check_delivers_nothing(work, any_backend):
-    tool = '[[script_tools]]\nname = "{0}"\ndescription = "d"\npath = "tools/{0}.sh"\n'
-    tools = "".join(f'{tool.format(name)}input.type = "object"\n' for name in ("big", "mark"))
+    tools = script_tool("big") + script_tool("mark")
     marked = FINAL | {"entry": {"type": "mark"}}
     states = {"pick": choice(to("yes", "big"), "no"), "yes": marked, "no": FINAL}
     files = {
@@ -271,11 +275,10 @@ def test_an_end_that_is_a_failure_says_what_led_to_it(states, code, said):
 
 @pytest.mark.parametrize("fails", [False, True])
 def test_an_end_that_is_a_failure_delivers_no_files(work, any_backend, fails):
-    tool = '[[script_tools]]\nname = "mark"\ndescription = "d"\npath = "tools/mark.sh"\n'
+    tool = script_tool("mark")
     end = FINAL | {"entry": {"type": "mark"}, "meta": {"failure": fails}}
     files = {
-        "agent.toml": f'{MANIFEST}{tool}input.type = "object"\n'
-        '[[checks]]\nkind = "command"\nrun = "test -f mark"',
+        "agent.toml": f'{MANIFEST}{tool}[[checks]]\nkind = "command"\nrun = "test -f mark"',
         "workflow.json": json.dumps(flow({"a": choice("end"), "end": end})),
         "tools/mark.sh": 'touch mark; echo null > "$SEATRIAL_RESULT"',
     }

@@ -165,7 +165,8 @@ class Progress:
 
     def _step(self, stimulus: _Stimulus) -> Snapshot | None:
         """What waited behind a guard is dropped if its state has been left meanwhile."""
-        interpreter, snapshot, self.handled = self._interpreter, self.snapshot, None
+        interpreter, snapshot = self._interpreter, self.snapshot
+        self.handled = None
         if isinstance(stimulus, Outset):
             return interpreter.start(MISSING if stimulus.input is UNSET else stimulus.input)
         assert snapshot
