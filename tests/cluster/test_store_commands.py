@@ -6,6 +6,7 @@ import re
 import pytest
 from support.cluster_servers import dev
 from support.journals import DONE, recording, reply, stored
+from support.waiting import until
 
 from seatrial import Agent
 from seatrial.commands.context import with_options
@@ -50,13 +51,16 @@ def test_the_variable_does_not_hide_this_machines_runs(runs, server):
 
 
 def test_cancel_stops_a_call_in_flight(runs, server, database):
+    outcomes = []
+
     def hang(_):
         ((run_id,),) = database.query("SELECT id FROM seatrial.runs")
-        runs("cancel", run_id)
+        outcomes.append(runs("cancel", run_id))
         return "Too late."
 
     result = Agent("x", model=server.plays(hang).model).run_sync("go")
     assert (result.exit, result.turns) == ("aborted", 0)
+    assert until(lambda: outcomes)[0].data["cancelled"] is True
     assert runs("cancel", result.run_id).data["cancelled"] is False
     assert database.query("SELECT cancel FROM seatrial.runs") == [(False,)]
 

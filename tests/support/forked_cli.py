@@ -8,29 +8,35 @@ import subprocess
 import sys
 import tempfile
 from contextlib import suppress
-from functools import cache
 from importlib import import_module
 from pathlib import Path
+from queue import Empty, SimpleQueue
 
 _PRELOADED = (
     *("frontends.cli.main", "frontends.screens.choice", "models.codecs.openai_chat"),
     *("commands.working.work", "commands.runs.again", "commands.runs.past", "tools.web_fetch"),
 )
+# A parent answers one order at a time, and is put back only once its answer has been read.
+_idle = SimpleQueue()
 
 
 def run_forked(arguments, stdin, cwd):
-    """The exit status, stdout and stderr."""
-    parent = _parent()
+    """The exit status, stdout and stderr. Several threads may call this at once."""
+    try:
+        parent = _idle.get_nowait()
+    except Empty:
+        parent = _new_parent()
     with tempfile.TemporaryDirectory() as folder:
         streams = [Path(folder, name) for name in ("in", "out", "err")]
         streams[0].write_bytes(stdin)
         order = [list(map(os.fsdecode, arguments)), dict(os.environ), str(cwd), folder]
         print(json.dumps(order), file=parent.stdin, flush=True)
-        return int(parent.stdout.readline()), *(file.read_bytes() for file in streams[1:])
+        status = int(parent.stdout.readline())
+        _idle.put(parent)
+        return status, *(file.read_bytes() for file in streams[1:])
 
 
-@cache
-def _parent():
+def _new_parent():
     pipe = subprocess.PIPE
     parent = subprocess.Popen([sys.executable, __file__], stdin=pipe, stdout=pipe, text=True)
     atexit.register(parent.communicate)
