@@ -273,6 +273,25 @@ def test_an_end_that_is_a_failure_says_what_led_to_it(states, code, said):
     assert (result.output, result.verified) == (None, False) and said in result.problem.message
 
 
+def test_a_result_that_waited_behind_a_guard_does_not_hide_the_failure():
+    asked, returned = asyncio.Event(), asyncio.Event()
+
+    async def late(_):
+        await asked.wait()
+        asyncio.current_task().add_done_callback(lambda _: returned.set())
+
+    async def fatal(context, event):
+        asked.set()
+        return await returned.wait()
+
+    regions = {"a": job("#m.ok", to("#m.bad", "fatal")), "b": job("#m.ok", None, "late")}
+    states = {"both": {"type": "parallel", "states": regions}, "ok": FINAL, "bad": FAILS}
+    actors = {"job": lambda _: 1 / 0, "late": late}
+    document = flow(states, actors={"job": {}, "late": {}})
+    result = Workflow(document, actors=actors, guards={"fatal": fatal}).run_sync()
+    assert (result.state, result.problem.code) == ("bad", "FUNCTION_FAILED")
+
+
 @pytest.mark.parametrize("fails", [False, True])
 def test_an_end_that_is_a_failure_delivers_no_files(work, any_backend, fails):
     tool = script_tool("mark")

@@ -166,7 +166,8 @@ class Progress:
     def _step(self, stimulus: _Stimulus) -> Snapshot | None:
         """What waited behind a guard is dropped if its state has been left meanwhile."""
         interpreter, snapshot = self._interpreter, self.snapshot
-        self.handled = None
+        if not (snapshot and snapshot.is_done):  # nothing that is dropped after the end is a step
+            self.handled = None
         if isinstance(stimulus, Outset):
             return interpreter.start(MISSING if stimulus.input is UNSET else stimulus.input)
         assert snapshot
