@@ -312,6 +312,16 @@ def test_a_failing_end_is_an_extension():
     assert (found.code, found.message.split("`")[1]) == ("not-portable", "meta.failure")
 
 
+@pytest.mark.parametrize("given", [{}, {"output": {"error": "no stock"}}])
+def test_a_failing_end_is_not_held_to_the_outputs_schema(given):
+    def errors(fails):
+        end = FINAL | given | {"meta": {"failure": fails}}
+        document = flow({"a": on(GO="z"), "z": end}, schemas={"output": ANSWER})
+        return len(check(machine_of(document), HOST).errors)
+
+    assert (errors(True), errors(False)) == (0, 1)
+
+
 def test_a_property_that_is_not_proved_is_an_error():
     states = {"a": on(A="b", B="z", C=to("c", "{{ context.no }}")), "b": on(A="z"), "c": FINAL}
     claims = [{"before": ["b", "z"]}, {"before": ["b", "c"]}, {"reachable": "b"}]

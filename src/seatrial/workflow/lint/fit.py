@@ -40,7 +40,7 @@ def misfits(
             group = "requests" if machine.request(invoke.src) else "actors"
             yield from judge.fit(site, site.template, "input-mismatch", group, invoke.src, "input")
         elif site.role == "output" and site.state and site.state.is_end:
-            yield from judge.output(site)
+            yield from () if site.state.is_failure else judge.output(site)
         elif site.role == "emit":
             yield from judge.emitted(site)
 
