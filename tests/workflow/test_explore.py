@@ -169,6 +169,27 @@ def test_a_simulation_warns_of_an_output_that_a_run_would_refuse(cli, work):
     assert (outcome.data["status"], "OUTPUT_MISMATCH" in outcome.stderr) == ("done", True)
 
 
+def test_a_simulation_and_an_exploration_say_which_end_fails_a_run(cli, work):
+    bad = FINAL | {"meta": {"failure": True}, "description": "Out of stock."}
+    states = {"a": on(YES="ok", NO="bad"), "ok": FINAL | {"output": {"n": 1}}, "bad": bad}
+    file = saved(work, flow(states, schemas={"output": fields(n="number")}))
+    said = "the workflow ended in `bad`: Out of stock."
+
+    def simulation(type):
+        script = saved(work, {"events": [{"type": type}]}, "s.json")
+        return cli("workflow", "simulate", file, "--script", script)
+
+    failed, fine = simulation("NO"), simulation("YES")
+    assert (failed.data["status"], failed.data["problem"]["code"]) == ("done", "failure-state")
+    assert "FAILURE_STATE" in failed.stderr and f"a run would fail: {said}" in failed.stderr
+    assert (fine.data.get("problem"), fine.stderr) == (None, "")
+    endings = cli("workflow", "explore", file).data["endings"]
+    assert {end["state"]: end.get("message") for end in endings} == {
+        "ok": None,
+        "bad": "a run fails here",
+    }
+
+
 @pytest.mark.parametrize("key", ["*", "order.*", "a*b"])
 def test_a_pattern_gives_an_event_that_fits_it(key):
     assert verdict(flow({"a": {"on": {key: to("b")}}, "b": FINAL}), never="b").status == "broken"

@@ -6,7 +6,6 @@ from seatrial.core import decide as steps
 from seatrial.core import events as ev
 from seatrial.core.exits import Exit
 from seatrial.core.problem import Problem
-from seatrial.core.text import shorten
 from seatrial.flow.progress import Progress
 from seatrial.flow.scripts import Scripts
 from seatrial.runtime.past.moving import deliver
@@ -14,7 +13,7 @@ from seatrial.runtime.run import Run
 from seatrial.runtime.setting import Setting
 from seatrial.runtime.steps.performer import Proposal
 from seatrial.runtime.watchdog import Watchdog
-from seatrial.workflow.jobs import output_fault
+from seatrial.workflow.jobs import end_fault
 from seatrial.workspace.changes import changes_between
 from seatrial.workspace.diff import unified_diff
 
@@ -23,7 +22,8 @@ async def conclude(
     setting: Setting, run: Run, progress: Progress, scripts: Scripts, watchdog: Watchdog
 ) -> ev.Ended:
     operator, output, blobs = setting.options.operator, progress.output, setting.folder.blobs
-    if problem := _declared_failure(progress) or output_fault(progress.machine, output):
+    assert progress.snapshot
+    if problem := end_fault(progress.machine, progress.snapshot, progress.handled):
         return broken(problem)
     if run.state.answer is None:
         run.record(ev.Concluded(output=output))
@@ -47,18 +47,6 @@ async def conclude(
             assert isinstance(step, steps.Promote)
             deliver(run, setting.folder, setting.options.workspace)
     return step
-
-
-def _declared_failure(progress: Progress) -> Problem | None:
-    assert progress.snapshot
-    end = next(state for state in progress.snapshot.configuration.leaves if state.is_end)
-    if not end.is_failure:
-        return None
-    said = f"the workflow ended in `{end.key}`"
-    if cause := progress.handled:
-        return replace(cause, message=f"{said}, since {cause.message}")
-    why = shorten(end.raw.get("description", ""), 300) or "that state is marked as a failure"
-    return Problem("failure-state", f"{said}: {why}")
 
 
 def broken(problem: Problem) -> ev.Ended:

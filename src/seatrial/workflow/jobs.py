@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from seatrial.core.messages import Json
 from seatrial.core.problem import Problem, SeatrialError
-from seatrial.core.text import names
+from seatrial.core.text import names, shorten
 from seatrial.workflow import machine as m
 from seatrial.workflow.chart import Configuration
 from seatrial.workflow.interpreter import Event, Interpreter, Snapshot, Started
@@ -114,9 +114,16 @@ def input_fault(machine: m.Machine, job: Started) -> str | None:
     return why and f"the input of `{job.invoke.src}` does not fit: {why}"
 
 
-def output_fault(machine: m.Machine, output: Json) -> Problem | None:
-    """Why the workflow cannot end with it."""
-    if why := mismatch(machine.schema("output"), or_null(output)):
+def end_fault(machine: m.Machine, last: Snapshot, cause: Problem | None = None) -> Problem | None:
+    """Why a run fails in this final state. `cause` is the failure that led there, if one did."""
+    end = next(state for state in last.configuration.leaves if state.is_end)
+    if end.is_failure:
+        said = f"the workflow ended in `{end.key}`"
+        if cause:
+            return Problem(cause.code, f"{said}, since {cause.message}")
+        about = shorten(end.raw.get("description", ""), 300) or "that state is marked as a failure"
+        return Problem("failure-state", f"{said}: {about}")
+    if why := mismatch(machine.schema("output"), or_null(last.output)):
         return Problem("output-mismatch", f"the workflow's output does not fit: {why}")
     return None
 

@@ -41,7 +41,7 @@ class Script(Struct, frozen=True, kw_only=True, rename="camel", forbid_unknown_f
 class Simulation(Struct, frozen=True, kw_only=True):
     """With the status `error`, `state` and `context` are those before the step that failed.
 
-    One that is `done` has a `problem` if a run would refuse its output.
+    One that is `done` has a `problem` if a run would fail there.
     """
 
     status: Literal["done", "idle", "exhausted", "error"]
@@ -81,7 +81,7 @@ class _Simulator:
             snapshot = self._arrive(self._interpreter.start(self._script.input))
             for _ in range(self._script.max_steps):
                 if snapshot.is_done:
-                    problem = jobs.output_fault(self._machine, snapshot.output)
+                    problem = jobs.end_fault(self._machine, snapshot)
                     return self._report("done", problem and replace(problem, severity="warning"))
                 if not (snapshot.running or self._events):
                     return self._report("idle")

@@ -76,7 +76,8 @@ def _simulated(outline: o.Outline, machine: m.Machine, route: o.Route) -> Iterat
     ran = simulate(machine, Script(input={"text": "text"}, text=answers, events=events))
     taken, meant = [n for n in ran.entered if n in names], [names[n] for n in route.taken]
     if ran.status != "done" or taken != meant:
-        fault = ran.problem.message if ran.problem else f"it takes {taken}, and not {meant}"
+        stopped = ran.problem if ran.status == "error" else None
+        fault = stopped.message if stopped else f"it takes {taken}, and not {meant}"
         yield finding("simulation-differs", m.ROOT, fault, "say the steps more plainly")
 
 

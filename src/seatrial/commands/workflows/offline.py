@@ -80,7 +80,8 @@ async def simulate_one(given: parameters.WorkflowSimulate, context: Context) -> 
     if (why := found.problem) is None:
         return found
     if found.status != "error":
-        context.operator.note("warn", "OUTPUT_MISMATCH", f"a run would fail: {why.message}")
+        code = why.code.upper().replace("-", "_")
+        context.operator.note("warn", code, f"a run would fail: {why.message}")
         return found
     problem = Problem("CHECK_FAILED", why.message, why.path, command_on(given, "explore"))
     raise Failure(problem, cause=why.code, state=found.state, trail=found.trail)

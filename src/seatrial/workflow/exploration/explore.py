@@ -212,7 +212,10 @@ def _endings(graph: Graph) -> list[Ending]:
         value = point.configuration.value
         if point.failure:
             return Ending("error", value, point.failure.message)
-        return Ending("done" if point.configuration.is_final else "idle", value)
+        if not point.configuration.is_final:
+            return Ending("idle", value)
+        fails = any(state.is_failure for state in point.configuration.leaves)
+        return Ending("done", value, "a run fails here" if fails else None)
 
     ends = (p for p, edges in zip(graph.points, graph.edges, strict=False) if p and not edges)
     distinct = {(p.configuration, p.failure): p for p in ends if p.phase == AT_REST}
