@@ -21,6 +21,10 @@ from seatrial.checks.grounding import Source
         ("days", "7 days", [7], [1]),
         ("days", "three months", [90], [3]),
         ("months", "2 years", [24], [2]),
+        ("months", "5 years", [60], [5, 61]),
+        ("term_months", "a 30-year mortgage", [360], [30, 365]),
+        ("months", "4 years and 6 months", [54], [55]),
+        ("days", "12 months", [360, 365], [12, 372]),
         ("age_years", "an 18 month old", [1.5], [18, 1, 2]),
         ("durationMinutes", "1h30min", [90, 30], [1]),
         ("minutes", "half an hour", [30], [60]),
@@ -43,6 +47,14 @@ from seatrial.checks.grounding import Source
 def test_a_number_is_grounded_in_the_unit_of_its_field(field, text, right, wrong):
     source = Source(text)
     assert [v for v in right + wrong if not source.fault(v, "number", field)] == right
+
+
+@pytest.mark.parametrize(
+    ("field", "text", "value", "due"),
+    [("months", "30 years", 30, "360 months"), ("days", "3 months", 3, "90 days")],
+)
+def test_the_conversion_that_is_asked_for_is_the_usual_one(field, text, value, due):
+    assert Source(text).fault(value, "number", field).endswith(f"`{text}`, and that is {due}")
 
 
 def test_a_number_in_the_fields_own_unit_passes_whatever_surrounds_it():

@@ -65,7 +65,8 @@ _UNITS = (
 )
 _NAMED = {name: unit for unit in _UNITS for name in unit.names}
 _HALF = Decimal("0.5")
-_ROUNDING = Decimal("0.02")  # a month may have 30.4 days, and a year 12 months
+_ROUNDING = Decimal("0.02")  # 154 lb may be given as 70 kg
+_MONTH, _YEAR = _NAMED["months"], _NAMED["years"]
 
 _DIGITS = r"\d{1,20}(?:[.,']\d{1,20}|[ \u00a0\u202f]\d{3}){0,6}|\.\d{1,20}"
 _COUNT = rf"(?:{_DIGITS}|{SPELLED})"
@@ -105,15 +106,18 @@ class Measured:
         source = next((each for each in self._foreign if value in each.counts), None)
         if source is None or value in self._other_numbers:
             return None
-        right = round(float(value * source.unit.size / self._unit.size), 4)
+        right = round(float(_convert(value, source.unit, self._unit)), 4)
         return f"`{source.found[0]}`, and that is {right:.12g} {self._unit.names[0]}"
 
     @cached_property
     def _converted(self) -> set[Decimal]:
+        return self._conversions(mean_month=False) | self._conversions(mean_month=True)
+
+    def _conversions(self, mean_month: bool) -> set[Decimal]:
         """Of each amount, and of each series of ever smaller ones: `1 hour and 30 minutes`."""
         found, totals, last = set[Decimal](), set[Decimal](), None
         for amount in self._amounts:
-            sizes = {count * amount.unit.size / self._unit.size for count in amount.counts}
+            sizes = {_convert(n, amount.unit, self._unit, mean_month) for n in amount.counts}
             if last and last.unit.size > amount.unit.size and self._adjoin(last, amount):
                 totals = {total + size for total in totals for size in sizes}
                 found |= totals
@@ -131,6 +135,13 @@ class Measured:
         starts = (0, *(each.found.end() for each in self._foreign))
         ends = (*(each.found.start() for each in self._foreign), None)
         return numbers_in(";".join(self._text[a:b] for a, b in zip(starts, ends, strict=True)))
+
+
+def _convert(count: Decimal, source: Unit, target: Unit, mean_month: bool = False) -> Decimal:
+    """A month has 30 days or is a twelfth of a year. Beside years, it is always the twelfth."""
+    month = _YEAR.size / 12 if mean_month or _YEAR in (source, target) else _MONTH.size
+    given, wanted = (month if unit == _MONTH else unit.size for unit in (source, target))
+    return count * given / wanted
 
 
 def _amounts_in(text: str, kind: str) -> Iterator[_Amount]:
