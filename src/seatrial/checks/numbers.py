@@ -18,22 +18,22 @@ _WORDS = {word: n for n, word in enumerate(_UNITS)} | {w: 20 + 10 * n for n, w i
 _SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
 _SUFFIXES = _SCALES | {"k": 10**3, "m": 10**6, "mn": 10**6, "bn": 10**9}
 
-_CURRENCY = "$€£¥₹"
+CURRENCY = "$€£¥₹"
 _BULLET = r"(?:^|(?<=^[ \t])|(?<=^  )|(?<=^    ))-\d+x? [^\W\d]"
-MINUS = rf"(?<![^\s(\[=,;|\"{_CURRENCY}])(?!{_BULLET})[-\u2212][{_CURRENCY}]?(?=\.?\d)"
+MINUS = rf"(?<![^\s(\[=,;|\"{CURRENCY}])(?!{_BULLET})[-\u2212][{CURRENCY}]?(?=\.?\d)"
 """A sign beyond doubt, unlike the hyphen of `A-17`, `10%-20%`, or a line that lists `-2 eggs`."""
 
 _DIGITS = r"\d{1,40}(?:[.,'\u2019]\d{1,40}){0,12}|(?<![\w.])\.\d{1,40}"
 _GROUPS = r"(?<!\d)(?<!\d[.,])\d{1,3}(?:[ \u00a0\u2009\u202f]\d{3}){1,12}(?:[.,]\d{1,40})?(?!\d)"
 _AROUND = (
-    rf"(?:(?P<minus>{MINUS})|(?P<maybe>(?<!\w)[-\u2013\u2212(][{_CURRENCY}]?))?"
+    rf"(?:(?P<minus>{MINUS})|(?P<maybe>(?<!\w)[-\u2013\u2212(][{CURRENCY}]?))?"
     rf"(?<!\d)(?P<digits>@)(?: ?(?P<scale>{'|'.join(_SUFFIXES)})\b)?"
 )
 _PLAIN, _SPACED = (
     re.compile(_AROUND.replace("@", form), re.MULTILINE) for form in (_DIGITS, _GROUPS)
 )
 _WITH_SPACES = re.compile(_GROUPS)
-_SIGN_AFTER = re.compile(rf"\s?[{_CURRENCY}](?!\d)")  # in `2 100 $200` it is the next number's
+_SIGN_AFTER = re.compile(rf"\s?[{CURRENCY}](?!\d)")  # in `2 100 $200` it is the next number's
 _WITH_COMMAS = re.compile(r"(?<![\d.'])[\d.']*\d(?:,\d[\d.']*+)+")
 _WORD = "|".join((*_WORDS, *_SCALES))
 SPELLED = rf"\b(?:{_WORD})\b(?:(?:[ -]| and )(?:{_WORD})\b){{0,12}}"
@@ -64,7 +64,7 @@ def regrouped(text: str) -> str:
 def _joined(found: re.Match[str]) -> str:
     """`80 443` may be two numbers, but not `1 480,50`, `1 480 €`, `12 000` or a no-break space."""
     text, (start, end) = found.string, found.span()
-    has_sign = text.endswith(tuple(_CURRENCY), 0, start) or _SIGN_AFTER.match(text, end)
+    has_sign = text.endswith(tuple(CURRENCY), 0, start) or _SIGN_AFTER.match(text, end)
     is_money = has_sign and "." not in found[0]
     is_one = is_money or re.search(r",\d\d?$| 0|[\u00a0\u2009\u202f]", found[0])
     return re.sub(r"\s", "'", found[0]) if is_one else found[0]
@@ -75,7 +75,7 @@ def _parted(text: str, found: re.Match[str]) -> str:
     start, end = found.span()
     before, after = text[max(start - 2, 0) : start], text[end : end + 2]
     in_a_row = re.fullmatch(r"\S,", before) or re.fullmatch(r",[^\s\"'\u201d]", after)
-    if re.fullmatch(rf"\s[{_CURRENCY}]", before):  # prose that lacks a space: `paid $1,480,thanks`
+    if re.fullmatch(rf"\s[{CURRENCY}]", before):  # prose that lacks a space: `paid $1,480,thanks`
         in_a_row = None
     is_list = re.search(r"\d{4},\d{4}", found[0]) or not _values(found[0].strip(".'"))
     return found[0].replace(",", ";") if in_a_row or is_list else found[0]

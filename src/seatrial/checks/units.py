@@ -1,13 +1,14 @@
 """A text's amounts in the unit that a field's name gives: for `days`, "3 weeks" is 21 and not 3."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from decimal import Decimal
 from functools import cache, cached_property
 
 from msgspec import Struct
 
-from seatrial.checks.numbers import SPELLED, numbers_in
+from seatrial.checks.numbers import CURRENCY, MINUS, SPELLED, numbers_in
 
 
 class Unit(Struct, frozen=True):
@@ -69,7 +70,11 @@ _ROUNDING = Decimal("0.02")  # 154 lb may be given as 70 kg
 _MONTH, _YEAR = _NAMED["months"], _NAMED["years"]
 
 _DIGITS = r"\d{1,20}(?:[.,']\d{1,20}|[ \u00a0\u202f]\d{3}){0,6}|\.\d{1,20}"
-_COUNT = rf"(?:{_DIGITS}|{SPELLED})"
+_FRACTION = r"(?:\d{1,3} )?[1-7]/[2-8]|(?:\d{1,3} ?)?[\u00bc-\u00be]"
+_COUNT = rf"(?:{_FRACTION}|(?:{MINUS})?(?:{_DIGITS})|{SPELLED}(?: \(\d{{1,20}}\))?)"
+_SHARES = {"half": _HALF, "quarter": Decimal("0.25"), "three quarters": Decimal("0.75")}
+_COMPOUND = {"per", "sq", "square", "cubic"}  # in the name of a rate, an area or a volume
+_LABEL = re.compile(r"[:=] ?\d")
 _BETWEEN_PARTS = re.compile(r",? ?(?:and )?", re.IGNORECASE)
 
 
@@ -78,13 +83,17 @@ class _Amount(Struct, frozen=True):
     unit: Unit
     counts: set[Decimal]
 
+    def mentions(self, value: Decimal) -> bool:
+        """`2 and a half hours` mentions 2 as well as 2.5."""
+        return value in self.counts or value in numbers_in(self.found[0])
+
 
 def unit_of(field: str) -> Unit | None:
-    """That of `leave_days` or `weightKg`. A rate, such as `price_per_kg`, has none."""
-    parts = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", field.rpartition(".")[2])
+    """That of `leave_days` or `weightKg`. Neither `price_per_kg` nor `area_m2` has one."""
+    parts = re.findall(r"(?:[A-Z]?[a-z]+|[A-Z]+(?![a-z]))(?:[23]$)?", field.rpartition(".")[2])
     words = {part.lower() for part in parts}
     units = {_NAMED[word] for word in words & _NAMED.keys()}
-    return units.pop() if len(units) == 1 and "per" not in words else None
+    return units.pop() if len(units) == 1 and words.isdisjoint(_COMPOUND) else None
 
 
 class Measured:
@@ -98,15 +107,16 @@ class Measured:
     def converts_to(self, value: Decimal) -> bool:
         """It may be rounded, by a little."""
         step = Decimal(1).scaleb(min(int(value.normalize().as_tuple().exponent), 0))
-        near = (each for each in self._converted if abs(value - each) <= each * _ROUNDING)
+        near = (each for each in self._converted if abs(value - each) <= abs(each) * _ROUNDING)
         return any(abs(value - each) <= step * _HALF for each in near)
 
     def mistaken(self, value: Decimal) -> str | None:
         """The conversion that is due, if the text has `value` only in another unit."""
-        source = next((each for each in self._foreign if value in each.counts), None)
+        source = next((each for each in self._foreign if each.mentions(value)), None)
         if source is None or value in self._other_numbers:
             return None
-        right = round(float(_convert(value, source.unit, self._unit)), 4)
+        count = value if value in source.counts else min(source.counts)
+        right = round(float(_convert(count, source.unit, self._unit)), 4)
         return f"`{source.found[0]}`, and that is {right:.12g} {self._unit.names[0]}"
 
     @cached_property
@@ -128,6 +138,8 @@ class Measured:
         return found
 
     def _adjoin(self, first: _Amount, second: _Amount) -> bool:
+        if second.found["others"]:
+            return False
         return bool(_BETWEEN_PARTS.fullmatch(self._text, first.found.end(), second.found.start()))
 
     @cached_property
@@ -149,19 +161,34 @@ def _amounts_in(text: str, kind: str) -> Iterator[_Amount]:
     for found in pattern.finditer(text):
         if not (unit := units.get(found["unit"].casefold())):
             continue
-        written = (numbers_in(found[part]) for part in ("least", "count") if found[part])
-        counts = set[Decimal]().union(*written) or {_HALF if found["half"] else Decimal(1)}
+        if _LABEL.match(text, found.end()) and text.endswith((":", ": ", "="), 0, found.start()):
+            continue  # in `Days: 5 Hours: 40`, the unit names the next number
+        share = _SHARES.get((found["share"] or "").casefold().replace("-", " "), Decimal(1))
+        written = (*re.findall(_COUNT, found["others"] or "", re.IGNORECASE), found["count"] or "")
+        counts = set[Decimal]().union(*map(_counts_in, written)) or {share}
         extra = _HALF if found["before"] or found["after"] else 0
         yield _Amount(found, unit, {count + extra for count in counts})
 
 
+def _counts_in(written: str) -> set[Decimal]:
+    if not re.fullmatch(_FRACTION, written):
+        return numbers_in(written.partition("(")[0])
+    parts = re.findall(r"\d+", unicodedata.normalize("NFKC", re.sub(r"(?=\D)", " ", written)))
+    *whole, above, below = map(Decimal, parts)
+    return {sum(whole, above / below)}
+
+
 @cache
 def _reader(kind: str) -> tuple[re.Pattern[str], dict[str, Unit]]:
+    """No amount starts within a number, a time of day or a sum of money."""
     units = {word: u for u in _UNITS if u.kind == kind for word in (*u.names, *u.spellings)}
+    joint = r"-|\u2013|to|or" + r"|x|\u00d7|by" * (kind == "length")
     pattern = (
-        rf"(?<![\d.,])(?:(?:(?P<least>{_COUNT}) ?(?:-|\u2013|to|or) ?)?(?P<count>{_COUNT})"
-        r"(?P<before> and a half)?[ \u00a0-]?|\b(?P<half>half )?an? )"
-        r"(?:(?:full|whole|more|working|business|calendar) )?"
+        rf"(?<![\d.,{CURRENCY}])(?<!\d[:/])"
+        rf"(?:(?P<others>(?<=between ){_COUNT} and |(?:{_COUNT} ?(?:{joint}) ?){{1,2}})?"
+        rf"(?P<count>{_COUNT})(?P<before> and a half)?\+?(?:-|[ \u00a0]{{0,2}})"
+        r"|\b(?P<share>half|quarter|three[ -]quarters)(?: of)?(?: an?)?[ -]|\ban? )"
+        r"(?:(?:full|whole|more|extra|additional|consecutive|working|business|calendar) )?"
         rf"(?P<unit>{'|'.join(units)})(?![^\W\d])(?P<after> and a half)?"
     )
-    return re.compile(pattern, re.IGNORECASE), units
+    return re.compile(pattern, re.IGNORECASE | re.MULTILINE), units
