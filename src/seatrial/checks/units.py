@@ -105,7 +105,9 @@ class Measured:
         self._foreign = [each for each in self._amounts if each.unit != unit]
 
     def converts_to(self, value: Decimal) -> bool:
-        """It may be rounded, by a little."""
+        """It may be rounded by a little, unless the text has it in this very unit."""
+        if any(each.unit == self._unit and value in each.counts for each in self._amounts):
+            return True
         step = Decimal(1).scaleb(min(int(value.normalize().as_tuple().exponent), 0))
         near = (each for each in self._converted if abs(value - each) <= abs(each) * _ROUNDING)
         return any(abs(value - each) <= step * _HALF for each in near)
