@@ -4,11 +4,13 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import closing
 from itertools import count
 
 import pytest
 from support.files import plant, snapshot
 from support.scripted_model import bash
+from support.terminal import Seat
 
 from seatrial.runtime.past.aftercare import apply_run, undo_run
 from seatrial.store.runs import all_runs
@@ -84,3 +86,31 @@ def test_a_half_undone_run_says_so_is_not_pruned_and_spares_a_later_edit(ends, c
     assert cli("runs", "prune", "--keep", "0", "--yes").data["spared"] == [folder.id]
     before = snapshot(plant(work, {"edited": "mine"}))
     assert (cli("runs", "undo", folder.id).error["code"], snapshot(work)) == ("CONFLICT", before)
+
+
+def test_a_half_undone_run_is_forked_only_once_its_move_is_settled(ends, cli, server):
+    apply_run(folder := all_runs()[0], overwrite=False)
+    assert is_killed(7, "runs", "undo", folder.id)
+    server.plays("Done.")
+    refused = cli("runs", "fork", folder.id).error
+    assert (refused["code"], refused["hint"]) == ("CONFLICT", f"seatrial runs show {folder.id}")
+    assert (server.requests, all_runs()) == ([], [folder])
+    apply_run(folder, overwrite=False)
+    assert cli("runs", "fork", folder.id).data["output"] == "Done."
+
+
+@pytest.mark.parametrize("keys", ["/undo", "hello"])
+def test_a_chat_that_goes_on_after_a_killed_undo_loses_no_file(ends, cli, server, work, keys):
+    def chat(line, reply, *options):
+        with closing(Seat("chat", "--allow", "Bash", *options, *server.options)) as seat:
+            seat.ready()
+            seat.say(line, reply)
+
+    server.plays(bash(WORK), "Done.")
+    chat("go", "Done.")
+    run_id = all_runs()[0].id
+    assert is_killed(7, "runs", "undo", run_id)
+    assert not os.path.lexists(work / "to_folder")
+    chat(keys, "Undone" if keys == "/undo" else "Done.", "--resume", run_id)
+    assert snapshot(work) == ends["undo" if keys == "/undo" else "apply"]
+    assert (cli("runs", "undo", run_id).status, snapshot(work)) == (0, ends["undo"])

@@ -5,7 +5,7 @@ from pathlib import Path
 from seatrial.core import events as ev
 from seatrial.core.text import names
 from seatrial.prompts import prompt
-from seatrial.runtime.past.moving import forget_moves, move
+from seatrial.runtime.past.moving import move, take_back
 from seatrial.runtime.past.reading import PastRun, read_run
 from seatrial.runtime.rights.redaction import Redactor
 from seatrial.runtime.run import Run
@@ -22,7 +22,7 @@ from seatrial.workspace.rebasing import followed_by, still_standing
 
 def next_message(past: PastRun, workspace: Path, text: str | None) -> ev.Prompted:
     """It starts from the workspace as it is now. Without `text`, it asks for a summary."""
-    forget_moves(past.folder)
+    take_back(past.state.promoted, past.folder, workspace)
     blobs = past.folder.blobs
     delivered = load_revision(past.state.promoted, blobs)
     standing = still_standing(delivered, workspace)
@@ -47,6 +47,7 @@ def undo_reply(folder: StoredRun, workspace: Path) -> tuple[str, ...]:
     """Take back the latest reply that changed files. Raises `CONFLICT` over a later edit."""
     with folder.write() as journal:
         past, blobs = read_run(folder), folder.blobs
+        take_back(past.state.promoted, folder, workspace)
         steps = (changes_between(end, start, blobs) for start, end in reversed(_replies(past)))
         if not (changes := next(steps, None)):
             return ()

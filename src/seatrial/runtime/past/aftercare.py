@@ -100,6 +100,9 @@ async def cancel_run(folder: StoredRun) -> bool:
 
 def seed_from(past: PastRun, turn: int | None, new_task: str | None) -> Seed:
     """A run's work, at its end or after `turn`, for another run to start from."""
+    if was_cut_short(past.folder):
+        message = "the workspace may have only some of the run's changes; apply or undo them first"
+        raise SeatrialError("CONFLICT", message, hint=f"seatrial runs show {past.folder.id}")
     state, blobs = past.state if turn is None else past.state_after(turn), past.folder.blobs
     changes = changes_between(past.state.promoted, state.revision, blobs)
     if changes and (paths := conflicts(changes, _workspace(past))):

@@ -23,6 +23,7 @@ from seatrial.workspace.changes import (
     remove,
 )
 from seatrial.workspace.promotion import (
+    conflicts,
     holdings,
     keep_originals,
     promote,
@@ -63,16 +64,14 @@ def move(
         promote(changes, workspace, blobs, owner)
     except (OSError, SeatrialError):
         if is_first and not holdings(workspace, owner):  # so all was put back
-            forget_moves(folder)
+            _forget_moves(folder)
         raise
     paths = changed_paths(load_revision(done.revision, blobs))
     run.record(replace(done, paths=paths))
     if run.is_stored:
         with suppress(OSError):  # the files have moved, and a mark that stays does no harm
             folder.sync()
-            for holding in holdings(workspace, owner):
-                remove(holding)
-            forget_moves(folder)
+            _clear_up(folder, workspace)
 
 
 def deliver(run: Run, folder: StoredRun, workspace: Path) -> None:
@@ -82,7 +81,24 @@ def deliver(run: Run, folder: StoredRun, workspace: Path) -> None:
     move(run, folder, workspace, changes, ev.Promoted(revision=state.revision, paths=()))
 
 
-def forget_moves(folder: StoredRun) -> None:
+def take_back(held: str, folder: StoredRun, workspace: Path) -> None:
+    """Reverse any move that was cut short, except where the user has been at work since."""
+    if not was_cut_short(folder):
+        return
+    changes = way_to(held, held, folder, workspace)
+    while paths := set(conflicts(changes, workspace)):
+        changes = [change for change in changes if change.path not in paths]
+    promote(changes, workspace, folder.blobs, digest(folder.id))
+    _clear_up(folder, workspace)
+
+
+def _clear_up(folder: StoredRun, workspace: Path) -> None:
+    for holding in holdings(workspace, digest(folder.id)):
+        remove(holding)
+    _forget_moves(folder)
+
+
+def _forget_moves(folder: StoredRun) -> None:
     """From now on, the workspace is taken to be as the journal says."""
     for mark in _marks(folder):
         mark.unlink()
