@@ -1,10 +1,13 @@
 """A server that cuts long prompts, as Ollama 0.24 was seen to."""
 
 import json
+from contextlib import closing
 
 import pytest
+from support.files import plant
 from support.model_scripts import following
 from support.scripted_model import Reply, call, catalogue, error
+from support.terminal import Seat
 
 from seatrial import Agent, Model
 
@@ -68,3 +71,38 @@ def test_a_server_that_does_not_tell_its_window_still_answers(ollama, page):
     ollama.pages["/api/ps"] = page
     agent = Agent("x", model=Model("ollama/smol", base_url=ollama.url))
     assert agent.run_sync("Hello").output == "Done."
+
+
+@pytest.mark.slow
+def test_a_chat_goes_on_once_the_window_has_been_raised(ollama, any_backend):
+    ollama.plays(Reply("Made up.", usage=(WINDOW, 5)), Reply("Read whole.", usage=(2000, 5)))
+    with closing(Seat("chat", "--model", "ollama/smol", "--base-url", ollama.url)) as seat:
+        seat.ready()
+        seat.say("hello", "OLLAMA_CONTEXT_LENGTH")
+        ollama.pages["/api/ps"] = {"models": [{"name": "smol:latest", "context_length": 32_000}]}
+        seat.say("again", "")
+        assert "Read whole." in seat.text
+
+
+@pytest.mark.slow
+def test_one_missed_look_at_the_window_does_not_leave_a_batch_unguarded(ollama, cli, work):
+    def cut(_):
+        ollama.pages["/api/ps"] = LOADED
+        return Reply("Made up.", usage=(WINDOW, 5))
+
+    ollama.plays("Hello.", cut).pages["/api/ps"] = {"models": []}
+    files = {"a/agent.toml": 'format = 1\nname = "a"\npurpose = "p"', "a/instructions.md": "x"}
+    plant(work, files | {"in.csv": f"task\nhi\n{'word ' * 1500}"})
+    model = ("--model", "ollama/smol", "--base-url", ollama.url)
+    cli("batch", "a", "in.csv", "--output", "out.jsonl", "--jobs", "1", *model)
+    rows = map(json.loads, (work / "out.jsonl").read_text().splitlines())
+    assert [row["exit"] for row in rows] == ["completed", "context_exhausted"]
+
+
+def test_a_server_that_never_tells_its_window_is_not_asked_at_every_turn(ollama):
+    def fetch(id: int) -> int:
+        return id
+
+    ollama.plays(*(call("fetch", id=n) for n in range(6)), "Done.").pages["/api/ps"] = error(404)
+    Agent("x", model=Model("ollama/smol", base_url=ollama.url), tools=[fetch]).run_sync("go")
+    assert (len(ollama.requests), [path for path, _ in ollama.gets].count("/api/ps")) == (7, 3)
