@@ -12,6 +12,7 @@ from support.files import plant
 from support.project_settings import hooks, settings
 from support.scripted_model import Reply, bash, call, error, write
 from support.waiting import until
+from support.workflows import FINAL, flow, job
 
 pytestmark = pytest.mark.slow
 
@@ -300,6 +301,21 @@ def test_an_agent_does_not_travel_without_a_part_that_a_rule_hides(fleet):
     refused = fleet.batch("--deny", "Read(*.md)").error
     assert (refused["exit_code"], refused["path"]) == (2, str(fleet.work / "agent/instructions.md"))
     assert not uploaded(fleet)
+
+
+@pytest.mark.parametrize("hidden", ["inner/files/checks/limits.json", "inner"])
+def test_nor_does_a_workflow_without_a_part_of_an_agent_that_it_invokes(fleet, hidden):
+    states = {"work": job("end", "end", input="go"), "end": FINAL}
+    document = flow(states, actors={"job": {"agent": "inner/files"}})
+    own = {"agent.toml": 'format = 1\nname = "w"\npurpose = "p"'}
+    top = plant(fleet.work / "w", own | {"workflow.json": json.dumps(document)})
+    plant(top / "inner", FILES | {"files/checks/limits.json": "{}"})
+    fleet.inputs(["{}"])
+    fleet.model.plays(write("loud.txt", "A"), "Done.")
+    fleet.worker("w")
+    client = fleet.batch("--deny", f"Read(w/{hidden})", agent="w")
+    assert client.wait() == 2
+    assert (client.error["path"], uploaded(fleet)) == (str(top / hidden), b"")
 
 
 def test_restrictions_that_stay_behind_are_named_even_in_a_dry_run(fleet):

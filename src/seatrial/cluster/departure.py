@@ -1,15 +1,17 @@
 """What the client's rules keep on its machine, and which of its restrictions stay there too."""
 
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from seatrial.cluster.database import Trees
-from seatrial.cluster.database.packing import Hides, travelling
+from seatrial.cluster.database.packing import Hides, travelling, unfit
 from seatrial.core.operator import Operator
 from seatrial.core.text import names, printable
+from seatrial.folder import format as fmt
 from seatrial.paths import real_path
 from seatrial.runtime.rights.governance import govern
 from seatrial.runtime.rights.permissions import Permissions
@@ -18,6 +20,11 @@ from seatrial.workspace.guard import Guard
 from seatrial.workspace.ignore import repository_of
 
 _STRICTER_MODES = ("plan", "dontAsk")
+# An agent that lacked a piece of these would be another agent.
+_AGENT_PARTS = (
+    *(fmt.MANIFEST, fmt.INSTRUCTIONS, fmt.WORKFLOW, fmt.SERVERS),
+    *(fmt.CHECKS, fmt.TOOLS, fmt.SKILLS, fmt.AGENTS),
+)
 
 
 @dataclass(frozen=True)
@@ -28,9 +35,22 @@ class Departure:
     own: Sequence[Path]
     operator: Operator
 
-    def agent(self, trees: Trees, folder: Path, workspace: Path) -> str:
-        hides = self._hiding(real_path(workspace), real_path(folder))
-        return trees.upload(folder, agent=True, without=self.own, hides=hides)
+    def agent(self, trees: Trees, folder: Path, workspace: Path, invoked: Iterable[str]) -> str:
+        """`invoked` are the agents of its workflow, relative to `folder`."""
+        top = real_path(folder)
+        hides = self._hiding(real_path(workspace), top)
+        named = (real_path(top / each) / name for each in (".", *invoked) for name in _AGENT_PARTS)
+        parts = [part for part in named if os.path.lexists(part)]
+
+        def hides_a_spare(path: Path, is_folder: bool) -> bool:
+            if not hides(path, is_folder):
+                return False
+            if any(path.is_relative_to(part) or part.is_relative_to(path) for part in parts):
+                why = "is part of the agent, but a deny rule or `denyRead` hides it"
+                raise unfit(path, why, "Narrow the rule, or move the agent.")
+            return True
+
+        return trees.upload(folder, agent=True, without=self.own, hides=hides_a_spare)
 
     def workspace(self, trees: Trees, folder: Path) -> str:
         top = real_path(folder)

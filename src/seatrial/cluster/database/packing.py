@@ -18,14 +18,9 @@ from seatrial.workspace.ignore import Role, Roles
 MAX_PATHS = 20_000
 MAX_BYTES = 256 << 20
 _KEY_CHARACTERS = 16  # a shorter value is a placeholder for a local server
-# An agent that lacked a piece of these would be another agent.
-_AGENT_PARTS = (
-    *(fmt.MANIFEST, fmt.INSTRUCTIONS, fmt.WORKFLOW, fmt.SERVERS),
-    *(fmt.CHECKS, fmt.TOOLS, fmt.SKILLS, fmt.AGENTS),
-)
 
 Hides = Callable[[Path, bool], bool]
-"""Whether the client's rules hide an absolute path, given whether that is a folder."""
+"""Whether the client's rules hide an absolute path, which may be a folder. It may raise."""
 
 
 def travelling(top: Path, agent: bool, without: Iterable[Path], hides: Hides | None) -> list[str]:
@@ -48,20 +43,17 @@ def travelling(top: Path, agent: bool, without: Iterable[Path], hides: Hides | N
             if private or roles.of(path, is_folder) is not Role.TRACKED:
                 continue
             if hides and hides(top / path, item.is_dir()):
-                if agent and path.partition("/")[0] in _AGENT_PARTS:
-                    why = "is part of the agent, but a deny rule or `denyRead` hides it"
-                    raise _unfit(top / path, why, "Narrow the rule, or move the agent.")
                 continue
             length = 0 if is_folder else item.stat(follow_symlinks=False).st_size
             if length > MAX_FILE_BYTES:
-                raise _unfit(top / path, f"is larger than {MAX_FILE_BYTES >> 20} MiB")
+                raise unfit(top / path, f"is larger than {MAX_FILE_BYTES >> 20} MiB")
             if encodable(path) != path:
-                raise _unfit(top / path, "has a name that is not UTF-8")
+                raise unfit(top / path, "has a name that is not UTF-8")
             paths.append(path)
             folders += [f"{path}/"] * is_folder
             size += length
             if len(paths) > MAX_PATHS or size > MAX_BYTES:
-                raise _unfit(top, f"has more than {MAX_PATHS:,} files or {MAX_BYTES >> 20} MiB")
+                raise unfit(top, f"has more than {MAX_PATHS:,} files or {MAX_BYTES >> 20} MiB")
     return sorted(paths)
 
 
@@ -78,15 +70,15 @@ def contents(top: Path, paths: Iterable[str]) -> Iterator[tuple[str, Entry, byte
             continue
         if entry.kind == "link":
             if not (target := real_path(file)).is_relative_to(top):
-                raise _unfit(file, "is a link that leaves its folder")
+                raise unfit(file, "is a link that leaves its folder")
             data = os.fsencode(os.path.relpath(target, file.parent))
             entry = Entry("link", sha256(data))
         if name := next((name for name, key in keys.items() if key in data), None):
-            raise _unfit(file, f"holds the value of {name}")
+            raise unfit(file, f"holds the value of {name}")
         yield path, entry, data
 
 
-def _unfit(
+def unfit(
     path: Path, why: str, details: str = "What `.gitignore` names stays behind."
 ) -> SeatrialError:
     shown = encodable(str(path))

@@ -21,6 +21,7 @@ from seatrial.commands.options import DEFAULT_QUEUE
 from seatrial.commands.trials.setup import Subject, Unattended, failing
 from seatrial.commands.working.work import warn_if_stale
 from seatrial.core.problem import Problem, SeatrialError
+from seatrial.folder.workflow_host import agents_near
 from seatrial.models.model import chosen_by_environment
 from seatrial.runtime.past.recipe import without_key
 from seatrial.runtime.rights.permissions import Permissions
@@ -65,7 +66,8 @@ async def batch(given: Batch, context: Context) -> Batched | DryRun:
             if book.tally.rows == book.tally.inputs:
                 opened()  # which ends the queueing of inputs that are gone
                 return concluded(book, None, context)
-            agent = departure.agent(cluster.trees, subject.path, Path(given.workspace))
+            invoked = agents_near(subject.path, subject.flow.machine) if subject.flow else ()
+            agent = departure.agent(cluster.trees, subject.path, Path(given.workspace), invoked)
             tree = departure.workspace(cluster.trees, workspace) if workspace else None
             round = opened()
             said = f"the batch {book.id} is on the queue `{queue}`; Ctrl-C leaves it running"
