@@ -80,3 +80,9 @@ def test_a_read_only_state_folder_is_named_with_its_variable(cli, require, serve
     assert remedy not in str(cli("doctor").data["problems"])
     assert remedy in read_only("doctor").data["problems"][0]["message"]
     assert remedy in read_only("run", "support-email", "Hi", *server.options).error["message"]
+
+
+def test_doctor_finds_a_state_folder_that_is_a_file(cli, work, monkeypatch):
+    (work / "state").touch()
+    monkeypatch.setenv("SEATRIAL_HOME", str(work / "state"))
+    assert "set SEATRIAL_HOME" in str(cli("doctor").data["problems"])

@@ -29,7 +29,7 @@ def os_problem(error: OSError) -> Problem:
 
 
 def state_problem() -> Problem | None:
-    """What the first run would meet, if the state folder is read-only."""
+    """What the first run would meet, if the state folder cannot be written."""
     if _can_write(state := state_folder()):
         return None
     return os_problem(OSError(errno.EACCES, "no run can be stored", state))
@@ -44,7 +44,8 @@ def _remedy(path: Path) -> str:
 
 
 def _can_write(folder: Path) -> bool:
-    return os.access(next(filter(os.path.exists, (folder, *folder.parents))), os.W_OK)
+    nearest = next(filter(os.path.exists, (folder, *folder.parents)))
+    return os.path.isdir(nearest) and os.access(nearest, os.W_OK)
 
 
 @contextmanager
