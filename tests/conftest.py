@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -30,6 +31,14 @@ _AMBIENT += ("NO_COLOR", "FORCE_COLOR", "CLICOLOR")
 _AMBIENT += ("PYTHONDONTWRITEBYTECODE",)  # or each run of the command would compile all of it
 _NUMBERS = itertools.count()
 _ALL_SLOW = re.compile(rb"^pytestmark = \[?[^\]\n]*pytest\.mark\.slow", re.MULTILINE)
+
+
+def pytest_configure():
+    """A command inherits what `nohup` or `&` ignores, but takes the default for a handler."""
+    handlers = {signal.SIGHUP: lambda *_: None, signal.SIGINT: signal.default_int_handler}
+    for number, handler in handlers.items():
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, handler)
 
 
 def pytest_ignore_collect(collection_path, config):

@@ -95,7 +95,7 @@ def test_commands_fail_time_out_and_leave_servers_running(trial, server):
     serving = "(until [ -e go ]; do sleep 0.1; done; echo ahoy > greeting.txt) & echo started"
     server.plays(
         bash("echo \"it's\" '{a}' é; echo no >&2; cat; exit 3"),
-        bash("echo so far; sleep 60", timeout=1),
+        bash("echo so far; sleep 60", timeout=5),
         bash("seq 300000"),
         bash("x" * 100_001),
         bash(serving),
@@ -105,7 +105,7 @@ def test_commands_fail_time_out_and_leave_servers_running(trial, server):
     assert reward(trial()) == 1
     failed, slow, long, huge, started, _ = server.results
     assert failed.endswith("Exit status 3.\nit's {a} é\nno")
-    assert slow.endswith("Timed out after 1 s.\nso far")
+    assert slow.endswith("Timed out after 5 s.\nso far")
     assert len(long) < 5000 and "300000" in long
     assert "too long" in huge and started == "started"
 

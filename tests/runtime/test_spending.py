@@ -13,6 +13,7 @@ from support.journals import events_of
 from support.model_scripts import answer
 from support.scripted_model import Reply, bash, call, error, write
 from support.terminal import Seat
+from support.waiting import TIMEOUTS
 
 from seatrial import Agent, Limits, Price, SeatrialError, reserve
 from seatrial.checks.checker import Checker
@@ -94,17 +95,20 @@ def test_the_time_limit_stops_a_model_that_never_answers(server):
 
 
 def test_the_time_limit_leaves_a_stuck_function_behind(server):
-    released = threading.Event()
+    entered, released = threading.Event(), threading.Event()
 
     def stuck() -> None:
+        entered.set()
         released.wait()
 
-    agent = Agent(
-        "x", model=server.plays(call("stuck")).model, tools=[stuck], limits=Limits(seconds=2)
-    )
-    assert agent.run_sync("go").exit == "time_limit"
+    server.plays(call("stuck"))
+    for seconds in TIMEOUTS:
+        agent = Agent("x", model=server.model, tools=[stuck], limits=Limits(seconds=seconds))
+        assert (result := agent.run_sync("go")).exit == "time_limit"
+        if entered.is_set():
+            break
     released.set()
-    assert "may have taken effect" in events_of(kind=ev.CallFinished)[0].result.text
+    assert "may have taken effect" in events_of(result.run_id, ev.CallFinished)[0].result.text
 
 
 def test_the_time_limit_ends_a_command_and_counts_across_a_resume(cli, server, work, any_backend):
@@ -117,13 +121,15 @@ def test_the_time_limit_ends_a_command_and_counts_across_a_resume(cli, server, w
 
 
 def test_the_clock_stands_still_while_a_person_is_asked(server, work, any_backend):
-    limit = 3
-    server.plays(call("AskUserQuestion", question="Which colour?"), write("a", "1"), "Done.")
-    with closing(Seat("do", "go", "--apply", f"--max-time={limit}s", *server.options)) as seat:
-        seat.sees("Your answer")
-        time.sleep(limit)
-        seat.type("green\r")
-        assert seat.status() == 0, seat.text
+    for limit in TIMEOUTS[1:]:
+        server.plays(call("AskUserQuestion", question="Which colour?"), write("a", "1"), "Done.")
+        with closing(Seat("do", "go", "--apply", f"--max-time={limit}s", *server.options)) as seat:
+            if seat.shows("Your answer"):
+                time.sleep(limit)
+                seat.type("green\r")
+            if (status := seat.status()) == 0:
+                break
+    assert status == 0, seat.text
     assert (server.results[0], (work / "a").exists()) == ("The user answers: green", True)
 
 

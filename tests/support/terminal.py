@@ -88,6 +88,13 @@ class Seat:
     def sees(self, text):
         self.until(lambda: text in self.text)
 
+    def shows(self, text):
+        """Whether `text` appears before the command ends."""
+        deadline = time.monotonic() + PATIENCE_S
+        while text not in self.text and self._read():
+            assert time.monotonic() < deadline, self.text
+        return text in self.text
+
     def ready(self, after=""):
         """Wait for an empty prompt, below `after`."""
 

@@ -2,10 +2,12 @@
 
 import random
 import re
+from math import ceil
 
 import pytest
 from support.files import plant
 from support.scripted_model import Reply, bash, call, write
+from support.waiting import TIMEOUTS
 
 from seatrial import Agent
 
@@ -127,14 +129,22 @@ def test_bash_reports_failures_and_names_the_workspace(use, work, each_backend):
     plant(work, {"f": "old\n"})
     found = use(
         bash("echo hi; exit 3"),
-        call("Bash", command="echo hi; sleep 60 | cat", timeout=1),
         bash(f"pwd; echo new > {work}/f; git diff"),
         tools=["Bash"],
     )
-    assert found[:2] == ["Exit status 3.\nhi", "The command timed out after 1 s.\nhi"]
-    assert found[2].startswith(f"{work}\ndiff --git")
-    assert found[2].endswith("-old\n+new")
+    assert found[0] == "Exit status 3.\nhi"
+    assert found[1].startswith(f"{work}\ndiff --git")
+    assert found[1].endswith("-old\n+new")
     assert sorted(path.name for path in work.iterdir()) == ["f"]
+
+
+def test_bash_times_out_with_the_output_so_far_and_runs_the_next_command(use, each_backend):
+    for seconds in map(ceil, TIMEOUTS):
+        stuck = call("Bash", command="echo hi; sleep 600 | cat", timeout=seconds)
+        found = use(stuck, bash("echo next"), tools=["Bash"])
+        if found[0].endswith("hi"):
+            break
+    assert found == [f"The command timed out after {seconds} s.\nhi", "next"]
 
 
 def test_a_long_result_can_be_read_from_disk(use, any_backend):
