@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from seatrial.core.messages import Json
+from seatrial.core.references import pointed_at
 
 WHOLE = "output"
 """The name of an answer that has no fields."""
@@ -51,9 +52,8 @@ def declared_fields(schema: Json, prefix: str = "") -> set[str]:
         inner += [(f"{at}.{name}", each) for name, each in part.get("properties", {}).items()]
         if "items" in part:
             inner.append((at, part["items"]))
-        if "$ref" in part:
-            known = schema.get("$defs", {}) | schema.get("definitions", {})
-            inner.append((at, known.get(part["$ref"].rpartition("/")[2], schema)))
+        if isinstance(target := pointed_at(part.get("$ref"), schema), dict):
+            inner.append((at, target))
         if not inner:
             found.add(at.removeprefix(".") or WHOLE)
         elif len(pending) < _MAX_PARTS:

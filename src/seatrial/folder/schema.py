@@ -7,6 +7,7 @@ import jsonschema_rs
 from seatrial.core import strict_json
 from seatrial.core.fields import Place
 from seatrial.core.messages import Json
+from seatrial.core.references import pointed_at
 from seatrial.core.text import shorten
 from seatrial.folder.records import require_known
 
@@ -82,7 +83,5 @@ def _applying(waiting: list[Json], root: Json) -> list[dict[str, Json]]:
         if isinstance(part, dict) and id(part) not in found:
             found[id(part)] = part
             waiting += (each for key in ("allOf", "anyOf", "oneOf") for each in part.get(key, ()))
-            if reference := part.get("$ref"):
-                known = root.get("$defs", {}) | root.get("definitions", {}) | {"#": root}
-                waiting.append(known.get(reference.rpartition("/")[2]))
+            waiting.append(pointed_at(part.get("$ref"), root))
     return list(found.values())

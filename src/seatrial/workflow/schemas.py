@@ -4,15 +4,14 @@ import json
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
-from urllib.parse import unquote
 
 import jsonschema_rs
 
 from seatrial.core.messages import Json
+from seatrial.core.references import pointed_at
 from seatrial.core.strict_json import refuse_fetch
 from seatrial.core.text import shorten
 from seatrial.workflow.pieces import many
-from seatrial.workflow.values import lookup
 
 TYPES = ["null", "boolean", "number", "string", "array", "object"]
 
@@ -152,8 +151,5 @@ def _references(value: Json) -> Iterator[str]:
 
 def referred(schema: dict[str, Json], root: Json) -> Json:
     """What the schema's `$ref` points to, if that can be told."""
-    if not (isinstance(reference := schema.get("$ref"), str) and reference[:2] in ("#", "#/")):
-        return None
-    keys = (key.replace("~1", "/").replace("~0", "~") for key in unquote(reference).split("/")[1:])
-    found = lookup(root, tuple(keys))
+    found = pointed_at(schema.get("$ref"), root)
     return found if isinstance(found, dict) else None

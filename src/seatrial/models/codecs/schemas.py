@@ -4,9 +4,9 @@ A constraint may be lost here, because calls and answers are validated against t
 """
 
 from collections.abc import Callable
-from urllib.parse import unquote
 
 from seatrial.core.messages import Json
+from seatrial.core.references import pointed_at
 from seatrial.core.strict_json import MAX_DEPTH
 from seatrial.core.text import shorten
 from seatrial.folder.schema import subschemas
@@ -175,12 +175,7 @@ def _followed(schema: Json, root: Schema) -> Schema:
 
 
 def _resolved(reference: Json, root: Schema) -> Json:
-    start, *steps = str(reference).split("/")
-    found: Json = root if start == "#" else None
-    for step in steps:
-        children = {str(n): item for n, item in enumerate(_listed(found))} or _mapped(found)
-        found = children.get(unquote(step).replace("~1", "/").replace("~0", "~"))
-    if found is None:
+    if (found := pointed_at(reference, root)) is None:
         raise Unsendable(f"it refers to `{shorten(str(reference), 80)}`, which it does not define")
     return found
 
