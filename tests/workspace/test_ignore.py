@@ -58,6 +58,11 @@ def test_rules_hold_as_in_git(work, end):
     assert not unlike_git(work, cases)
 
 
+def test_a_space_before_the_last_slash_is_part_of_the_name(work):
+    paths = ["a/x", "a /x", "a  /x", "a "]
+    assert not unlike_git(work, [(rule, paths) for rule in ("a /", "a  /", "a\\ /", "a\\\\ /")])
+
+
 def test_named_classes_hold_as_in_git(work):
     paths = [f"x{char}y" for char in (*map(chr, range(1, 128)), "é")]
     cases = [(f"x[{no}[:{name}:]]y", paths) for name in CLASSES.split() for no in ("", "!")]

@@ -53,8 +53,10 @@ def _rule(line: str) -> _Rule | None:
     line = line if line.endswith("\\ ") else line.rstrip()
     if not line or line.startswith("#"):
         return None
+    # Without its slash, `a /` would end in a space that is trimmed.
+    bare = re.sub(r"(\\.| )/$", lambda end: "[ ]" if end[1].endswith(" ") else end[1], line)
     try:
-        (pattern,) = patterns_in([line.removesuffix("/")], strict=False).patterns
+        (pattern,) = patterns_in([bare.removesuffix("/")], strict=False).patterns
     except ValueError:
         return None  # git passes over such a line too
     if pattern.regex is None:
