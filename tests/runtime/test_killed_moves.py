@@ -99,6 +99,16 @@ def test_a_half_undone_run_is_forked_only_once_its_move_is_settled(ends, cli, se
     assert cli("runs", "fork", folder.id).data["output"] == "Done."
 
 
+def test_another_run_neither_sees_nor_deletes_what_a_killed_move_set_aside(ends, cli, server, work):
+    assert is_killed(7, "runs", "apply", all_runs()[0].id)
+    (holding,) = work.glob(".seatrial-*")
+    before = snapshot(holding)
+    plant(work, {".seatrial-notes/a": "mine"})
+    server.plays(bash("echo .seatrial-*; rm -r .seatrial-*"), "Done.")
+    cli("do", "tidy up", "--apply", *server.options)
+    assert (server.results, snapshot(holding)) == ([".seatrial-notes"], before)
+
+
 @pytest.mark.parametrize("keys", ["/undo", "hello"])
 def test_a_chat_that_goes_on_after_a_killed_undo_loses_no_file(ends, cli, server, work, keys):
     def chat(line, reply, *options):

@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from seatrial.workspace.gitignore import Gitignore
 from seatrial.workspace.guard import Guard
+from seatrial.workspace.promotion import is_holding
 
 # Tools rebuild these, and a stale or planted one could change what a check sees.
 _CACHES = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".coverage"}
@@ -72,7 +73,7 @@ class Roles:
             return Role.ABSENT
         if is_folder and (name == "node_modules" or os.path.exists(f"{original}/pyvenv.cfg")):
             return Role.IGNORED
-        if is_secret(name):
+        if is_secret(name) or (is_folder and is_holding(name)):
             return Role.ABSENT
         if name in _CACHES or (is_folder and os.path.exists(f"{original}/CACHEDIR.TAG")):
             return Role.ABSENT

@@ -1,6 +1,7 @@
 """Move a revision into the workspace: all of it or none, and never over a newer edit."""
 
 import os
+import re
 import secrets
 import stat
 import unicodedata
@@ -43,6 +44,11 @@ def keep_originals(changes: list[Change], workspace: Path, blobs: Blobs) -> None
         digest = change.before.digest if change.before else ""
         if digest and digest not in blobs and _found(workspace, change) == change.before:
             blobs.put(read_entry(workspace / change.path)[1])
+
+
+def is_holding(name: str) -> bool:
+    """Whether a promotion made this folder, which may have the only copy of a file."""
+    return re.fullmatch(rf"{re.escape(_HOLDING)}[0-9a-f]*-[0-9a-f]{{8}}", name) is not None
 
 
 def holdings(workspace: Path, owner: str) -> list[Path]:
