@@ -93,6 +93,7 @@ PROVIDERS = {
             key_variable="MISTRAL_API_KEY",
             default_model="mistral-medium-latest",
             seed_field="random_seed",
+            takes_top_k=True,
             takes_cache_key=True,
             takes_stream_options=False,
             only_effort="high",

@@ -15,7 +15,7 @@ VALUES = dict(zip(NAMES, (0.2, 0.5, 3, 7, ["END"]), strict=True))
         ("openai-chat", "local/local", None, "temperature top_p top_k seed stop"),
         ("openai-chat", "openai/gpt-4.1", None, "temperature top_p - seed stop"),
         ("openai-chat", "openai/o3", None, "- - - seed stop"),
-        ("openai-chat", "mistral/mistral-small", None, "temperature top_p - random_seed stop"),
+        ("openai-chat", "mistral/mistral-small", None, "temperature top_p top_k random_seed stop"),
         ("openai-chat", "openrouter/anthropic/claude-opus-4.7", None, "- - - seed stop"),
         ("openai-responses", "openai/gpt-5.1", None, "temperature top_p - - -"),
         ("openai-responses", "openai/gpt-5.1", "low", "- - - - -"),
