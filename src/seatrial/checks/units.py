@@ -75,6 +75,14 @@ _COUNT = rf"(?:{_FRACTION}|(?:{MINUS})?(?:{_DIGITS})|{SPELLED}(?: \(\d{{1,20}}\)
 _SHARES = {"half": _HALF, "quarter": Decimal("0.25"), "three quarters": Decimal("0.75")}
 _COMPOUND = {"per", "sq", "square", "cubic"}  # in the name of a rate, an area or a volume
 _LABEL = re.compile(r"[:=] ?\d")
+# Elsewhere, a bare `30` is no time and `in` is no unit.
+_SHORTHANDS = (
+    (re.compile(r"(\dh[0-5]\d)\b(?! ?min)", re.IGNORECASE), r"\1min"),
+    (re.compile(r"(\d ?(?:ft|feet|foot),? ?\d{1,2} ?in)\b", re.IGNORECASE), r"\1ches"),
+)
+_BEFORE_A_RATE = re.compile(
+    rf"(?:\b(?:once|twice|times|{'|'.join(_NAMED)})|[{CURRENCY}][\d.,]+) $", re.IGNORECASE
+)
 _BETWEEN_PARTS = re.compile(r",? ?(?:and )?", re.IGNORECASE)
 
 
@@ -100,6 +108,8 @@ class Measured:
     """A text, read in one unit."""
 
     def __init__(self, text: str, unit: Unit) -> None:
+        for shorthand, in_full in _SHORTHANDS:
+            text = shorthand.sub(in_full, text)
         self._text, self._unit = text, unit
         self._amounts = list(_amounts_in(text, unit.kind))
         self._foreign = [each for each in self._amounts if each.unit != unit]
@@ -165,6 +175,9 @@ def _amounts_in(text: str, kind: str) -> Iterator[_Amount]:
             continue
         if _LABEL.match(text, found.end()) and text.endswith((":", ": ", "="), 0, found.start()):
             continue  # in `Days: 5 Hours: 40`, the unit names the next number
+        is_article, start = not (found["count"] or found["share"]), found.start()
+        if is_article and _BEFORE_A_RATE.search(text, max(start - 20, 0), start):
+            continue  # `3 days a week` is no week
         share = _SHARES.get((found["share"] or "").casefold().replace("-", " "), Decimal(1))
         written = (*re.findall(_COUNT, found["others"] or "", re.IGNORECASE), found["count"] or "")
         counts = set[Decimal]().union(*map(_counts_in, written)) or {share}
