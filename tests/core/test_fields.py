@@ -1,7 +1,7 @@
 import pytest
 
 from seatrial.core.fields import declared_fields
-from seatrial.folder.schema import keywords_at
+from seatrial.folder.schema import compile_schema, keywords_at
 
 COLOUR = {"enum": ["red", "blue"]}
 TARGETS = {
@@ -24,6 +24,25 @@ def test_a_reference_leads_to_the_part_that_it_points_at(reference):
     assert keywords_at(schema, ("door",))["enum"] == COLOUR["enum"]
 
 
+@pytest.mark.parametrize(
+    ("top", "name", "reference"),
+    [
+        ({}, {"$id": "Door"}, "Door"),
+        ({}, {"$id": "urn:door"}, "urn:door#"),
+        ({}, {"$anchor": "door"}, "#door"),
+        ({"$id": "https://example.com/s/house"}, {"$id": "door"}, "/s/door"),
+        ({"$id": "https://example.com/house.json"}, {}, "house.json#/$defs/door"),
+        ({"$id": "urn:house#"}, {}, "urn:house#/$defs/door"),
+    ],
+)
+def test_a_definition_is_found_by_any_of_its_names(top, name, reference):
+    door = name | {"properties": {"colour": COLOUR}}
+    schema = top | {"$defs": {"door": door}, "properties": {"front": {"$ref": reference}}}
+    assert not compile_schema(schema).is_valid({"front": {"colour": "green"}})
+    assert declared_fields(schema) == {"front.colour"}
+    assert keywords_at(schema, ("front", "colour")) == COLOUR
+
+
 @pytest.mark.parametrize("reference", ["#", "urn:paint"])
 def test_a_schema_may_refer_to_itself(reference):
     schema = TARGETS | {"properties": {"wall": COLOUR, "next": {"$ref": reference}}}
@@ -32,7 +51,7 @@ def test_a_schema_may_refer_to_itself(reference):
 
 
 @pytest.mark.parametrize(
-    "reference", ["#anchor", "urn:other#/$defs/colour", "#/$defs/pair/anyOf/1"]
+    "reference", ["#anchor", "urn:other#/$defs/colour", "#/$defs/pair/anyOf/1", "http://["]
 )
 def test_a_reference_that_cannot_be_followed_is_one_field(reference):
     schema = TARGETS | {"properties": {"door": {"$ref": reference}}}
