@@ -70,19 +70,22 @@ _ROUNDING = Decimal("0.02")  # 154 lb may be given as 70 kg
 _MONTH, _YEAR = _NAMED["months"], _NAMED["years"]
 
 _DIGITS = r"\d{1,20}(?:[.,']\d{1,20}|[ \u00a0\u202f]\d{3}){0,6}|\.\d{1,20}"
-_FRACTION = r"(?:\d{1,3} )?[1-7]/[2-8]|(?:\d{1,3} ?)?[\u00bc-\u00be]"
+_FRACTION = r"(?:\d{1,3}(?:[ -]| and ))?[1-7]/[2-8]|(?:\d{1,3} ?)?[\u00bc-\u00be]"
 _COUNT = rf"(?:{_FRACTION}|(?:{MINUS})?(?:{_DIGITS})|{SPELLED}(?: \(\d{{1,20}}\))?)"
 _SHARES = {"half": _HALF, "quarter": Decimal("0.25"), "three quarters": Decimal("0.75")}
 _COMPOUND = {"per", "sq", "square", "cubic"}  # in the name of a rate, an area or a volume
 _LABEL = re.compile(r"[:=] ?\d")
-# Elsewhere, a bare `30` is no time and `in` is no unit.
+_AFTER_A_UNITS_LABEL = re.compile(rf"(?<![a-z])(?:{'|'.join(_NAMED)})[:=] ?$", re.IGNORECASE)
+# Elsewhere, a bare `30` is no time, `in` is no unit and a hyphen is no bullet.
 _SHORTHANDS = (
-    (re.compile(r"(\dh[0-5]\d)\b(?! ?min)", re.IGNORECASE), r"\1min"),
+    (re.compile(r"(\dh[0-5]\d)\b(?![.,]\d| ?min| ?sec)", re.IGNORECASE), r"\1min"),
     (re.compile(r"(\d ?(?:ft|feet|foot),? ?\d{1,2} ?in)\b", re.IGNORECASE), r"\1ches"),
+    (re.compile(r"(?m)^([ \t]{0,4}-)(?=\d[\d.,/-]* ?[^\W\d]+ [^\W\d])"), r"\1 "),
 )
 _BEFORE_A_RATE = re.compile(
     rf"(?:\b(?:once|twice|times|{'|'.join(_NAMED)})|[{CURRENCY}][\d.,]+) $", re.IGNORECASE
 )
+_MIXED_NUMBER = re.compile(rf"(?:\d|{SPELLED}) and (?:a|one|three)[ -]\w+$", re.IGNORECASE)
 _BETWEEN_PARTS = re.compile(r",? ?(?:and )?", re.IGNORECASE)
 
 
@@ -93,14 +96,16 @@ class _Amount(Struct, frozen=True):
 
     def mentions(self, value: Decimal) -> bool:
         """`2 and a half hours` mentions 2 as well as 2.5."""
-        return value in self.counts or value in numbers_in(self.found[0])
+        return value in self.counts or not numbers_in(self.found[0]).isdisjoint((value, abs(value)))
 
 
 def unit_of(field: str) -> Unit | None:
     """That of `leave_days` or `weightKg`. Neither `price_per_kg` nor `area_m2` has one."""
     parts = re.findall(r"(?:[A-Z]?[a-z]+|[A-Z]+(?![a-z]))(?:[23]$)?", field.rpartition(".")[2])
     words = {part.lower() for part in parts}
+    numbered = {_NAMED[word[:-1]] for word in words if word[-1] in "23" and word[:-1] in _NAMED}
     units = {_NAMED[word] for word in words & _NAMED.keys()}
+    units |= {unit for unit in numbered if unit.kind != "length"}
     return units.pop() if len(units) == 1 and words.isdisjoint(_COMPOUND) else None
 
 
@@ -150,7 +155,7 @@ class Measured:
         return found
 
     def _adjoin(self, first: _Amount, second: _Amount) -> bool:
-        if second.found["others"]:
+        if second.found["sides"]:
             return False
         return bool(_BETWEEN_PARTS.fullmatch(self._text, first.found.end(), second.found.start()))
 
@@ -173,16 +178,24 @@ def _amounts_in(text: str, kind: str) -> Iterator[_Amount]:
     for found in pattern.finditer(text):
         if not (unit := units.get(found["unit"].casefold())):
             continue
-        if _LABEL.match(text, found.end()) and text.endswith((":", ": ", "="), 0, found.start()):
-            continue  # in `Days: 5 Hours: 40`, the unit names the next number
-        is_article, start = not (found["count"] or found["share"]), found.start()
-        if is_article and _BEFORE_A_RATE.search(text, max(start - 20, 0), start):
-            continue  # `3 days a week` is no week
+        if _only_looks_like_one(found):
+            continue
         share = _SHARES.get((found["share"] or "").casefold().replace("-", " "), Decimal(1))
         written = (*re.findall(_COUNT, found["others"] or "", re.IGNORECASE), found["count"] or "")
         counts = set[Decimal]().union(*map(_counts_in, written)) or {share}
         extra = _HALF if found["before"] or found["after"] else 0
         yield _Amount(found, unit, {count + extra for count in counts})
+
+
+def _only_looks_like_one(found: re.Match[str]) -> bool:
+    text, start = found.string, found.start()
+    before = text[max(start - 20, 0) : start]
+    is_between_labels = before.endswith((":", ": ", "=")) and _LABEL.match(text, found.end())
+    if is_between_labels and (found["unit"][0].isupper() or _AFTER_A_UNITS_LABEL.search(before)):
+        return True  # in `Days: 5 Hours: 40`, the unit names the next number
+    if share := found["share"]:
+        return bool(_MIXED_NUMBER.search(before + share))  # `two and a quarter hours` is no quarter
+    return not found["count"] and bool(_BEFORE_A_RATE.search(before))  # nor `3 days a week` a week
 
 
 def _counts_in(written: str) -> set[Decimal]:
@@ -195,13 +208,17 @@ def _counts_in(written: str) -> set[Decimal]:
 
 @cache
 def _reader(kind: str) -> tuple[re.Pattern[str], dict[str, Unit]]:
-    """No amount starts within a number, a time of day or a sum of money."""
+    """No amount starts within a number, a fraction, a time of day or a sum of money."""
     units = {word: u for u in _UNITS if u.kind == kind for word in (*u.names, *u.spellings)}
-    joint = r"-|\u2013|to|or" + r"|x|\u00d7|by" * (kind == "length")
+    fresh = rf"(?<![\d.,{CURRENCY}])"
+    sides = rf"(?:{_COUNT} ?(?:x|\u00d7|by) ?){{1,2}}" if kind == "length" else "(?!)"
+    # The hyphen of `1-1/2` or `forty-five` makes no range.
+    least = rf"(?!\d+-\d/){_COUNT} ?(?:(?<!ty)-|-(?=[a-z]+ty\b)|\u2013|to|or) ?"
+    gap = r"(?:-|[ \u00a0]|[ \u00a0]{2}(?-i:(?=[a-z])))?"  # a capital starts a table's next column
     pattern = (
-        rf"(?<![\d.,{CURRENCY}])(?<!\d[:/])"
-        rf"(?:(?P<others>(?<=between ){_COUNT} and |(?:{_COUNT} ?(?:{joint}) ?){{1,2}})?"
-        rf"(?P<count>{_COUNT})(?P<before> and a half)?\+?(?:-|[ \u00a0]{{0,2}})"
+        rf"{fresh}(?<!{fresh}\d/)(?<!{fresh}\d\d/)(?!(?<=\d:)\d\d)"
+        rf"(?:(?P<others>(?<=between ){_COUNT} and |(?P<sides>{sides})|{least})?"
+        rf"(?P<count>{_COUNT})(?P<before> and a half)?\+?{gap}"
         r"|\b(?P<share>half|quarter|three[ -]quarters)(?: of)?(?: an?)?[ -]|\ban? )"
         r"(?:(?:full|whole|more|extra|additional|consecutive|working|business|calendar) )?"
         rf"(?P<unit>{'|'.join(units)})(?![^\W\d])(?P<after> and a half)?"
