@@ -14,12 +14,23 @@ ORIGIN = 0  # the number of the moment before the start
 
 
 class Edge(NamedTuple):
-    """Without a `stimulus`, the machine moves on by itself."""
+    """Without a `stimulus`, the machine moves on by itself.
+
+    An event that is refused moves nothing: that edge only leads to knowing more about the context.
+    """
 
     to: int
     marks: int
     stimulus: Stimulus | None
     answers: tuple[bool, ...]
+    is_refusal: bool
+
+    @property
+    def is_personal(self) -> bool:
+        if (stimulus := self.stimulus) is None or self.is_refusal:
+            return False
+        asked = stimulus.invoke is not None and stimulus.invoke.src == m.USER_INPUT
+        return stimulus.kind == "event" or asked
 
 
 Trail = list[Edge]
@@ -63,7 +74,8 @@ class Graph:
                         number = numbers[after] = len(points)
                         points.append(after)
                     if plan or after != point:
-                        edges.append(Edge(number, marks, stimulus, answers))
+                        is_refusal = not plan and stimulus is not None and stimulus.kind == "event"
+                        edges.append(Edge(number, marks, stimulus, answers, is_refusal))
             self.edges.append(edges)
         return True
 
@@ -95,7 +107,8 @@ class Graph:
             n for n, p in enumerate(self.points) if p and (p.failure or p.configuration.is_final)
         ]
         hopeful = {*ends, *range(len(self.edges), len(self.points))}
-        sources, pending = self._sources(), list(hopeful)
+        targets = [[edge.to for edge in edges] for edges in self.edges]
+        sources, pending = self._sources(targets), list(hopeful)
         while pending:
             found = set(sources[pending.pop()]) - hopeful
             hopeful |= found
@@ -103,10 +116,16 @@ class Graph:
         return set(range(1, len(self.edges))) - hopeful
 
     def circling(self) -> set[int]:
-        """Those on or between cycles in which no person is ever waited for."""
-        left = {n for n in range(1, len(self.edges)) if not self._waits(n)}
-        targets = [[edge.to for edge in edges] for edges in self.edges]
-        sources = self._sources()
+        """Those on or between cycles in which no person is ever waited for.
+
+        A wait may be one for only some of its data. Refusals lead on to the rest.
+        """
+        waits = {n for n, edges in enumerate(self.edges) if _waits(edges)}
+        targets = [
+            [edge.to for edge in edges if edge.is_refusal or not (n in waits or edge.is_personal)]
+            for n, edges in enumerate(self.edges)
+        ]
+        left, sources = set(range(1, len(self.edges))), self._sources(targets)
         for ahead, behind in ((targets, sources), (sources, targets)):
             counts = {n: sum(other in left for other in ahead[n]) for n in left}
             pending = [n for n, count in counts.items() if not count]
@@ -115,18 +134,18 @@ class Graph:
                 for other in (each for each in behind[number] if each in left):
                     counts[other] -= 1
                     pending += [other] * (counts[other] == 0)
-        return left
+        return left - waits
 
-    def _waits(self, number: int) -> bool:
-        def is_personal(stimulus: Stimulus) -> bool:
-            asked = stimulus.invoke is not None and stimulus.invoke.src == m.USER_INPUT
-            return stimulus.kind == "event" or asked
-
-        return any(edge.stimulus and is_personal(edge.stimulus) for edge in self.edges[number])
-
-    def _sources(self) -> list[list[int]]:
+    def _sources(self, targets: list[list[int]]) -> list[list[int]]:
         sources: list[list[int]] = [[] for _ in self.points]
-        for number, edges in enumerate(self.edges):
-            for edge in edges:
-                sources[edge.to].append(number)
+        for number, listed in enumerate(targets):
+            for target in listed:
+                sources[target].append(number)
         return sources
+
+
+def _waits(edges: list[Edge]) -> bool:
+    """A run turns to a person only when no other work is in flight, and no timer is due."""
+    others = (edge.stimulus for edge in edges if edge.stimulus and not edge.is_personal)
+    is_busy = (each.invoke or (each.timer and not each.timer.seconds) for each in others)
+    return any(edge.is_personal for edge in edges) and not any(is_busy)
