@@ -228,3 +228,18 @@ def test_a_hint_keeps_the_dialect(cli, work, verb):
     file = saved(work, flow({"a": job("b", "b", "nobody"), "b": FINAL}))
     hint = cli("workflow", verb, file, *["{}"] * (verb == "run"), "--dialect", "july").error["hint"]
     assert hint == f"seatrial workflow check {file} --dialect july"
+
+
+@pytest.mark.parametrize("claim", [{"never": "pay"}, {"finishes": True}])
+@pytest.mark.parametrize(
+    "when",
+    ["{{ context.sum > 100 }}", where("context.smu", ">", 100), where("input.sum", ">", 100)],
+)
+def test_a_condition_that_reads_nothing_proves_nothing(cli, work, claim, when):
+    document = refunds(to("pay", LARGE), pay=job("end", None))
+    assert verdict(document, **claim, when=LARGE).status == "broken"
+    assert verdict(document, **claim, when=where("context.sum", "==", "")).status == "proved"
+    file = saved(work, document | {"properties": [claim | {"when": when}]})
+    error = cli("workflow", "explore", file).error
+    assert (error["exit_code"], error["verdicts"][0]["status"]) == (6, "vacuous")
+    assert "is always missing" in error["message"]

@@ -11,6 +11,7 @@ from itertools import islice
 from typing import Literal, assert_never
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from seatrial.core.messages import Json
 from seatrial.workflow import MAX_STATES
@@ -19,6 +20,9 @@ from seatrial.workflow.exploration.compiling import BITS_A_PROPERTY, FIRST, LATE
 from seatrial.workflow.exploration.forking import AT_REST, Forker, Point
 from seatrial.workflow.exploration.graph import Edge, Graph, Trail
 from seatrial.workflow.exploration.witness import Step, Tracer, Witness
+from seatrial.workflow.lint.expressions import expressions
+from seatrial.workflow.lint.places import quoted
+from seatrial.workflow.lint.scopes import sites_of
 
 MAX_TRIED = 20  # paths that are run in search of a real one
 
@@ -28,7 +32,7 @@ _UNCONFIRMED = "though no data was found with which a run takes that path"
 class Verdict(Struct, frozen=True, kw_only=True):
     """`witness` is the shortest path that breaks the claim, or that reaches its state.
 
-    A `vacuous` claim holds only because its state is never entered.
+    A `vacuous` claim holds only because its state is never entered, or its `when` reads nothing.
     """
 
     claim: str
@@ -128,7 +132,21 @@ class _Judge:
     def _tracer(self) -> Tracer:
         return Tracer(self._machine, self._properties)
 
+    @cached_property
+    def _slips(self) -> set[m.Atom | None]:
+        """The tests in properties whose path lint knows to lead nowhere."""
+        sites = (site for site in sites_of(self._machine) if site.atom and not site.owner)
+        return {s.atom for s in sites if any(f.severity == "error" for f in expressions([s]))}
+
     def verdict(self, given: m.Property, shift: int) -> Verdict:
+        found = self._searched(given, shift)
+        for atom in m.atoms_of(given.when) if found.status == "proved" else ():
+            if not isinstance(atom, m.Named) and atom in self._slips:
+                said = f"{quoted(atom.subject.written)} is always missing, so that shows nothing"
+                return replace(found, status="vacuous", message=said, witness=None)
+        return found
+
+    def _searched(self, given: m.Property, shift: int) -> Verdict:
         claim, text = given.claim, describe(given)
         if isinstance(claim, m.Finishes):
             return self._finishing(text, given.when)
