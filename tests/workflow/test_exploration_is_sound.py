@@ -134,3 +134,13 @@ def test_a_model_cannot_take_a_persons_transition_through_a_pattern():
 def test_a_constant_beyond_any_float_is_refused():
     with pytest.raises(InvalidWorkflow, match="value"):
         machine_of(flow({"a": on(GO=to("b", where("event.n", ">", 10**400))), "b": FINAL}))
+
+
+def test_a_name_of_both_a_state_and_an_event_is_not_taken_for_the_state():
+    waiting = on(approve="paid") | {"after": {"P1D": to("paid")}}
+    document = flow({"approve": waiting, "paid": FINAL})
+    assert simulated(document, "xstate.after").state == "paid"
+    with pytest.raises(InvalidWorkflow, match=r"both a state and an event; write `#m\.approve`"):
+        is_proved(document, before=["approve", "paid"])
+    assert is_proved(document, before=["#m.approve", "paid"])
+    assert is_proved(document, reachable="approve")

@@ -200,8 +200,12 @@ class _Builder:
         return m.Property(claim, when, raw.get("description", ""))
 
     def _named(self, name: str, events: Json = ()) -> Json:
-        """The state of that name, or else the event."""
-        if found := find_state(self.states, self.root, name) or (name in events and name):
+        """The state or the event of that name."""
+        if (state := find_state(self.states, self.root, name)) and name in events:
+            fault = f"a property names `{shorten(name, 80)}`, which is both a state and an event"
+            fix = f"write `#{self._id}.{state.path}` for the state, or rename one of them"
+            self._report("ambiguous-name", self.root, fault, fix)
+        if found := state or (name in events and name):
             return found
         fault = f"a property names `{shorten(name, 80)}`, which the workflow does not have"
         self._report("unknown-state", self.root, fault, one_of(name, (*self.states, *events)))
