@@ -144,3 +144,10 @@ def test_a_name_of_both_a_state_and_an_event_is_not_taken_for_the_state():
         is_proved(document, before=["approve", "paid"])
     assert is_proved(document, before=["#m.approve", "paid"])
     assert is_proved(document, reachable="approve")
+
+
+def test_a_simulation_takes_no_event_without_a_name():
+    ways = [to("end", "{{ event.type }}"), to("bad")]
+    document = flow({"a": {"on": {"*": ways}}, "bad": FINAL, "end": FINAL})
+    assert is_proved(document, never="bad")
+    assert simulated(document, "").problem.code == "invalid-script"

@@ -159,7 +159,8 @@ class _Simulator:
 
     def _require_types(self) -> None:
         decided = (event for listed in self._script.decisions.values() for event in listed)
-        if not all(isinstance(event.get("type"), str) for event in (*self._events, *decided)):
+        types = (event.get("type") for event in (*self._events, *decided))
+        if not all(isinstance(type, str) and type for type in types):
             raise SeatrialError("invalid-script", "an event of the script has no `type`")
 
     def _arrive(self, snapshot: Snapshot, **how: Json) -> Snapshot:
