@@ -243,3 +243,13 @@ def test_a_condition_that_reads_nothing_proves_nothing(cli, work, claim, when):
     error = cli("workflow", "explore", file).error
     assert (error["exit_code"], error["verdicts"][0]["status"]) == (6, "vacuous")
     assert "is always missing" in error["message"]
+
+
+def test_the_command_refuses_a_first_name_that_is_a_state_and_an_event(cli, work):
+    waiting = {"on": {"approve": {"target": "paid"}}, "after": {"P1D": {"target": "paid"}}}
+    states = {"approve": waiting, "paid": {"type": "final"}}
+    file = saved(work, {"id": "m", "initial": "approve", "states": states})
+    error = cli("workflow", "explore", file, "--before", "approve", "paid").error
+    assert error["code"] == "INVALID_ARGUMENT" and "write `#m.approve`" in error["message"]
+    data = cli("workflow", "explore", file, "--before", "#m.approve", "paid").data
+    assert [each["status"] for each in data["verdicts"]] == ["proved"]

@@ -48,8 +48,13 @@ def asked_properties(given: parameters.WorkflowClaims, machine: m.Machine) -> li
 
     def first(name: str) -> m.State | str:
         events = events_of(machine.states)
-        is_event = name in events and not find_state(machine.states, machine.root, name)
-        return name if is_event else state(name, *events)
+        if name not in events:
+            return state(name, *events)
+        if twin := find_state(machine.states, machine.root, name):
+            fault = f"`{shorten(name, 80)}` is both a state and an event"
+            fix = f"write `#{machine.root.id}.{twin.path}` for the state, or rename one of them"
+            raise SeatrialError("INVALID_ARGUMENT", f"{fault}; {fix}")
+        return name
 
     return [
         *(m.Property(m.Before(first(one), state(other))) for one, other in given.before),
