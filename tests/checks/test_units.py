@@ -68,6 +68,7 @@ from seatrial.checks.grounding import Source
         ("minutes", "it took 1h30.", [90], [1]),
         ("minutes", "1h05", [65], [1]),
         ("days", "3 days a week", [3], [7]),
+        ("days", "1 day a week", [1], [7]),
         ("days", "twice a week, at $50 a day", [], [7, 1]),
         ("days", "from March 3 a week off", [7], [1]),
         ("weight_kg", "$5/500g", [0.5], [500]),

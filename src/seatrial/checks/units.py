@@ -65,6 +65,7 @@ _UNITS = (
     ),
 )
 _NAMED = {name: unit for unit in _UNITS for name in unit.names}
+_WRITTEN = {word: unit for unit in _UNITS for word in (*unit.names, *unit.spellings)}
 _HALF = Decimal("0.5")
 _ROUNDING = Decimal("0.02")  # 154 lb may be given as 70 kg
 _MONTH, _YEAR = _NAMED["months"], _NAMED["years"]
@@ -83,7 +84,7 @@ _SHORTHANDS = (
     (re.compile(r"(?m)^([ \t]{0,4}-)(?=\d[\d.,/-]* ?[^\W\d]+ [^\W\d])"), r"\1 "),
 )
 _BEFORE_A_RATE = re.compile(
-    rf"(?:\b(?:once|twice|times|{'|'.join(_NAMED)})|[{CURRENCY}][\d.,]+) $", re.IGNORECASE
+    rf"(?:\b(?:once|twice|times|{'|'.join(_WRITTEN)})|[{CURRENCY}][\d.,]+) $", re.IGNORECASE
 )
 _MIXED_NUMBER = re.compile(rf"(?:\d|{SPELLED}) and (?:a|one|three)[ -]\w+$", re.IGNORECASE)
 _BETWEEN_PARTS = re.compile(r",? ?(?:and )?", re.IGNORECASE)
@@ -209,7 +210,7 @@ def _counts_in(written: str) -> set[Decimal]:
 @cache
 def _reader(kind: str) -> tuple[re.Pattern[str], dict[str, Unit]]:
     """No amount starts within a number, a fraction, a time of day or a sum of money."""
-    units = {word: u for u in _UNITS if u.kind == kind for word in (*u.names, *u.spellings)}
+    units = {word: unit for word, unit in _WRITTEN.items() if unit.kind == kind}
     fresh = rf"(?<![\d.,{CURRENCY}])"
     sides = rf"(?:{_COUNT} ?(?:x|\u00d7|by) ?){{1,2}}" if kind == "length" else "(?!)"
     # The hyphen of `1-1/2` or `forty-five` makes no range.
