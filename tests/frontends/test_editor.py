@@ -121,6 +121,17 @@ def test_a_signal_at_the_prompt_leaves_no_process_and_the_terminal_as_it_was(sit
             os.killpg(seat.process.pid, 0)
 
 
+def test_the_prompt_ends_with_a_killed_chat_though_it_hears_no_hangup(kind, sit):
+    before = signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    try:
+        started = sit()
+    finally:
+        signal.signal(signal.SIGHUP, before)
+    with started as seat:
+        seat.process.kill()
+        assert seat.status() == -signal.SIGKILL  # which waits until nobody holds the terminal
+
+
 def test_a_history_that_the_locale_cannot_spell_does_not_end_the_chat(sit, server, monkeypatch):
     with sit() as seat:
         sent(seat, server, "日本語\r")

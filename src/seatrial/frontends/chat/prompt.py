@@ -6,10 +6,12 @@ JSON with its settings, and to which it writes the message as JSON: `null` if th
 """
 
 import json
+import os
 import select
 import signal
 import sys
 import termios
+import threading
 from contextlib import suppress
 
 _PASTE_GAP_S = 0.03  # nobody types so soon after Enter, so what follows belongs to a paste
@@ -29,10 +31,19 @@ def main() -> None:
     link = int(sys.argv[1])
     with open(link, "rb", closefd=False) as incoming, open(link, "w") as outgoing:
         settings, prompt = json.loads(incoming.readline()), "> "
+        threading.Thread(target=_end_with_the_chat, args=[link], daemon=True).start()
         with suppress(ImportError):  # the terminal itself can erase and echo
             if _set_up(settings["history"], settings["commands"]) and settings["color"]:
                 prompt = "\1\x1b[1;36m\2> \1\x1b[0m\2"
         outgoing.write(json.dumps(_message(prompt)))
+
+
+def _end_with_the_chat(link: int) -> None:
+    """Left behind, this would take the shell's keys, and libedit spins once the terminal closes."""
+    signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())  # they must wake readline
+    with suppress(OSError):
+        os.read(link, 1)  # the chat sends no more
+        os._exit(1)
 
 
 def _message(prompt: str) -> str | None:
