@@ -73,6 +73,7 @@ _MONTH, _YEAR = _NAMED["months"], _NAMED["years"]
 _DIGITS = r"\d{1,20}(?:[.,']\d{1,20}|[ \u00a0\u202f]\d{3}){0,6}|\.\d{1,20}"
 _FRACTION = r"(?:\d{1,3}(?:[ -]| and ))?[1-7]/[2-8]|(?:\d{1,3} ?)?[\u00bc-\u00be]"
 _COUNT = rf"(?:{_FRACTION}|(?:{MINUS})?(?:{_DIGITS})|{SPELLED}(?: \(\d{{1,20}}\))?)"
+_ADJECTIVE = r"(?:(?:full|whole|more|extra|additional|consecutive|working|business|calendar) )?"
 _SHARES = {"half": _HALF, "quarter": Decimal("0.25"), "three quarters": Decimal("0.75")}
 _COMPOUND = {"per", "sq", "square", "cubic"}  # in the name of a rate, an area or a volume
 _LABEL = re.compile(r"[:=] ?\d")
@@ -83,8 +84,12 @@ _SHORTHANDS = (
     (re.compile(r"(\d ?(?:ft|feet|foot),? ?\d{1,2} ?in)\b", re.IGNORECASE), r"\1ches"),
     (re.compile(r"(?m)^([ \t]{0,4}-)(?=\d[\d.,/-]* ?[^\W\d]+ [^\W\d])"), r"\1 "),
 )
+_PLURALS = "|".join(word for word in _WRITTEN if word.endswith("s"))
+# Any other unit needs its count: neither `this year` nor the end of `I'm` starts a rate.
 _BEFORE_A_RATE = re.compile(
-    rf"(?:\b(?:once|twice|times|{'|'.join(_WRITTEN)})|[{CURRENCY}][\d.,]+) $", re.IGNORECASE
+    rf"(?:\b(?:once|twice|times|{_PLURALS})|[{CURRENCY}][\d.,]+"
+    rf"|(?:{_COUNT}|\b(?:an?|half))[ -]?{_ADJECTIVE}(?:{'|'.join(_WRITTEN)})) $",
+    re.IGNORECASE,
 )
 _MIXED_NUMBER = re.compile(rf"(?:\d|{SPELLED}) and (?:a|one|three)[ -]\w+$", re.IGNORECASE)
 _BETWEEN_PARTS = re.compile(r",? ?(?:and )?", re.IGNORECASE)
@@ -190,7 +195,7 @@ def _amounts_in(text: str, kind: str) -> Iterator[_Amount]:
 
 def _only_looks_like_one(found: re.Match[str]) -> bool:
     text, start = found.string, found.start()
-    before = text[max(start - 20, 0) : start]
+    before = text[max(start - 30, 0) : start]
     is_between_labels = before.endswith((":", ": ", "=")) and _LABEL.match(text, found.end())
     if is_between_labels and (found["unit"][0].isupper() or _AFTER_A_UNITS_LABEL.search(before)):
         return True  # in `Days: 5 Hours: 40`, the unit names the next number
@@ -221,7 +226,6 @@ def _reader(kind: str) -> tuple[re.Pattern[str], dict[str, Unit]]:
         rf"(?:(?P<others>(?<=between ){_COUNT} and |(?P<sides>{sides})|{least})?"
         rf"(?P<count>{_COUNT})(?P<before> and a half)?\+?{gap}"
         r"|\b(?P<share>half|quarter|three[ -]quarters)(?: of)?(?: an?)?[ -]|\ban? )"
-        r"(?:(?:full|whole|more|extra|additional|consecutive|working|business|calendar) )?"
-        rf"(?P<unit>{'|'.join(units)})(?![^\W\d])(?P<after> and a half)?"
+        rf"{_ADJECTIVE}(?P<unit>{'|'.join(units)})(?![^\W\d])(?P<after> and a half)?"
     )
     return re.compile(pattern, re.IGNORECASE | re.MULTILINE), units
