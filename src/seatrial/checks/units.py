@@ -217,13 +217,13 @@ def _reader(kind: str) -> tuple[re.Pattern[str], dict[str, Unit]]:
     """No amount starts within a number, a fraction, a time of day or a sum of money."""
     units = {word: unit for word, unit in _WRITTEN.items() if unit.kind == kind}
     fresh = rf"(?<![\d.,{CURRENCY}])"
-    sides = rf"(?:{_COUNT} ?(?:x|\u00d7|by) ?){{1,2}}" if kind == "length" else "(?!)"
-    # The hyphen of `1-1/2` or `forty-five` makes no range.
+    side = rf"{_COUNT} ?(?:x|\u00d7|by) ?" if kind == "length" else "(?!)"
+    # The hyphen of `1-1/2` or `forty-five` makes no range, and none starts within a date.
     least = rf"(?!\d+-\d/){_COUNT} ?(?:(?<!ty)-|-(?=[a-z]+ty\b)|\u2013|to|or) ?"
     gap = r"(?:-|[ \u00a0]|[ \u00a0]{2}(?-i:(?=[a-z])))?"  # a capital starts a table's next column
     pattern = (
         rf"{fresh}(?<!{fresh}\d/)(?<!{fresh}\d\d/)(?!(?<=\d:)\d\d)"
-        rf"(?:(?P<others>(?<=between ){_COUNT} and |(?P<sides>{sides})|{least})?"
+        rf"(?:(?P<others>(?<=between ){_COUNT} and |(?<!\d-)(?:(?P<sides>{side})|{least}){{1,2}})?"
         rf"(?P<count>{_COUNT})(?P<before> and a half)?\+?{gap}"
         r"|\b(?P<share>half|quarter|three[ -]quarters)(?: of)?(?: an?)?[ -]|\ban? )"
         rf"{_ADJECTIVE}(?P<unit>{'|'.join(units)})(?![^\W\d])(?P<after> and a half)?"
