@@ -77,6 +77,7 @@ _ADJECTIVE = r"(?:(?:full|whole|more|extra|additional|consecutive|working|busine
 _SHARES = {"half": _HALF, "quarter": Decimal("0.25"), "three quarters": Decimal("0.75")}
 _COMPOUND = {"per", "sq", "square", "cubic"}  # in the name of a rate, an area or a volume
 _LABEL = re.compile(r"[:=] ?\d")
+_LABEL_OF_A_LONE_NUMBER = re.compile(r"(?m)[:=] ?\d+(?:[.,]\d+)?(?:\.?\r?$|[,;] | \w+[:=])")
 _AFTER_A_UNITS_LABEL = re.compile(rf"(?<![a-z])(?:{'|'.join(_NAMED)})[:=] ?$", re.IGNORECASE)
 # Elsewhere, a bare `30` is no time, `in` is no unit and a hyphen is no bullet.
 _SHORTHANDS = (
@@ -197,7 +198,11 @@ def _only_looks_like_one(found: re.Match[str]) -> bool:
     text, start = found.string, found.start()
     before = text[max(start - 30, 0) : start]
     is_between_labels = before.endswith((":", ": ", "=")) and _LABEL.match(text, found.end())
-    if is_between_labels and (found["unit"][0].isupper() or _AFTER_A_UNITS_LABEL.search(before)):
+    if is_between_labels and (
+        found["unit"][0].isupper()
+        or _AFTER_A_UNITS_LABEL.search(before)
+        or _LABEL_OF_A_LONE_NUMBER.match(text, found.end())
+    ):
         return True  # in `Days: 5 Hours: 40`, the unit names the next number
     if share := found["share"]:
         return bool(_MIXED_NUMBER.search(before + share))  # `two and a quarter hours` is no quarter
