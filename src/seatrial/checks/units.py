@@ -228,7 +228,7 @@ def _reader(kind: str) -> tuple[re.Pattern[str], dict[str, Unit]]:
     gap = r"(?:-|[ \u00a0]|[ \u00a0]{2}(?-i:(?=[a-z])))?"  # a capital starts a table's next column
     pattern = (
         rf"{fresh}(?<!{fresh}\d/)(?<!{fresh}\d\d/)(?!(?<=\d:)\d\d)"
-        rf"(?:(?P<others>(?<=between ){_COUNT} and |(?<!\d-)(?:(?P<sides>{side})|{least}){{1,2}})?"
+        rf"(?:(?P<others>(?<=between ){_COUNT} and |(?<!\d-)(?>(?P<sides>{side})|{least}){{1,2}})?"
         rf"(?P<count>{_COUNT})(?P<before> and a half)?\+?{gap}"
         r"|\b(?P<share>half|quarter|three[ -]quarters)(?: of)?(?: an?)?[ -]|\ban? )"
         rf"{_ADJECTIVE}(?P<unit>{'|'.join(units)})(?![^\W\d])(?P<after> and a half)?"
