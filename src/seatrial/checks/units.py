@@ -79,8 +79,10 @@ _COMPOUND = {"per", "sq", "square", "cubic"}  # in the name of a rate, an area o
 _LABEL = re.compile(r"[:=] ?\d")
 _LABEL_OF_A_LONE_NUMBER = re.compile(r"(?m)[:=] ?\d+(?:[.,]\d+)?(?:\.?\r?$|[,;] | \w+[:=])")
 _AFTER_A_UNITS_LABEL = re.compile(rf"(?<![a-z])(?:{'|'.join(_NAMED)})[:=] ?$", re.IGNORECASE)
-# Elsewhere, a bare `30` is no time, `in` is no unit and a hyphen is no bullet.
+# Elsewhere, a bare `30` or `30m` is no time, `in` is no unit and a hyphen is no bullet.
 _SHORTHANDS = (
+    (re.compile(r"(\dm)( ?[0-5]?\d(?:\.\d{1,9})?s)\b", re.IGNORECASE), r"\1in\2ec"),
+    (re.compile(r"(\d(?:h|hrs?) ?[0-5]?\dm)\b", re.IGNORECASE), r"\1in"),
     (re.compile(r"(\dh[0-5]\d)\b(?![.,]\d| ?min| ?sec)", re.IGNORECASE), r"\1min"),
     (re.compile(r"(\d ?(?:ft|feet|foot),? ?\d{1,2} ?in)\b", re.IGNORECASE), r"\1ches"),
     (re.compile(r"(?m)^([ \t]{0,4}-)(?=\d[\d.,/-]* ?[^\W\d]+ [^\W\d])"), r"\1 "),
