@@ -93,6 +93,12 @@ def looping(guard, **back):
     return flow(states, context={"n": "{{ input.n }}"})
 
 
+def escalating(state):
+    """The parent's `always` leads to its own child, and so is tried again from there."""
+    parent = group({"x": on(GO="#m.z"), "y": state}, always=to(".y", "{{ context.big }}"))
+    return one(parent, context={"big": "{{ input.big }}"})
+
+
 ENDS = group({"x": on(X="y"), "y": FINAL})
 JULY = {"meta": {"dialect": "july"}}
 LIST = {"context": {"k": []}}
@@ -126,6 +132,13 @@ DEFECTS = [
         "error eventless-cycle a.x for ever",
     ),
     (looping("{{ context.n }}"), "error eventless-cycle a `a`, `b`"),
+    (escalating(job("#m.z", "#m.z")), "error eventless-cycle a.y once begun"),
+    (escalating({"after": {"5s": to("#m.z")}}), "error eventless-cycle a.y once begun"),
+    (escalating(on(GO="#m.z") | {"exit": SET}), "error eventless-cycle a.y once begun"),
+    (
+        one({"entry": SET, "always": to("a", reenter=True)} | on(GO="z")),
+        "error eventless-cycle a for ever",
+    ),
     (looping("ok"), "warning eventless-cycle a may go round"),
     (one(choice(to("z", "ok"))), "warning choice-without-default a no guard"),
     (going([to("z"), to("z", "ok")]), "error shadowed-transition a `on.GO[1]`"),
@@ -259,6 +272,9 @@ SOUND = [
     regions(decide(A="#m.z"), on(OK=to("#m.z", **HUMAN))),
     looping(where("context.n", ">", 2), actions={"increment": "n"}),
     one(group({"x": {}}, always=to(".x"), **on(GO="z"))),
+    escalating(on(GO="#m.z")),
+    escalating(job("#m.z", "#m.z") | {"entry": {"assign": {"big": False}}}),
+    one({"entry": SET, "always": to("a")} | on(GO="z")),
     one(job("z", to("a", reenter=True))),
     one(job(None, None) | {"on": {"*": to("z")}}),
     flow({"a": job("b", "z", id="i"), "b": job("z", "z", id="i"), "z": FINAL}),
