@@ -149,6 +149,12 @@ DEFECTS = [
     (going(to("z", actions=SET | {"type": "x"})), "warning ignored-action-key a `type`"),
     (one(on(GO="z") | {"output": 1}), "warning ignored-state-key a `output`"),
     (one(on(GO="z") | {"meta": {"failure": True}}), "warning ignored-state-key a top-level"),
+    *(
+        (flow({"a": on(GO="z"), "z": FINAL | more}), f"warning ignored-state-key z `{key}`")
+        for more in (job(None, None), on(GO="a"), {"after": {"5s": to("a")}}, {"always": to("a")})
+        for key in more
+    ),
+    (one(choice("z") | job("z", "z")), "warning ignored-state-key a `invoke`"),
     (one(job(None, "z")), "error invoke-without-on-done a rests for good"),
     (one(job(None, "z") | on(GO="z")), "warning invoke-without-on-done a nowhere"),
     (one(job("z", None)), "warning invoke-without-on-error a no `onError`"),
@@ -272,6 +278,7 @@ SOUND = [
     regions(decide(A="#m.z"), on(OK=to("#m.z", **HUMAN))),
     looping(where("context.n", ">", 2), actions={"increment": "n"}),
     one(group({"x": {}}, always=to(".x"), **on(GO="z"))),
+    one(group({"x": on(X="y"), "y": FINAL | job("#m.z", "#m.z")})),
     escalating(on(GO="#m.z")),
     escalating(job("#m.z", "#m.z") | {"entry": {"assign": {"big": False}}}),
     one({"entry": SET, "always": to("a")} | on(GO="z")),

@@ -7,13 +7,13 @@ from seatrial.workflow import machine as m
 from seatrial.workflow.chart import handlers_of
 from seatrial.workflow.findings import finding
 from seatrial.workflow.lint.places import invokes_of, quoted
-from seatrial.workflow.lint.routes import is_concurrent
+from seatrial.workflow.lint.routes import is_concurrent, never_waits
 
 
 def invokes(machine: m.Machine) -> Iterator[Problem]:
     catching = {state for state in machine.states.values() if _has_pattern(state)}
     for state in machine.states.values():
-        for place, invoke in invokes_of(state):
+        for place, invoke in () if never_waits(state) else invokes_of(state):
             yield from _endings(place, invoke, [s for s in state.line if s in catching])
             yield from _retries(invoke)
     yield from _duplicates(machine)

@@ -58,6 +58,12 @@ def is_concurrent(state: m.State) -> bool:
     return any(above.kind == "parallel" for above in state.line[1:])
 
 
+def never_waits(state: m.State) -> bool:
+    """The step that enters it ends the run or leaves it, before an event, timer or invoke."""
+    is_left = state.kind == "choice" and all(state not in each.targets for each in state.always)
+    return state.is_end or is_left
+
+
 def is_on_done(transition: m.Transition) -> bool:
     return transition.trigger == m.Trigger(m.FINISHED, transition.source.id)
 

@@ -8,6 +8,7 @@ from seatrial.workflow import machine as m
 from seatrial.workflow.findings import finding
 from seatrial.workflow.lint.advice import Advisor
 from seatrial.workflow.lint.places import actions_of, quoted
+from seatrial.workflow.lint.routes import never_waits
 from seatrial.workflow.pieces import ACTION_FORMS, form_of
 
 _UNDECLARED = ("xstate.", "done.", "error.")  # start the types that need no declaration
@@ -75,10 +76,12 @@ def _ignored_actions(state: m.State) -> Iterator[Problem]:
 
 
 def _ignored_keys(state: m.State) -> Iterator[Problem]:
-    kind = state.kind
+    kind, earlier = state.kind, "move it to a state that comes before this one"
     for key, is_ignored, fix in (
         ("choice", kind != "choice", 'add `"type": "choice"`, or rename it to `always`'),
         ("always", kind == "choice", "move its branches to `choice`"),
+        ("always", state.is_end, earlier),
+        *((key, never_waits(state), earlier) for key in ("invoke", "on", "after")),
         ("output", kind != "final", "move it to a final state"),
         ("onDone", not state.children, "move it into the `invoke`, or to the parent"),
         ("initial", kind != "compound", "remove it"),
