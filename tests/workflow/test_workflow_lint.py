@@ -160,6 +160,20 @@ DEFECTS = [
     (one(job("z", None)), "warning invoke-without-on-error a no `onError`"),
     (one(job("z", "a")), "error retry-without-reenter a reenter"),
     (one(job("a", "z") | on(GO="z")), "warning retry-without-reenter a to stay"),
+    (one(group({"x": job("#m.z", "x")})), "error retry-without-reenter a.x reenter"),
+    *(
+        (
+            one(group({"x": job(to("x", **SET), "#m.z")}) | way),
+            "warning retry-without-reenter a.x stay",
+        )
+        for way in (
+            {"always": to("z", "{{ context.k }}")},
+            {"after": {"5s": to("z")}},
+            on(GO="z"),
+            job("z", "z"),
+        )
+    ),
+    (regions(job("l", "#m.z"), on(GO="#m.z")), "warning retry-without-reenter a.l to stay"),
     (regions(*[job("#m.z", "#m.z", id="i")] * 2), "error duplicate-invoke-id a.r `a.l`"),
     (asking(metadata={}, seed=1), "warning ignored-setting (root) has `metadata`, which"),
     (inline(maxRetries=1), "warning ignored-setting a `maxRetries`"),

@@ -47,13 +47,20 @@ def _retries(invoke: m.Invoke) -> Iterator[Problem]:
     state = invoke.state
     for each in (*invoke.on_done, *invoke.on_error):
         if state in each.targets and not each.reenter:
-            # Staying may be meant where the state has more to do. A decision's events are its own.
-            waits = "on" in state.raw and invoke.work != "decision"
-            has_more = waits or state.always or state.children or state.timers or state.invokes[1:]
+            has_more = _may_stay(invoke)
             fault = f"`{each.place}` leads to its own state, which does not restart `{invoke.src}`"
-            fix = 'add `"reenter": true`' + ", or remove `target` to stay" * bool(has_more)
+            fix = 'add `"reenter": true`' + ", or remove `target` to stay" * has_more
             severity: Severity = "warning" if has_more else "error"
             yield finding("retry-without-reenter", state.path, fault, fix, severity)
+
+
+def _may_stay(invoke: m.Invoke) -> bool:
+    """Whether something else can move the run on. A decision's events are its own."""
+    state = invoke.state
+    waits = invoke.work != "decision" and any("on" in each.raw for each in state.line)
+    others = (other for each in state.line for other in each.invokes if other is not invoke)
+    goes_on = any(each.always or each.timers for each in state.line) or any(others)
+    return waits or goes_on or bool(state.children) or is_concurrent(state)
 
 
 def _duplicates(machine: m.Machine) -> Iterator[Problem]:
