@@ -252,6 +252,12 @@ DEFECTS = [
     (asking(prompt="{{ input.q }} {{ input.q }}"), "warning ambiguous-template (root) upstream"),
     (asking(to("z", assign={"k": "a {{ event.output.result }}"})), "warning object-in-text a JSON"),
     (ending(None, fields(n="number")), "error final-without-output z `n`"),
+    (ending(None, {"properties": {"n": {}}}), "error final-without-output z `n`"),
+    (ending(None, {"type": "string"}), "error final-without-output z add one"),
+    (
+        ending(None, {"$ref": "#/$defs/a", "$defs": {"a": ANSWER}}),
+        "error final-without-output z add one",
+    ),
     (ending({"n": "1"}, fields(n="number")), "error output-mismatch z `n`"),
     (ending({"n": "{{ context.k }}"}, fields(n="number"), **LIST), "error output-mismatch z list"),
     (
@@ -302,6 +308,8 @@ SOUND = [
     using(on(A=to("b", **SET), B=to("b", **SET))),
     using(group({"x": on(X=to("y", **SET)), "y": FINAL}, onDone=to("b"))),
     using(on(A=SET, B=to("b", "{{ context.k }}"), C="z")),
+    ending(None, {}),
+    ending(None, ANSWER | {"type": ["object", "null"]}),
     ending({"n": "{{ context.k }}"}, fields(n="integer"), context={"k": "{{ input.n }}"}),
 ]
 

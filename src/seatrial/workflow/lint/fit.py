@@ -95,9 +95,14 @@ class _Judge:
         schema = self._machine.schema("output") or {}
         if site.template is not NOTHING:
             yield from self.fit(site, site.template, "output-mismatch", "schemas", "output")
-        elif keys := schema.get("required") or schema.get("properties"):
+            return
+        # A run judges no output as null, which fields without a `type` allow only by oversight.
+        keys = schema.get("required") or schema.get("properties")
+        is_nullable = any(form.type == "null" for form in shape_of(schema))
+        if mismatch(schema, None) or (keys and not is_nullable):
             fault = "it ends the run with no `output`, though `schemas.output` describes one"
-            yield finding("final-without-output", site.path, fault, f"add one with {names(keys)}")
+            fix = f"add one with {names(keys)}" if keys else "add one"
+            yield finding("final-without-output", site.path, fault, fix)
 
     def emitted(self, site: Site) -> Iterator[Problem]:
         event, declared = site.template, self._machine.schema("emitted")
