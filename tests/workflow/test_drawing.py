@@ -154,6 +154,14 @@ def test_each_kind_of_state_and_transition_has_its_words():
     ]
 
 
+def test_only_an_event_from_outside_is_drawn_as_refused():
+    state = job([{}], [{}]) | on(NO={}) | {"after": {"5s": {}}}
+    (node,) = drawn(flow({"a": state})).root.children[1:]
+    assert [each.text for each in node.remarks if each.kind == "stay"] == [
+        *("NO is refused", "done stays here", "error stays here", "after 5s stays here")
+    ]
+
+
 def test_the_path_is_numbered_thick_and_told():
     diagram = drawn(REFUNDS, lambda states: m.Before(states["review"], states["end"]))
     source = mermaid(diagram)

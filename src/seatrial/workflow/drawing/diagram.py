@@ -99,7 +99,8 @@ def diagram_of(machine: m.Machine, failed: Verdict | None = None) -> Diagram:
             arrows += (Arrow(node, nodes[to], event, guard, numbers, fails) for to in each.targets)
             if not each.targets:
                 words = filter(None, (event or "always", guard and f"[{guard}]"))
-                effect = "is refused" if each.is_empty and each.trigger else "stays here"
+                is_sent = each.trigger and not m.is_engines(each.trigger.type)
+                effect = "is refused" if each.is_empty and is_sent else "stays here"
                 node.remarks.append(Remark("stay", " ".join((*words, effect)), numbers))
     if failed and (where := machine.states.get(failed.path)):
         how = "fails" if failed.status == "broken" else "is not proved"
