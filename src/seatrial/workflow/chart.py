@@ -91,9 +91,7 @@ class Chart:
             for state in entered:
                 active[state] = None
                 entries.append(Entry(state, tuple(_finished_by(state, active, finished))))
-            actions = (*(t.actions for t in chosen), *(s.exit for s in exits))
-            assigns = any(a.patch is not None for a in (*actions, *(s.entry for s in entered)))
-            touches = assigns or any(state.invokes or state.timers for state in entered)
+            touches = moves.touches(chosen, exits, entered)
             move = self._moves[key] = Move(chosen, exits, tuple(entries), touches)
         return move
 

@@ -73,6 +73,15 @@ def entries_of(transitions: Sequence[Transition]) -> list[State]:
     return sorted(entered, key=lambda state: state.order)
 
 
+def touches(
+    transitions: Sequence[Transition], exits: Sequence[State], entered: Sequence[State]
+) -> bool:
+    """Whether the move assigns something, or starts an invoke or a timer."""
+    actions = (*(t.actions for t in transitions), *(s.exit for s in exits))
+    assigns = any(a.patch is not None for a in (*actions, *(s.entry for s in entered)))
+    return assigns or any(state.invokes or state.timers for state in entered)
+
+
 def defaults_of(state: State) -> list[State]:
     """What is entered below `state` when nothing says otherwise."""
     entered: set[State] = set()

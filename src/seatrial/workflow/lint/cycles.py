@@ -8,7 +8,7 @@ from seatrial.core.text import names
 from seatrial.workflow import machine as m
 from seatrial.workflow.findings import finding
 from seatrial.workflow.lint.routes import defaults_in, is_concurrent, is_on_done
-from seatrial.workflow.moves import entries_of, exits_of
+from seatrial.workflow.moves import entries_of, exits_of, touches
 
 _MAX_BRANCHES = 100  # of one state; each would also be followed from every state inside it
 
@@ -50,17 +50,10 @@ def _next(leaf: m.State, transition: m.Transition) -> tuple[m.State, ...]:
     landing = transition.targets[0] if transition.targets else leaf
     while landing.initial:
         landing = landing.initial
-    if landing is leaf and not _touches(leaf, transition):
+    alone = [transition]
+    if landing is leaf and not touches(alone, exits_of(alone, leaf.line), entries_of(alone)):
         return ()
     return transition.targets or (leaf,)
-
-
-def _touches(leaf: m.State, transition: m.Transition) -> bool:
-    """As `chart.Move.touches`, while `leaf` and its ancestors are all that is active."""
-    left, entered = exits_of([transition], leaf.line), entries_of([transition])
-    actions = (transition.actions, *(s.exit for s in left), *(s.entry for s in entered))
-    assigns = any(each.patch is not None for each in actions)
-    return assigns or any(state.invokes or state.timers for state in entered)
 
 
 def _judged(
