@@ -121,6 +121,18 @@ def test_a_signal_at_the_prompt_leaves_no_process_and_the_terminal_as_it_was(sit
             os.killpg(seat.process.pid, 0)
 
 
+def test_a_ctrl_c_that_reaches_the_prompt_first_does_not_end_the_chat(sit, server):
+    with sit() as seat:
+        seat.type("dropped")
+        seat.sees("dropped")
+        children = Path(f"/proc/{seat.process.pid}/task/{seat.process.pid}/children")
+        if not children.exists():
+            pytest.skip("this system does not list a process's children")
+        os.kill(int(children.read_text()), signal.SIGINT)
+        seat.ready()
+        assert sent(seat, server, "kept\r").startswith("kept")
+
+
 def test_the_prompt_ends_with_a_killed_chat_though_it_hears_no_hangup(kind, sit):
     before = signal.signal(signal.SIGHUP, signal.SIG_IGN)
     try:

@@ -39,10 +39,11 @@ def run_until_signal(work: Callable[[], Awaitable[_Result]]) -> _Result:
             _poll(loop)
 
         def cancel(number: int, _: FrameType | None) -> None:
+            is_first = not received  # the next one may run this handler within itself
             received.append(number)
             if len(received) > 2:
                 raise KeyboardInterrupt
-            if task and len(received) == 1:
+            if task and is_first:
                 task.cancel()
                 loop.call_soon_threadsafe(lambda: None)  # wakes the loop
 

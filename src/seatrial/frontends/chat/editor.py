@@ -21,6 +21,7 @@ from seatrial.frontends.chat import prompt
 from seatrial.store.home import state_folder
 
 _RECALLED = 1000  # each prompt is handed them anew
+_SIGNAL_LAG_S = 1
 _TIDY_UP = "\x1b[?2004l\r\n\x1b[J"  # no more marks around pastes, and nothing below the cursor
 
 
@@ -36,12 +37,15 @@ class Editor:
         """`None` when the user leaves."""
         settings = {"history": [*self._history], "commands": [*commands], "color": self._color}
         ours, theirs = socket.socketpair()
-        with ours, _prompting(theirs):
+        with ours, _prompting(theirs) as process:
             reader, writer = await asyncio.open_unix_connection(sock=ours)
             with closing(writer), suppress(ConnectionError):
                 writer.write(f"{json.dumps(settings)}\n".encode())
                 if text := json.loads(await reader.read() or "null"):
                     return self._remember(encodable(text))
+        if process.returncode == -signal.SIGINT:
+            await asyncio.sleep(_SIGNAL_LAG_S)  # the same Ctrl-C reaches us too, and cancels this
+            raise KeyboardInterrupt
         return None
 
     def _remember(self, text: str) -> str:
@@ -66,7 +70,7 @@ def _messages_in(history: Path) -> Iterator[str]:
 
 
 @contextmanager
-def _prompting(link: socket.socket) -> Iterator[None]:
+def _prompting(link: socket.socket) -> Iterator[subprocess.Popen[bytes]]:
     """Run `prompt.py`, and leave the terminal as it was however that ends."""
     modes = termios.tcgetattr(sys.stdin)
     # Its folder and site-packages stay off its path, and it reads no key beyond the message.
@@ -82,7 +86,7 @@ def _prompting(link: socket.socket) -> Iterator[None]:
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
     try:
-        yield
+        yield process
     except BaseException:
         process.kill()
         raise
