@@ -87,13 +87,6 @@ _SHORTHANDS = (
     (re.compile(r"(\d ?(?:ft|feet|foot),? ?\d{1,2} ?in)\b", re.IGNORECASE), r"\1ches"),
     (re.compile(r"(?m)^([ \t]{0,4}-)(?=\d[\d.,/-]* ?[^\W\d]+ [^\W\d])"), r"\1 "),
 )
-_PLURALS = "|".join(word for word in _WRITTEN if word.endswith("s"))
-# Any other unit needs its count: neither `this year` nor the end of `I'm` starts a rate.
-_BEFORE_A_RATE = re.compile(
-    rf"(?:\b(?:once|twice|times|{_PLURALS})|[{CURRENCY}][\d.,]+"
-    rf"|(?:{_COUNT}|\b(?:an?|half))[ -]?{_ADJECTIVE}(?:{'|'.join(_WRITTEN)})) $",
-    re.IGNORECASE,
-)
 _MIXED_NUMBER = re.compile(rf"(?:\d|{SPELLED}) and (?:a|one|three)[ -]\w+$", re.IGNORECASE)
 _BETWEEN_PARTS = re.compile(r",? ?(?:and )?", re.IGNORECASE)
 
@@ -208,7 +201,18 @@ def _only_looks_like_one(found: re.Match[str]) -> bool:
         return True  # in `Days: 5 Hours: 40`, the unit names the next number
     if share := found["share"]:
         return bool(_MIXED_NUMBER.search(before + share))  # `two and a quarter hours` is no quarter
-    return not found["count"] and bool(_BEFORE_A_RATE.search(before))  # nor `3 days a week` a week
+    return not found["count"] and bool(_rate_start().search(before))  # nor `3 days a week` a week
+
+
+@cache
+def _rate_start() -> re.Pattern[str]:
+    """Only a plural needs no count: neither `this year` nor the end of `I'm` starts a rate."""
+    plurals = "|".join(word for word in _WRITTEN if word.endswith("s"))
+    return re.compile(
+        rf"(?:\b(?:once|twice|times|{plurals})|[{CURRENCY}][\d.,]+"
+        rf"|(?:{_COUNT}|\b(?:an?|half))[ -]?{_ADJECTIVE}(?:{'|'.join(_WRITTEN)})) $",
+        re.IGNORECASE,
+    )
 
 
 def _counts_in(written: str) -> set[Decimal]:
